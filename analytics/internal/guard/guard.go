@@ -1,0 +1,119 @@
+// Package guard decides whether a user's SQL only reads tables.
+//
+// DuckDB's own switches do not: with external access off and a read-only transaction, a query
+// can still commit and write, overwrite the WAL, or open the database file and so drop its lock.
+// The guard therefore has DuckDB parse the text, and allows only what it knows to be harmless.
+package guard
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+)
+
+var (
+	queryNodes     = []string{"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
+	tableFunctions = []string{
+		"range", "generate_series", "unnest", "repeat", "json_each", "json_tree",
+		"duckdb_columns", "duckdb_tables", "duckdb_views", "duckdb_functions", "pragma_database_size",
+	}
+	// deniedFunctions bind other SQL, change state, or block.
+	deniedFunctions = []string{"json_serialize_plan", "write_log", "nextval", "setval", "sleep_ms", "pg_sleep"}
+	schemaNames     = []string{"main", "raw", "information_schema", "pg_catalog"}
+)
+
+// Check returns nil if query is one statement that only reads.
+func Check(ctx context.Context, conn *sql.Conn, query string) error {
+	if strings.ContainsRune(query, 0) {
+		return errors.New("the query holds a NUL byte")
+	}
+	var tree []byte
+	if err := conn.QueryRowContext(ctx, `SELECT json_serialize_sql($1::VARCHAR)::VARCHAR`, query).Scan(&tree); err != nil {
+		return err
+	}
+	var parsed struct {
+		Kind       string            `json:"error_type"`
+		Message    string            `json:"error_message"`
+		Position   int               `json:"position,string"`
+		Statements []json.RawMessage `json:"statements"`
+	}
+	if err := json.Unmarshal(tree, &parsed); err != nil {
+		return fmt.Errorf("read the query's syntax tree: %w", err)
+	}
+	switch {
+	case parsed.Kind == "parser":
+		return fmt.Errorf("line %d: %s", 1+strings.Count(query[:min(parsed.Position, len(query))], "\n"), parsed.Message)
+	case parsed.Kind != "":
+		return errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW")
+	case len(parsed.Statements) != 1:
+		return fmt.Errorf("give one statement, not %d", len(parsed.Statements))
+	}
+	_, err := walk(jx.DecodeBytes(parsed.Statements[0]))
+	return err
+}
+
+// node is what the guard needs of an object in the syntax tree.
+type node struct {
+	kind, function, callee string
+	catalog, schema, table string
+}
+
+func walk(d *jx.Decoder) (n node, err error) {
+	switch d.Next() {
+	case jx.Array:
+		var refusal error
+		err = d.Arr(func(d *jx.Decoder) error {
+			_, refusal = walk(d)
+			return refusal
+		})
+		return n, cause(refusal, err)
+	case jx.Object:
+		texts := map[string]*string{"type": &n.kind, "function_name": &n.function, "catalog_name": &n.catalog, "schema_name": &n.schema, "table_name": &n.table}
+		var refusal error
+		err = d.Obj(func(d *jx.Decoder, key string) (err error) {
+			if text := texts[key]; text != nil && d.Next() == jx.String {
+				*text, err = d.Str()
+				return err
+			}
+			var child node
+			if child, refusal = walk(d); key == "function" {
+				n.callee = child.function
+			}
+			return refusal
+		})
+		if err != nil {
+			return n, cause(refusal, err)
+		}
+		return n, n.check()
+	default:
+		return n, d.Skip()
+	}
+}
+
+// cause prefers a callback's own error to the decoder's wrapping of it.
+func cause(refusal, wrapped error) error {
+	if refusal != nil {
+		return refusal
+	}
+	return wrapped
+}
+
+func (n node) check() error {
+	switch {
+	case strings.HasSuffix(n.kind, "_NODE") && !slices.Contains(queryNodes, n.kind):
+		return errors.New("SQL is read-only here, also inside WITH")
+	case n.kind == "TABLE_FUNCTION" && !slices.Contains(tableFunctions, strings.ToLower(n.callee)):
+		return fmt.Errorf("table function %s is not allowed; these are: %s", n.callee, strings.Join(tableFunctions, ", "))
+	case slices.Contains(deniedFunctions, strings.ToLower(n.function)):
+		return fmt.Errorf("function %s is not allowed", n.function)
+	case n.catalog != "" || strings.ContainsAny(n.table, `./\`) || n.schema != "" && !slices.Contains(schemaNames, strings.ToLower(n.schema)):
+		return fmt.Errorf("%q is not a table, and SQL cannot read files here; SHOW TABLES lists the tables", strings.Trim(n.catalog+"."+n.schema+"."+n.table, "."))
+	}
+	return nil
+}

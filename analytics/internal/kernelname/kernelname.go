@@ -1,0 +1,66 @@
+// Package kernelname shortens the names of GPU kernels, which C++ templates make hundreds of
+// characters long.
+package kernelname
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+var (
+	identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
+	// telling matches the template arguments that say what a generic kernel computes.
+	telling = regexp.MustCompile(`Functor|[a-z]Ops$|^\w+_(?:kernel|functor)|[a-z]Kernel(?:CUDA)?Impl|^cutlass_|^(?:Gemm|Flash)[A-Z]|Epilogue$`)
+	// plumbing is what matches telling, yet only wraps the operation.
+	plumbing = []string{
+		"gpu_kernel_impl", "gpu_kernel_impl_nocast", "gpu_kernel", "gpu_index_kernel", "UnaryFunctor", "BinaryFunctor", "AUnaryFunctor", "BUnaryFunctor",
+	}
+)
+
+// Readable returns a kernel's own name, without namespaces, types or parameters. Where a template
+// argument names the operation, as in PyTorch's elementwise kernels, it follows in angle brackets.
+func Readable(full string) string {
+	name := strings.ReplaceAll(demangle.Filter(strings.TrimSuffix(full, ".kd")), "(anonymous namespace)::", "")
+	head, rest := name, ""
+	if at := strings.IndexAny(name, "<("); at >= 0 {
+		head, rest = name[:at], name[at:]
+	}
+	// A template that comes before the kernel's own name is its return type, such as enable_if<...>::type.
+	if strings.HasSuffix(head, "enable_if") {
+		if _, after, found := strings.Cut(rest, ">::type "); found {
+			return Readable(after)
+		}
+	}
+	head = strings.TrimSpace(strings.TrimPrefix(head, "void "))
+	if head = head[strings.LastIndex(head, ":")+1:]; head == "" {
+		return full
+	}
+	if !strings.HasPrefix(rest, "<") {
+		return head
+	}
+	for _, word := range identifier.FindAllString(rest[:closing(rest)], -1) {
+		if word != head && telling.MatchString(word) && !slices.Contains(plumbing, word) {
+			return head + "<" + word + ">"
+		}
+	}
+	return head
+}
+
+// closing finds the angle bracket that closes the one at the start, or the end of a name that was cut.
+func closing(template string) int {
+	depth := 0
+	for i, c := range template {
+		switch c {
+		case '<':
+			depth++
+		case '>':
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return len(template)
+}

@@ -1,0 +1,10 @@
+-- What became of a source?
+--
+-- Parameters:
+--   $source_id  the source
+-- Columns:
+--   source_id   the same
+--   status      as in sources
+--   run         label of its run
+--   row_counts  rows that it sent, by table
+SELECT source_id, status, run, row_counts FROM sources WHERE source_id = $source_id::UUID

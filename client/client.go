@@ -1,0 +1,112 @@
+// Package client talks to a gpudyno hub: it finds the hub's log, publishes to it, and asks for
+// SQL results, reports and tuning history.
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	defaultPatience = 30 * time.Second
+	dialTimeout     = 5 * time.Second
+)
+
+// Options configures a Client.
+type Options struct {
+	// URL is the hub's address. Without a scheme it is http.
+	URL   string
+	Token string
+	// Patience is how long a call is tried again when a hub that has answered before goes
+	// away. Zero means 30 seconds. A hub that has never answered fails a call at once.
+	Patience time.Duration
+	// Dial, if set, makes every connection, to the hub and to its NATS.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Client is a connection to one hub. It is safe for concurrent use.
+type Client struct {
+	options Options
+	base    *url.URL
+	http    *http.Client
+	ownDial bool
+	reached atomic.Bool
+
+	mu   sync.Mutex // guards the connection to the log
+	nats *nats.Conn
+	js   jetstream.JetStream
+	site string
+}
+
+// New returns a Client. It connects on first use.
+func New(options Options) (*Client, error) {
+	address := options.URL
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, fmt.Errorf("hub address %q is not an HTTP URL such as http://hub.example:7600", options.URL)
+	}
+	options.Patience = cmp.Or(options.Patience, defaultPatience)
+	transport := &http.Transport{TLSHandshakeTimeout: dialTimeout}
+	ownDial := options.Dial != nil
+	if !ownDial {
+		options.Dial, transport.Proxy = (&net.Dialer{Timeout: dialTimeout}).DialContext, http.ProxyFromEnvironment
+	}
+	c := &Client{options: options, base: base, ownDial: ownDial, http: &http.Client{Transport: transport}}
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := options.Dial(ctx, network, address)
+		if err != nil {
+			return nil, &dialError{err}
+		}
+		return conn, nil
+	}
+	return c, nil
+}
+
+// Close closes the connections.
+func (c *Client) Close() {
+	c.http.CloseIdleConnections()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.disconnect()
+}
+
+// Info asks the hub about itself.
+func (c *Client) Info(ctx context.Context) (schemas.HubInfo, error) {
+	return call[schemas.HubInfo](ctx, c, request{path: "hub"})
+}
+
+// SQL runs one read-only statement.
+func (c *Client) SQL(ctx context.Context, query schemas.Query) (schemas.Rows, error) {
+	return post[schemas.Rows](ctx, c, request{path: "sql", query: url.Values{"shape": {"table"}}}, query)
+}
+
+// Report diagnoses stored timelines.
+func (c *Client) Report(ctx context.Context, scope schemas.Scope) (schemas.Report, error) {
+	return post[schemas.Report](ctx, c, request{path: "report"}, scope)
+}
+
+// History returns what tuning has found out about a kernel, on every GPU model and size.
+func (c *Client) History(ctx context.Context, kernel string) ([]schemas.PastTrial, error) {
+	return call[[]schemas.PastTrial](ctx, c, request{path: "history", query: url.Values{"kernel": {kernel}}})
+}
+
+// Receipt waits until all that was published is in the tables, and says what became of a source.
+func (c *Client) Receipt(ctx context.Context, source uuid.UUID) (schemas.Receipt, error) {
+	return call[schemas.Receipt](ctx, c, request{path: "sources/" + source.String()})
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const (
+	firstPause   = 10 * time.Millisecond
+	longestPause = time.Second
+)
+
+// request is a GET, or with a body a POST. Every one of them can safely be repeated.
+type request struct {
+	path  string
+	query url.Values
+	body  []byte
+}
+
+type answer interface {
+	schemas.HubInfo | schemas.Rows | schemas.Report | []schemas.PastTrial | schemas.Receipt
+}
+
+// dialError is a failure to connect.
+type dialError struct{ error }
+
+// finalError is an answer that another try would not change.
+type finalError struct{ error }
+
+func post[A answer, B schemas.Query | schemas.Scope](ctx context.Context, c *Client, r request, body B) (result A, err error) {
+	if r.body, err = json.Marshal(body); err != nil {
+		return result, err
+	}
+	return call[A](ctx, c, r)
+}
+
+func call[A answer](ctx context.Context, c *Client, r request) (result A, err error) {
+	err = c.retry(ctx, func() error {
+		result, err = callOnce[A](ctx, c, r)
+		return err
+	})
+	return result, err
+}
+
+// retry repeats try until it works, fails for good, or has kept failing beyond the patience.
+func (c *Client) retry(ctx context.Context, try func() error) error {
+	var deadline time.Time
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if final, ok := errors.AsType[*finalError](err); ok {
+			return final.error
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(c.options.Patience)
+		}
+		if time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func callOnce[A answer](ctx context.Context, c *Client, r request) (result A, err error) {
+	target, method := c.base.JoinPath("api/v1", r.path), http.MethodGet
+	if target.RawQuery = r.query.Encode(); r.body != nil {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return result, &finalError{err}
+	}
+	req.Header.Set("Content-Type", "application/json")
+	if c.options.Token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.options.Token)
+	}
+	response, err := c.http.Do(req)
+	if err != nil {
+		return result, c.unreachable(err)
+	}
+	defer response.Body.Close()
+	c.reached.Store(true)
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return result, c.unreachable(err)
+	}
+	var refusal struct{ Error string }
+	switch {
+	case response.StatusCode == http.StatusOK && json.Unmarshal(body, &result) == nil:
+		return result, nil
+	case json.Unmarshal(body, &refusal) == nil && refusal.Error != "":
+		return result, &finalError{errors.New(refusal.Error)}
+	}
+	return result, &finalError{fmt.Errorf("%s answered %q, and not as a gpudyno hub does; check the address", c.base.Redacted(), response.Status)}
+}
+
+// unreachable words a transport's error. A custom Dial words its own.
+func (c *Client) unreachable(err error) error {
+	dial, failedToDial := errors.AsType[*dialError](err)
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		err = inner.Err
+	}
+	if c.ownDial && failedToDial {
+		err = dial.error
+	} else {
+		err = fmt.Errorf("no hub answers at %s (%w); check the address, or start one with `gpudyno serve`", c.base.Redacted(), err)
+	}
+	if !c.reached.Load() && (failedToDial || !c.ownDial) {
+		return &finalError{err}
+	}
+	return err
+}

@@ -1,0 +1,219 @@
+package kineto
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+var errDamaged = errors.New("damaged event")
+
+// converter turns events into ops.
+type converter struct {
+	host     func(*schemas.HostOp) error
+	launches *launches
+
+	names, values, objects interned
+	metadata               object
+	hostOp                 schemas.HostOp
+	gpuOp                  schemas.GPUOp
+}
+
+// convert reports whether the event was an op. Flow arrows, instants, counters, and what sits
+// on GPU tracks without being work (cuda_sync, gpu_user_annotation) are not.
+func (c *converter) convert(e *event) (bool, error) {
+	if string(e.phase) != `"X"` {
+		return false, nil
+	}
+	var err error
+	// The capitalised categories were used until 2022.
+	switch string(e.category.Bare()) {
+	case "kernel", "Kernel":
+		err = c.gpu(e, schemas.OpKernel)
+	case "gpu_memcpy", "Memcpy":
+		err = c.gpu(e, schemas.OpMemcpy)
+	case "gpu_memset", "Memset":
+		err = c.gpu(e, schemas.OpMemset)
+	case "cuda_runtime", "cuda_driver", "Runtime":
+		err = c.onHost(e, schemas.HostAPI)
+	case "cpu_op", "Operator":
+		err = c.onHost(e, schemas.HostOperator)
+	case "user_annotation":
+		err = c.onHost(e, schemas.HostAnnotation)
+	case "python_function":
+		err = c.onHost(e, schemas.HostPython)
+	case "overhead":
+		err = c.onHost(e, schemas.HostOverhead)
+	default:
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (c *converter) gpu(e *event, kind schemas.OpKind) error {
+	start, end, ok := e.interval()
+	op := &c.gpuOp
+	*op = schemas.GPUOp{Kind: kind, Name: c.name(e), StartNS: start, EndNS: end, TimedBy: "profiler", Stream: trackNumber(e.tid)}
+	device := optInt32(e.pid)
+	c.metadata = c.metadata[:0]
+	for _, arg := range e.args {
+		switch string(arg.key) {
+		case "device":
+			device = optInt32(arg.value)
+		case "stream":
+			if stream := optInt64(arg.value); stream.Valid {
+				op.Stream = stream
+			}
+		case "correlation":
+			op.Correlation = optInt64(arg.value)
+		case "External id", "external id":
+			op.ExternalID = externalID(arg.value)
+		case "grid":
+			op.GridX, op.GridY, op.GridZ = dimensions(arg.value)
+		case "block":
+			op.BlockX, op.BlockY, op.BlockZ = dimensions(arg.value)
+		case "registers per thread":
+			op.Registers = optInt32(arg.value)
+		case "shared memory":
+			op.SharedBytes = optInt32(arg.value)
+		case "bytes":
+			op.Bytes = optInt64(arg.value)
+		case "blocks per SM", "warps per SM", "memory bandwidth (GB/s)": // these follow from the columns
+		default:
+			c.keep(arg)
+		}
+	}
+	if !ok || !device.Valid {
+		return errDamaged
+	}
+	op.Device, op.Metadata = device.V, c.keptMetadata()
+	if kind == schemas.OpMemcpy {
+		op.Direction, op.HostMemory = describeCopy(op.Name)
+	}
+	return c.launches.op(op)
+}
+
+func (c *converter) onHost(e *event, kind schemas.HostKind) error {
+	start, end, ok := e.interval()
+	if !ok {
+		return errDamaged
+	}
+	op := &c.hostOp
+	*op = schemas.HostOp{Kind: kind, Name: c.name(e), PID: trackNumber(e.pid), Thread: trackNumber(e.tid), StartNS: start, EndNS: end}
+	c.metadata = c.metadata[:0]
+	for _, arg := range e.args {
+		switch string(arg.key) {
+		case "correlation":
+			op.Correlation = optInt64(arg.value)
+		case "External id", "external id":
+			op.ExternalID = externalID(arg.value)
+		case "Input Dims", "Input dims":
+			op.InputDims = c.value(arg.value)
+		case "Input Strides":
+			op.InputStrides = c.value(arg.value)
+		case "Input type":
+			op.InputTypes = c.value(arg.value)
+		case "Ev Idx", "Profiler Event Index", "Record function id", "Python id", "Python parent id",
+			"Trace name", "Trace iteration", "cbid", "cid", "external ts": // the profiler's own bookkeeping
+		default:
+			c.keep(arg)
+		}
+	}
+	op.Metadata = c.keptMetadata()
+	if kind == schemas.HostAPI {
+		if err := c.launches.call(op); err != nil {
+			return err
+		}
+	}
+	return c.host(op)
+}
+
+// externalID is missing where the profiler wrote 0, which is its word for no operator.
+func externalID(value loosejson.Value) schemas.Opt[int64] {
+	id := optInt64(value)
+	id.Valid = id.V != 0
+	return id
+}
+
+func dimensions(value loosejson.Value) (x, y, z schemas.Opt[int32]) {
+	c := loosejson.Over(value)
+	c.Expect('[')
+	for _, size := range []*schemas.Opt[int32]{&x, &y, &z} {
+		if c.More(']') {
+			*size = optInt32(c.Value())
+		}
+	}
+	return x, y, z
+}
+
+// describeCopy reads a name such as "Memcpy HtoD (Pageable -> Device)", the only record of both.
+func describeCopy(name string) (direction, hostMemory string) {
+	if at := strings.Index(name, "to"); at > 0 && at+3 <= len(name) && strings.Trim(name[at-1:at]+name[at+2:at+3], "HDAP") == "" {
+		direction = name[at-1 : at+3]
+	}
+	switch {
+	case strings.Contains(name, "Pageable"):
+		hostMemory = "pageable"
+	case strings.Contains(name, "Pinned"):
+		hostMemory = "pinned"
+	}
+	return direction, hostMemory
+}
+
+func (c *converter) keep(arg member) {
+	if len(arg.value) > 0 && string(arg.value) != `""` && string(arg.value) != "[]" {
+		c.metadata.add(arg.key, arg.value)
+	}
+}
+
+func (c *converter) keptMetadata() schemas.JSON {
+	return schemas.JSON(c.objects.get(c.metadata.close(), func(text loosejson.Value) string {
+		if len(text) == 0 || utf8.Valid(text) && jx.Valid(text) {
+			return string(text)
+		}
+		var mended object
+		for key, value := range text.Members() {
+			mended.addStrict([]byte(key), value)
+		}
+		return string(mended.close())
+	}))
+}
+
+func (c *converter) value(value loosejson.Value) schemas.JSON {
+	if len(value) == 0 {
+		return ""
+	}
+	return schemas.JSON(c.values.get(value, func(text loosejson.Value) string { return string(text.AppendStrict(nil)) }))
+}
+
+func (c *converter) name(e *event) string {
+	if name := c.names.get(e.name, loosejson.Value.Text); name != "" {
+		return name
+	}
+	return "(unnamed)"
+}
+
+// interned remembers what texts were turned into, as a trace repeats a few of them endlessly.
+type interned struct {
+	known map[string]string
+	bytes int
+}
+
+// maxInternedBytes is when a set starts afresh, so that memory does not grow with the trace.
+const maxInternedBytes = 8 << 20
+
+func (in *interned) get(text loosejson.Value, convert func(loosejson.Value) string) string {
+	if result, ok := in.known[string(text)]; ok {
+		return result
+	}
+	if in.bytes += len(text) + 64; in.known == nil || in.bytes > maxInternedBytes {
+		in.known, in.bytes = map[string]string{}, 0
+	}
+	result := convert(text)
+	in.known[string(text)] = result
+	return result
+}

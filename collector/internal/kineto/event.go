@@ -1,0 +1,131 @@
+package kineto
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// event is one entry of traceEvents, as pieces of the stream's window.
+type event struct {
+	firstKey                                   []byte
+	phase, category, name, pid, tid, ts, taken loosejson.Value
+	args                                       []member
+}
+
+type member struct {
+	key   []byte
+	value loosejson.Value
+}
+
+func (e *event) read(c *loosejson.Cursor) {
+	*e = event{args: e.args[:0]}
+	if c.Peek() != '{' {
+		c.Value() // for the limit on nesting
+		c.Fail(loosejson.ErrSyntax)
+		return
+	}
+	for c.Expect('{'); c.More('}'); {
+		key := c.Key()
+		if e.firstKey == nil {
+			e.firstKey = key
+		}
+		if string(key) == "args" && c.Peek() == '{' {
+			for c.Expect('{'); c.More('}'); {
+				e.args = append(e.args, member{c.Key(), c.Value()})
+			}
+			continue
+		}
+		switch value := c.Value(); string(key) {
+		case "ph":
+			e.phase = value
+		case "cat":
+			e.category = value
+		case "name":
+			e.name = value
+		case "pid":
+			e.pid = value
+		case "tid":
+			e.tid = value
+		case "ts":
+			e.ts = value
+		case "dur":
+			e.taken = value
+		}
+	}
+}
+
+// maxTimeNS is in 2065. A start, a duration and a time base of that size still add up in 64 bits.
+const maxTimeNS = math.MaxInt64 / 3
+
+// interval returns the event's start and end. Some PyTorch versions wrote events at time 0
+// without a duration, which would stretch a span over decades.
+func (e *event) interval() (start, end int64, ok bool) {
+	start, hasStart := nanoseconds(e.ts)
+	duration, hasDuration := nanoseconds(e.taken)
+	return start, start + duration, hasStart && hasDuration && duration >= 0 && (start != 0 || duration != 0)
+}
+
+// nanoseconds reads decimal microseconds digit by digit: through float64, a Unix time would be
+// off by up to 125 ns.
+func nanoseconds(value loosejson.Value) (int64, bool) {
+	text := loosejson.Value(value.Bare())
+	var ns, scale int64 = 0, 1000
+	point := false
+	for _, b := range text {
+		switch digit := int64(b - '0'); {
+		case b == '.' && !point:
+			point = true
+		case digit > 9 || ns > maxTimeNS/10 && !point:
+			us, ok := text.Float() // a sign or an exponent
+			return int64(math.Round(us * 1000)), ok && math.Abs(us) < maxTimeNS/1000
+		case !point:
+			ns = 10*ns + 1000*digit
+		case scale > 1:
+			scale /= 10
+			ns += scale * digit
+		case scale == 1:
+			ns, scale = ns+digit/5, 0
+		}
+	}
+	return ns, len(text) > 0 && ns <= maxTimeNS
+}
+
+// trackNumber reads a process, thread or stream id, which early traces wrote as "stream 7".
+func trackNumber(value loosejson.Value) schemas.Opt[int64] {
+	text := value.Bare()
+	return optInt64(text[bytes.LastIndexByte(text, ' ')+1:])
+}
+
+// object builds the text of a JSON object.
+type object []byte
+
+func (o *object) separate() {
+	if len(*o) == 0 {
+		*o = append(*o, '{')
+	} else {
+		*o = append(*o, ',')
+	}
+}
+
+// add copies a member as it was written.
+func (o *object) add(key []byte, value loosejson.Value) {
+	o.separate()
+	*o = append(append(append(append(*o, '"'), key...), `":`...), value...)
+}
+
+func (o *object) addStrict(key []byte, value loosejson.Value) {
+	o.separate()
+	quoted := loosejson.Value(`"` + string(key) + `"`)
+	*o = value.AppendStrict(append(quoted.AppendStrict(*o), ':'))
+}
+
+// close returns the text, which is empty if there are no members.
+func (o *object) close() []byte {
+	if len(*o) > 0 {
+		*o = append(*o, '}')
+	}
+	return *o
+}

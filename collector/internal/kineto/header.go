@@ -1,0 +1,87 @@
+package kineto
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// maxPropertyBytes keeps the profiler's own log, and lists of process groups, out of the metadata.
+const maxPropertyBytes = 1024
+
+// maxHeaderBytes bounds the metadata as a whole.
+const maxHeaderBytes = 64 << 10
+
+// property takes one top-level member other than the events.
+func (t *reader) property(key []byte, value loosejson.Value) error {
+	switch string(key) {
+	case "baseTimeNanoseconds":
+		base, ok := value.Int()
+		if !ok || base < 0 || base > maxTimeNS {
+			return fmt.Errorf("baseTimeNanoseconds is %.40s, which is not a Unix time", value)
+		}
+		t.trace.TimeBaseNS = base
+	case "host_name":
+		t.trace.Host = value.Text()
+	case "deviceProperties":
+		for properties := range value.Elements() {
+			t.trace.Devices = append(t.trace.Devices, device(len(t.trace.Devices), properties))
+		}
+	case "distributedInfo":
+		for key, value := range value.Members() {
+			if key == "rank" {
+				t.trace.Rank = optInt32(value)
+			} else {
+				t.keep([]byte(key), value)
+			}
+		}
+	default:
+		t.keep(key, value)
+	}
+	return nil
+}
+
+func (t *reader) keep(key []byte, value loosejson.Value) {
+	if len(key)+len(value) <= maxPropertyBytes && len(t.header) < maxHeaderBytes {
+		t.header.addStrict(key, value)
+	}
+}
+
+func device(position int, properties loosejson.Value) schemas.Device {
+	d := schemas.Device{Device: int32(position)}
+	limits := map[string]*schemas.Opt[int32]{
+		"computeMajor": &d.ComputeMajor, "computeMinor": &d.ComputeMinor, "numSms": &d.SMs, "warpSize": &d.WarpSize,
+		"maxThreadsPerBlock": &d.ThreadsPerBlock, "maxThreadsPerMultiprocessor": &d.ThreadsPerSM,
+		"regsPerMultiprocessor": &d.RegistersPerSM, "sharedMemPerBlockOptin": &d.SharedBytesPerBlock,
+		"sharedMemPerMultiprocessor": &d.SharedBytesPerSM, "maxSharedMemoryPerMultiProcessor": &d.SharedBytesPerSM,
+	}
+	for key, value := range properties.Members() {
+		switch limit := limits[key]; {
+		case limit != nil:
+			*limit = optInt32(value)
+		case key == "id" && optInt32(value).Valid:
+			d.Device = optInt32(value).V
+		case key == "name":
+			d.Name = value.Text()
+		case key == "totalGlobalMem":
+			d.MemoryBytes = optInt64(value)
+		}
+	}
+	return d
+}
+
+func optInt64(value loosejson.Value) schemas.Opt[int64] {
+	if n, ok := value.Int(); ok {
+		return schemas.Some(n)
+	}
+	return schemas.Opt[int64]{}
+}
+
+func optInt32(value loosejson.Value) schemas.Opt[int32] {
+	if n, ok := value.Int(); ok && n >= math.MinInt32 && n <= math.MaxInt32 {
+		return schemas.Some(int32(n))
+	}
+	return schemas.Opt[int32]{}
+}

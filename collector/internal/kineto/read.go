@@ -1,0 +1,169 @@
+// Package kineto reads the Chrome-format traces that the PyTorch profiler writes, as a stream.
+package kineto
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// ErrNotTrace says that the input is some other kind of file.
+var ErrNotTrace = errors.New("not a PyTorch profiler trace")
+
+// Sink receives ops in no particular order, with times that lack the trace's time base.
+type Sink struct {
+	GPUOp  func(*schemas.GPUOp) error
+	HostOp func(*schemas.HostOp) error
+}
+
+// Trace is what a file says besides its ops. Any of it may come after them.
+type Trace struct {
+	TimeBaseNS int64
+	Host       string
+	Rank       schemas.Opt[int32]
+	Devices    []schemas.Device
+	Metadata   schemas.JSON
+
+	// Damaged counts the events that were dropped. The first is at line FirstDamage.
+	Damaged, FirstDamage int
+	// CutOff is set when the file ends early. What came before is read.
+	CutOff bool
+	// LateLaunches counts the launches that came too far after their op to be matched to it.
+	LateLaunches int
+}
+
+type reader struct {
+	stream   *loosejson.Stream
+	trace    Trace
+	header   object
+	ops      converter
+	launches *launches
+	event    event
+	found    int
+	// nextEvent finds the next event, or the end of the list, after a damaged one.
+	nextEvent *regexp.Regexp
+}
+
+// Read passes each op of a trace to the sink.
+func Read(r io.Reader, sink Sink) (Trace, error) {
+	t := &reader{stream: loosejson.NewStream(r), launches: newLaunches(sink.GPUOp, maxWaitingOps)}
+	t.ops = converter{host: sink.HostOp, launches: t.launches}
+	err := t.document()
+	if t.trace.CutOff = errors.Is(err, loosejson.ErrCutOff); t.trace.CutOff {
+		err = nil
+	}
+	if t.found == 0 && (err == nil || errors.Is(err, loosejson.ErrSyntax)) {
+		return t.trace, ErrNotTrace
+	}
+	if err != nil {
+		return t.trace, fmt.Errorf("line %d: %w", t.stream.Line(), err)
+	}
+	t.trace.Metadata, t.trace.LateLaunches = schemas.JSON(t.header.close()), t.launches.late
+	return t.trace, t.launches.flush()
+}
+
+func (t *reader) document() error {
+	var first byte
+	if err := t.stream.Step(func(c *loosejson.Cursor) { first = c.Peek() }); err != nil {
+		return err
+	}
+	if first == '[' {
+		return t.events()
+	}
+	if err := t.stream.Step(func(c *loosejson.Cursor) { c.Expect('{') }); err != nil {
+		return err
+	}
+	for {
+		var key []byte
+		var value loosejson.Value
+		var more bool
+		err := t.stream.Step(func(c *loosejson.Cursor) {
+			if more = c.More('}'); more {
+				if key = c.Key(); string(key) != "traceEvents" {
+					value = c.Value()
+				}
+			}
+		})
+		switch {
+		case errors.Is(err, loosejson.ErrSyntax):
+			// Users' own metadata goes into the header unescaped.
+			t.damaged()
+			err = t.stream.SkipTo(nextKey)
+		case err != nil || !more:
+			return err
+		case string(key) == "traceEvents":
+			err = t.events()
+		default:
+			err = t.property(key, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+var nextKey = regexp.MustCompile(`"(?:traceEvents|baseTimeNanoseconds|deviceProperties|distributedInfo)"\s*:|\}\s*$`)
+
+func (t *reader) events() error {
+	if err := t.stream.Step(func(c *loosejson.Cursor) { c.Expect('[') }); err != nil {
+		return err
+	}
+	var more bool
+	next := func(c *loosejson.Cursor) {
+		if more = c.More(']'); more {
+			t.event.read(c)
+		}
+	}
+	for {
+		err := t.stream.Step(next)
+		switch {
+		case errors.Is(err, loosejson.ErrSyntax):
+			t.damaged()
+			err = t.stream.SkipTo(t.resumePattern())
+		case err != nil || !more:
+			return err
+		default:
+			err = t.take()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *reader) take() error {
+	if t.nextEvent == nil && t.event.firstKey != nil {
+		t.nextEvent = eventStart(string(t.event.firstKey))
+	}
+	kept, err := t.ops.convert(&t.event)
+	if errors.Is(err, errDamaged) {
+		t.damaged()
+		return nil
+	}
+	if kept {
+		t.found++
+	}
+	return err
+}
+
+// eventStart matches an event by the key that events begin with, or the list's closing line.
+func eventStart(key string) *regexp.Regexp {
+	return regexp.MustCompile(`\{\s*"(?:ph|` + regexp.QuoteMeta(loosejson.Value(key).Text()) + `)"\s*:|\n\s*\]\s*(?:,\s*"|\}|$)`)
+}
+
+func (t *reader) resumePattern() *regexp.Regexp {
+	if t.nextEvent == nil {
+		t.nextEvent = eventStart("ph")
+	}
+	return t.nextEvent
+}
+
+func (t *reader) damaged() {
+	if t.trace.Damaged++; t.trace.Damaged == 1 {
+		t.trace.FirstDamage = t.stream.Line()
+	}
+}

@@ -1,0 +1,86 @@
+package loosejson
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+)
+
+// Value is the text of one value as it was written.
+type Value []byte
+
+// Bare returns the value without the quotes of a string, and with its escapes as they are.
+func (v Value) Bare() []byte {
+	if len(v) >= 2 && v[0] == '"' {
+		return v[1 : len(v)-1]
+	}
+	return v
+}
+
+// Text returns a string's content. One whose backslashes are not JSON's escapes, such as a
+// Windows path, is taken as written.
+func (v Value) Text() string {
+	var text string
+	if bytes.IndexByte(v, '\\') >= 0 && json.Unmarshal(v, &text) == nil {
+		return text
+	}
+	return string(bytes.ToValidUTF8(v.Bare(), []byte("\uFFFD")))
+}
+
+// Int returns a whole number, quoted or not.
+func (v Value) Int() (int64, bool) {
+	digits := v.Bare()
+	if len(digits) == 0 || digits[0] > '9' {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(digits), 10, 64)
+	return n, err == nil
+}
+
+// Float returns a finite number that is not quoted.
+func (v Value) Float() (float64, bool) {
+	x, err := strconv.ParseFloat(string(v), 64)
+	return x, err == nil && !math.IsInf(x, 0) && !math.IsNaN(x)
+}
+
+// AppendStrict appends the value as valid JSON: as it is if it can be, and otherwise as a string.
+func (v Value) AppendStrict(to []byte) []byte {
+	switch {
+	case len(v) == 0:
+		return append(to, "null"...)
+	case utf8.Valid(v) && jx.Valid(v):
+		return append(to, v...)
+	}
+	writer := jx.Writer{Buf: to}
+	writer.Str(v.Text())
+	return writer.Buf
+}
+
+// Elements yields the elements of an array, and nothing for any other value.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		c := Over(v)
+		for c.Expect('['); c.More(']'); {
+			if element := c.Value(); len(element) == 0 || !yield(element) {
+				return
+			}
+		}
+	}
+}
+
+// Members yields the keys and values of an object, and nothing for any other value.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		c := Over(v)
+		for c.Expect('{'); c.More('}'); {
+			if key, value := c.Key(), c.Value(); c.err != nil || !yield(string(key), value) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,30 @@
+// Package textfile opens users' files as UTF-8 text, gzipped or not.
+package textfile
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decompress returns r's content, through gzip if it starts as gzip does.
+func Decompress(r io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReaderSize(r, 1<<16)
+	if start, _ := buffered.Peek(2); string(start) != "\x1f\x8b" { // a read error comes again with the next read
+		return buffered, nil
+	}
+	content, err := gzip.NewReader(buffered)
+	if err != nil {
+		return nil, fmt.Errorf("read gzip: %w", err)
+	}
+	return content, nil
+}
+
+// Decode returns r as UTF-8, following its byte order mark if it has one.
+func Decode(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}

@@ -1,0 +1,92 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// BatchRows is the most rows in a message. Publishing that many at a time is cheapest.
+const BatchRows = 8192
+
+// Publish queues rows to be sent. It keeps no reference to them.
+func Publish[T schemas.Event](ctx context.Context, s *Source, rows ...T) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return publish(ctx, s, rows, BatchRows)
+}
+
+func publish[T schemas.Event](ctx context.Context, s *Source, rows []T, most int) error {
+	for batch := range slices.Chunk(rows, most) {
+		bytes, err := schemas.Encode(s.id, s.about.Batches+1, batch)
+		switch {
+		case errors.Is(err, schemas.ErrTooLarge) && len(batch) > 1:
+			err = publish(ctx, s, batch, (len(batch)+1)/2)
+		case err == nil:
+			err = s.enqueue(ctx, message{schemas.TableOf[T](), bytes}, len(batch))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Source) enqueue(ctx context.Context, m message, rows int) error {
+	if s.options.Unattended && len(s.queue) == cap(s.queue) {
+		if !s.dropping {
+			s.options.Logger.Warn("the queue to the hub is full; new events are dropped and counted")
+		}
+		s.dropping = true
+		s.about.Dropped += int64(rows)
+		return nil
+	}
+	s.dropping = false
+	// With room in the queue an ended ctx must not win the select, and lose what was measured.
+	var ended <-chan struct{}
+	if len(s.queue) == cap(s.queue) {
+		ended = ctx.Done()
+	}
+	select {
+	case <-s.done:
+		return cmp.Or(s.err, errClosed)
+	default:
+	}
+	select {
+	case s.queue <- m:
+		s.about.Batches++
+		s.rows[m.table.Name] += int64(rows)
+		return nil
+	case <-s.done:
+		return s.err
+	case <-ended:
+		return ctx.Err()
+	}
+}
+
+var errClosed = errors.New("the source is closed")
+
+func (s *Source) send(ctx context.Context) {
+	defer close(s.done)
+	for m := range s.queue {
+		for s.err = s.hub.Publish(ctx, m.table, m.bytes); s.err != nil; s.err = s.hub.Publish(ctx, m.table, m.bytes) {
+			if !s.options.Unattended || ctx.Err() != nil {
+				return
+			}
+			s.options.Logger.Warn(fmt.Sprintf("%d batches wait for the hub: %v", len(s.queue)+1, s.err))
+			select {
+			case <-time.After(retryAfter):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+// retryAfter spaces an unattended source's rounds of tries, and so its warnings.
+const retryAfter = 5 * time.Second

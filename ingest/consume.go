@@ -1,0 +1,148 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpudyno/gpudyno/ingest/internal/store"
+)
+
+const (
+	// commitEvery is how long a transaction gathers messages, and so about how stale the tables are.
+	commitEvery = 500 * time.Millisecond
+	// commitAtLatest is how long it may gather while the log is ahead, to end on a full row group.
+	commitAtLatest = 1500 * time.Millisecond
+	// rowGroup is DuckDB's unit of storage. A transaction that ends just past a multiple of it
+	// leaves a sliver that a checkpoint has to write again.
+	rowGroup = 122_880
+)
+
+// waiter waits until each stream is stored up to a sequence number.
+type waiter struct {
+	upTo    map[store.Stream]uint64
+	reached chan struct{}
+}
+
+// Sync returns once every message that the log held at the call is in the tables.
+func (p *Pipeline) Sync(ctx context.Context) error {
+	w := waiter{upTo: map[store.Stream]uint64{}, reached: make(chan struct{})}
+	for _, id := range p.streams {
+		stream, err := p.js.Stream(ctx, id.Name)
+		if err != nil {
+			return fmt.Errorf("look up stream %s: %w", id.Name, err)
+		}
+		info := stream.CachedInfo()
+		if identify(info) != id {
+			return fmt.Errorf("stream %s was created anew; restart the hub to read it", id.Name)
+		}
+		if info.State.Msgs > 0 {
+			w.upTo[id] = info.State.LastSeq
+		}
+	}
+	for queue := p.syncs; ; queue = nil {
+		select {
+		case queue <- w:
+		case <-w.reached:
+			return nil
+		case <-p.done:
+			return errors.Join(errors.New("ingest has stopped"), p.err)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// consumer is the state of the one goroutine that writes to the tables.
+type consumer struct {
+	*Pipeline
+	waiters []waiter
+	// opened is when the open transaction began, and zero without one.
+	opened time.Time
+	due    *time.Timer
+	behind map[store.Stream]bool
+}
+
+func (p *Pipeline) consume(running context.Context, deliveries <-chan delivery) error {
+	ctx := context.WithoutCancel(running)
+	c := consumer{Pipeline: p, due: time.NewTimer(commitEvery), behind: map[store.Stream]bool{}}
+	for {
+		var err error
+		select {
+		case d := <-deliveries:
+			if running.Err() == nil {
+				err = c.take(ctx, d)
+			}
+		case w := <-p.syncs:
+			c.waiters = append(c.waiters, w)
+		case <-c.due.C:
+			err = c.timeUp(ctx)
+		case <-running.Done():
+			return c.commit(ctx)
+		}
+		if err == nil && slices.ContainsFunc(c.waiters, c.reached) {
+			err = c.commit(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("ingest: %w", err)
+		}
+	}
+}
+
+func (c *consumer) take(ctx context.Context, d delivery) error {
+	if d.failed != nil {
+		return d.failed
+	}
+	if d.invalid == nil && !c.opened.IsZero() && time.Since(c.opened) >= commitEvery {
+		if held := c.store.Uncommitted(d.batch.Table); held >= rowGroup && (held-1)/rowGroup != (held+d.batch.Rows-1)/rowGroup {
+			if err := c.commit(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if c.opened.IsZero() {
+		c.opened = time.Now()
+		c.due.Reset(commitEvery)
+	}
+	c.behind[d.at.Stream] = d.behind
+	if d.invalid != nil {
+		return c.reject(d.at, d.invalid.Error())
+	}
+	return c.store.Append(d.at, d.batch)
+}
+
+func (c *consumer) timeUp(ctx context.Context) error {
+	for _, behind := range c.behind {
+		if left := commitAtLatest - time.Since(c.opened); behind && left > 0 {
+			c.due.Reset(min(left, commitEvery))
+			return nil
+		}
+	}
+	return c.commit(ctx)
+}
+
+func (c *consumer) reached(w waiter) bool {
+	for stream, sequence := range w.upTo {
+		if c.store.Sequence(stream) < sequence {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *consumer) commit(ctx context.Context) error {
+	if err := c.store.Commit(ctx); err != nil {
+		return err
+	}
+	c.opened = time.Time{}
+	c.waiters = slices.DeleteFunc(c.waiters, func(w waiter) bool {
+		if !c.reached(w) {
+			return false
+		}
+		close(w.reached)
+		return true
+	})
+	return nil
+}

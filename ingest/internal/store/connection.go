@@ -1,0 +1,68 @@
+package store
+
+import (
+	"errors"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+// connection is the writer's connection. It is on DuckDB's C API, because the driver lets no
+// data chunks through and one transaction must hold both the chunks and the statements.
+type connection struct {
+	db   mapping.Database
+	conn mapping.Connection
+}
+
+// connect joins the instance that the driver has opened at path.
+func connect(path string) (*connection, error) {
+	var config mapping.Config
+	mapping.CreateConfig(&config)
+	defer mapping.DestroyConfig(&config)
+	// An instance is shared only among callers with equal options, and this is the driver's one.
+	mapping.SetConfig(config, "duckdb_api", "go")
+
+	var c connection
+	var problem string
+	if mapping.GetOrCreateFromCache(duckdb.GetInstanceCache(), path, &c.db, config, &problem) == mapping.StateError {
+		return nil, errors.New(problem)
+	}
+	if mapping.Connect(c.db, &c.conn) == mapping.StateError {
+		c.close()
+		return nil, errors.New("cannot connect")
+	}
+	return &c, nil
+}
+
+func (c *connection) close() {
+	mapping.Disconnect(&c.conn)
+	mapping.Close(&c.db)
+}
+
+// exec runs one statement, consuming its arguments, and returns the first cell of its result:
+// a count, which for an INSERT is of the rows inserted.
+func (c *connection) exec(statement string, args ...mapping.Value) (int, error) {
+	var prepared mapping.PreparedStatement
+	defer mapping.DestroyPrepare(&prepared)
+	state := mapping.Prepare(c.conn, statement, &prepared)
+	for i := range args {
+		if state == mapping.StateSuccess {
+			state = mapping.BindValue(prepared, mapping.IdxT(i+1), args[i])
+		}
+		mapping.DestroyValue(&args[i])
+	}
+	if state == mapping.StateError {
+		return 0, errors.New(mapping.PrepareError(prepared))
+	}
+	var result mapping.Result
+	defer mapping.DestroyResult(&result)
+	if mapping.ExecutePrepared(prepared, &result) == mapping.StateError {
+		return 0, errors.New(mapping.ResultError(&result))
+	}
+	return int(mapping.ValueInt64(&result, 0, 0)), nil
+}
+
+func timestampValue(t time.Time) mapping.Value {
+	return mapping.CreateTimestamp(mapping.NewTimestamp(t.UnixMicro()))
+}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+	"github.com/google/uuid"
+)
+
+// Stream identifies one life of a JetStream stream.
+type Stream struct {
+	Name      string
+	CreatedNS int64
+}
+
+// Position is a message's place in the log.
+type Position struct {
+	Stream   Stream
+	Sequence uint64
+	Arrived  time.Time
+}
+
+// compactAfter is how many rows the positions and the ledger may gain before they are rewritten
+// from memory. It bounds what a start has to read.
+const compactAfter = 50_000
+
+// progress is what has been stored, the open transaction included.
+type progress struct {
+	commit    int64
+	positions map[Stream]uint64
+	seen      ledger
+	// closing holds the sources that have closed and wait for batches.
+	closing map[uuid.UUID]bool
+	// surplus is about how many rows a rewrite would save.
+	surplus int
+}
+
+// Sequence returns the number of the last message stored from a stream, or 0.
+func (s *Store) Sequence(stream Stream) uint64 { return s.positions[stream] }
+
+func (s *Store) load(ctx context.Context) error {
+	s.progress = progress{positions: map[Stream]uint64{}, seen: ledger{}}
+	err := s.each(ctx, `SELECT stream, created_ns, sequence, commit FROM raw.positions ORDER BY commit`, func(rows *sql.Rows) error {
+		var p Position
+		err := rows.Scan(&p.Stream.Name, &p.Stream.CreatedNS, &p.Sequence, &s.commit)
+		s.positions[p.Stream] = p.Sequence
+		s.surplus++
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = s.each(ctx, `SELECT source_id, first, last FROM raw.ledger`, func(rows *sql.Rows) error {
+		var source uuid.UUID
+		var numbers span
+		err := rows.Scan(&source, &numbers.first, &numbers.last)
+		if len(s.seen[source]) > 0 {
+			s.surplus++
+		}
+		s.seen.add(source, numbers)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.loadClosing(ctx)
+}
+
+func (s *Store) loadClosing(ctx context.Context) error {
+	s.closing = map[uuid.UUID]bool{}
+	return s.each(ctx, `SELECT source_id FROM raw.sources ANTI JOIN raw.outcomes USING (source_id) WHERE state <> 'open'`, func(rows *sql.Rows) error {
+		var source uuid.UUID
+		err := rows.Scan(&source)
+		s.closing[source] = true
+		return err
+	})
+}
+
+func (s *Store) each(ctx context.Context, query string, scan func(*sql.Rows) error) error {
+	rows, err := s.DB.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// saveProgress writes what the transaction added to the positions and the ledger.
+func (s *Store) saveProgress() error {
+	positions, seen := s.txn.positions, s.txn.seen
+	if s.surplus += len(positions) + len(seen); s.surplus > compactAfter {
+		for _, table := range []string{"raw.positions", "raw.ledger"} {
+			if _, err := s.writer.exec("DELETE FROM " + table); err != nil {
+				return err
+			}
+		}
+		positions, seen, s.surplus = s.positions, s.seen, 0
+	}
+	for stream, sequence := range positions {
+		if _, err := s.writer.exec(`INSERT INTO raw.positions VALUES ($1, $2, $3, $4)`, mapping.CreateVarchar(stream.Name),
+			mapping.CreateInt64(stream.CreatedNS), mapping.CreateUInt64(sequence), mapping.CreateInt64(s.commit)); err != nil {
+			return err
+		}
+	}
+	a, err := newAppender(s.writer, "ledger", []string{"source_id", "first", "last"})
+	if err != nil {
+		return err
+	}
+	defer a.destroy()
+	for source, spans := range seen {
+		for _, numbers := range spans {
+			if err := a.add(1, func(vectors []vector, p piece) {
+				repeat(&vectors[0], p, uuidCell(source))
+				repeat(&vectors[1], p, numbers.first)
+				repeat(&vectors[2], p, numbers.last)
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	return a.flush()
+}

@@ -1,0 +1,21 @@
+-- Ingest's own tables. Rows are inserted and at times deleted, never updated: after an UPDATE
+-- one long reader blocks every checkpoint.
+
+-- How far each stream has been read. A stream that is created again starts its numbers again,
+-- so its creation time is part of its identity. The row with the highest commit counts.
+CREATE TABLE raw.positions (stream VARCHAR, created_ns BIGINT, sequence UBIGINT, commit BIGINT);
+
+-- Disjoint ranges of the batch numbers stored for each source.
+CREATE TABLE raw.ledger (source_id UUID, first BIGINT, last BIGINT);
+
+-- Messages that could not be stored. They stay in the log.
+CREATE TABLE raw.rejects (stream VARCHAR, sequence UBIGINT, arrived TIMESTAMP, reason VARCHAR);
+
+-- The run of each source that names one.
+CREATE TABLE raw.members (source_id UUID, run_id UUID, run VARCHAR);
+
+-- What became of each source whose last batch has arrived.
+CREATE TABLE raw.outcomes (source_id UUID, run_id UUID, content_hash VARCHAR, status VARCHAR, commit BIGINT);
+
+-- The sources whose rows show, with what the views add to those rows.
+CREATE TABLE raw.shown (source_id UUID, run_id UUID, run VARCHAR, host VARCHAR, rank INTEGER, time_base_ns BIGINT);

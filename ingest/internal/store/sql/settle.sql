@@ -1,0 +1,26 @@
+-- Decides the outcome of each source that has closed and has all its batches stored. The two
+-- streams are read apart, so its closing event may have come before its rows.
+-- $1: number of this commit.
+INSERT INTO raw.outcomes
+WITH closing AS (
+    SELECT source_id, state, content_hash, batches, rowid AS place
+    FROM raw.sources ANTI JOIN raw.outcomes USING (source_id)
+    WHERE state <> 'open'
+    QUALIFY row_number() OVER (PARTITION BY source_id ORDER BY rowid) = 1
+), whole AS (
+    SELECT closing.*, members.run_id
+    FROM closing
+    JOIN (SELECT source_id, sum(last - first + 1) AS batches FROM raw.ledger GROUP BY source_id) USING (source_id, batches)
+    LEFT JOIN raw.members USING (source_id)
+)
+SELECT source_id, run_id, content_hash,
+    CASE
+        WHEN state = 'aborted' THEN 'withdrawn'
+        WHEN content_hash IS NULL OR run_id IS NULL THEN 'stored'
+        WHEN earlier.seen OR row_number() OVER (PARTITION BY run_id, content_hash ORDER BY place) > 1 THEN 'duplicate'
+        ELSE 'stored'
+    END,
+    $1
+FROM whole
+LEFT JOIN (SELECT DISTINCT run_id, content_hash, true AS seen FROM raw.outcomes WHERE status = 'stored') AS earlier
+    USING (run_id, content_hash)

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// transaction is what has been written since the last commit.
+type transaction struct {
+	rows      map[*schemas.Table]int
+	positions map[Stream]uint64
+	seen      ledger
+	// settles is set when a source may have to join a run, show or get its outcome.
+	settles bool
+}
+
+// advance opens a transaction if none is open, and moves past a message.
+func (s *Store) advance(at Position) error {
+	if s.txn == nil {
+		if _, err := s.writer.exec("BEGIN"); err != nil {
+			return err
+		}
+		s.txn = &transaction{rows: map[*schemas.Table]int{}, positions: map[Stream]uint64{}, seen: ledger{}}
+	}
+	s.positions[at.Stream], s.txn.positions[at.Stream] = at.Sequence, at.Sequence
+	return nil
+}
+
+// Append adds a batch to the open transaction, unless it was stored before.
+// After an error from Append, Reject or Commit, the Store can only be closed.
+func (s *Store) Append(at Position, batch schemas.Batch) error {
+	if err := s.advance(at); err != nil {
+		return err
+	}
+	number := span{batch.Number, batch.Number}
+	if !s.seen.add(batch.Source, number) {
+		return nil
+	}
+	s.txn.seen.add(batch.Source, number)
+	s.txn.rows[batch.Table] += batch.Rows
+	s.txn.settles = s.txn.settles || s.closing[batch.Source] || batch.Table == schemas.TableOf[schemas.Source]()
+
+	a, err := s.appender(batch.Table)
+	if err != nil {
+		return err
+	}
+	return a.add(batch.Rows, func(vectors []vector, p piece) {
+		repeat(&vectors[0], p, uuidCell(batch.Source))
+		repeat(&vectors[1], p, at.Arrived.UnixMicro())
+		for i, values := range batch.Columns {
+			vectors[2+i].copyFrom(values, p)
+		}
+	})
+}
+
+func (s *Store) appender(table *schemas.Table) (*appender, error) {
+	if a := s.appenders[table]; a != nil {
+		return a, nil
+	}
+	columns := []string{"source_id", "arrived"}
+	for _, column := range table.Columns {
+		columns = append(columns, column.Field.Name)
+	}
+	a, err := newAppender(s.writer, table.Name, columns)
+	if err == nil {
+		s.appenders[table] = a
+	}
+	return a, err
+}
+
+// Reject records why a message cannot be stored, and moves past it.
+func (s *Store) Reject(at Position, reason string) error {
+	if err := s.advance(at); err != nil {
+		return err
+	}
+	_, err := s.writer.exec(`INSERT INTO raw.rejects VALUES ($1, $2, $3, $4)`, mapping.CreateVarchar(at.Stream.Name),
+		mapping.CreateUInt64(at.Sequence), timestampValue(at.Arrived), mapping.CreateVarchar(strings.ToValidUTF8(reason, "\uFFFD")))
+	return err
+}
+
+// Uncommitted returns the rows of a table in the open transaction.
+func (s *Store) Uncommitted(table *schemas.Table) int {
+	if s.txn == nil {
+		return 0
+	}
+	return s.txn.rows[table]
+}
+
+// Commit stores the open transaction's rows, log positions and batch numbers, all or none.
+func (s *Store) Commit(ctx context.Context) error {
+	if s.txn == nil {
+		return nil
+	}
+	s.commit++
+	for table := range s.txn.rows {
+		if err := s.appenders[table].flush(); err != nil {
+			return err
+		}
+	}
+	if err := s.saveProgress(); err != nil {
+		return fmt.Errorf("save log position: %w", err)
+	}
+	settles := s.txn.settles
+	if settles {
+		if err := s.settle(); err != nil {
+			return fmt.Errorf("settle sources: %w", err)
+		}
+	}
+	if _, err := s.writer.exec("COMMIT"); err != nil {
+		return fmt.Errorf("commit: %w", err)
+	}
+	s.txn = nil
+	if settles {
+		return s.loadClosing(ctx)
+	}
+	return nil
+}
+
+func (s *Store) settle() error {
+	if _, err := s.writer.exec(script("join_runs.sql")); err != nil {
+		return err
+	}
+	settled, err := s.writer.exec(script("settle.sql"), mapping.CreateInt64(s.commit))
+	if err != nil {
+		return err
+	}
+	if _, err := s.writer.exec(script("show.sql")); err != nil || settled == 0 {
+		return err
+	}
+	return s.discard()
+}
+
+// discard deletes the rows of the sources that this commit found to be duplicates or withdrawn.
+func (s *Store) discard() error {
+	const unwanted = `SELECT source_id FROM raw.outcomes ANTI JOIN raw.shown USING (source_id) WHERE commit = $1`
+	if n, err := s.writer.exec(`SELECT count(*) FROM (`+unwanted+`)`, mapping.CreateInt64(s.commit)); err != nil || n == 0 {
+		return err
+	}
+	for _, table := range schemas.Tables() {
+		if table == schemas.TableOf[schemas.Source]() {
+			continue
+		}
+		if _, err := s.writer.exec(`DELETE FROM raw.`+table.Name+` WHERE source_id IN (`+unwanted+`)`, mapping.CreateInt64(s.commit)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

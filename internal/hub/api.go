@@ -1,0 +1,141 @@
+package hub
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-faster/jx"
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const (
+	// site goes into every subject, so that hubs can come to split one log between them.
+	site = "default"
+	// maxRequestBytes bounds a request's body, and so a query's text.
+	maxRequestBytes = 1 << 20
+)
+
+// api answers HTTP requests from one pipeline.
+type api struct {
+	pipeline *ingest.Pipeline
+	// natsURL says where the client that sent a request can publish.
+	natsURL func(*http.Request) string
+}
+
+func (a api) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /api/v1/hub", answer(a.info))
+	mux.Handle("POST /api/v1/sql", answer(a.sql))
+	mux.Handle("POST /api/v1/report", answer(a.report))
+	mux.Handle("GET /api/v1/history", answer(a.history))
+	mux.Handle("GET /api/v1/sources/{id}", answer(a.receipt))
+	return mux
+}
+
+func (a api) info(r *http.Request) (schemas.HubInfo, error) {
+	return schemas.HubInfo{Version: schemas.Version, NATSURL: a.natsURL(r), Site: site, Now: time.Now().UTC()}, nil
+}
+
+func (a api) sql(r *http.Request) (json.RawMessage, error) {
+	query, err := body[schemas.Query](r)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := analytics.Query(r.Context(), a.pipeline.DB(), query)
+	if err != nil {
+		return nil, err
+	}
+	if r.URL.Query().Get("shape") == "table" {
+		return json.Marshal(rows)
+	}
+	return Objects(rows), nil
+}
+
+// Objects writes rows as a JSON array of one object a row, with the keys in the columns' order.
+func Objects(rows schemas.Rows) json.RawMessage {
+	var e jx.Encoder
+	e.ArrStart()
+	for _, row := range rows.Rows {
+		e.ObjStart()
+		for i, cell := range row {
+			if e.FieldStart(rows.Columns[i]); cell == "" {
+				e.Null()
+			} else {
+				e.RawStr(string(cell))
+			}
+		}
+		e.ObjEnd()
+	}
+	e.ArrEnd()
+	return e.Bytes()
+}
+
+func (a api) report(r *http.Request) (schemas.Report, error) {
+	scope, err := body[schemas.Scope](r)
+	if err != nil {
+		return schemas.Report{}, err
+	}
+	return analytics.Analyze(r.Context(), a.pipeline.DB(), scope)
+}
+
+func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {
+	kernel := r.URL.Query().Get("kernel")
+	if kernel == "" {
+		return nil, fmt.Errorf("%w: name a kernel, as in ?kernel=matmul", analytics.ErrBadRequest)
+	}
+	return analytics.History(r.Context(), a.pipeline.DB(), kernel)
+}
+
+func (a api) receipt(r *http.Request) (schemas.Receipt, error) {
+	source, err := uuid.Parse(r.PathValue("id"))
+	if err != nil {
+		return schemas.Receipt{}, fmt.Errorf("%w: source id: %w", analytics.ErrBadRequest, err)
+	}
+	if err := a.pipeline.Sync(r.Context()); err != nil {
+		return schemas.Receipt{}, err
+	}
+	return analytics.Receipt(r.Context(), a.pipeline.DB(), source)
+}
+
+func body[T schemas.Query | schemas.Scope](r *http.Request) (request T, err error) {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&request); err != nil {
+		return request, fmt.Errorf("%w: the body must be JSON of at most 1 MiB: %w", analytics.ErrBadRequest, err)
+	}
+	return request, nil
+}
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+type reply interface {
+	schemas.HubInfo | json.RawMessage | schemas.Report | []schemas.PastTrial | schemas.Receipt | failure
+}
+
+func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch result, err := handle(r); {
+		case err == nil:
+			respond(w, http.StatusOK, result)
+		case errors.Is(err, analytics.ErrBadRequest):
+			respond(w, http.StatusBadRequest, failure{err.Error()})
+		default:
+			respond(w, http.StatusInternalServerError, failure{err.Error()})
+		}
+	}
+}
+
+func respond[T reply](w http.ResponseWriter, status int, result T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(result) // fails only when the client has left
+}

@@ -1,0 +1,108 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/gpudyno/gpudyno/ingest"
+)
+
+// shutdownGrace is how long requests may run on after a hub is told to stop.
+const shutdownGrace = 5 * time.Second
+
+// Options configures Serve. The Logger is required.
+type Options struct {
+	ingest.Options
+	// Listen is the HTTP address. An empty NATSListen means the port after it.
+	Listen string
+	// NATSAdvertise, if set, is the NATS URL that clients are told.
+	NATSAdvertise string
+	// Ready is called with the HTTP address once requests are answered.
+	Ready func(net.Addr)
+}
+
+// Serve runs a hub until ctx ends, which is no error, or ingest fails.
+func Serve(ctx context.Context, options Options) error {
+	if err := options.settleAddresses(); err != nil {
+		return err
+	}
+	lock, err := claim(ctx, options.Options)
+	if lock == nil {
+		return err
+	}
+	h, err := hold(context.WithoutCancel(ctx), lock, options.Options, true)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", options.Listen)
+	if err != nil {
+		return errors.Join(fmt.Errorf("%w; choose another address with --listen", err), h.release())
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	routes.Handle("/", protect(options.Token, api{h.pipeline, func(r *http.Request) string {
+		if url := cmp.Or(options.NATSAdvertise, options.NATSURL); url != "" {
+			return url
+		}
+		// The host that the client dialled is the one name known to reach this machine from there.
+		return "nats://" + net.JoinHostPort(hostOf(r), strconv.Itoa(h.pipeline.NATSAddr().(*net.TCPAddr).Port))
+	}}.routes()))
+	s := startServer(listener, routes)
+	options.Ready(listener.Addr())
+	select {
+	case <-ctx.Done():
+	case <-h.pipeline.Done():
+	}
+	s.stop(shutdownGrace)
+	return h.release()
+}
+
+func (o *Options) settleAddresses() error {
+	if err := checkListen(o.Listen, o.Token); err != nil || o.NATSURL != "" {
+		return err
+	}
+	if o.NATSListen == "" {
+		address, err := net.ResolveTCPAddr("tcp", o.Listen)
+		if err != nil {
+			return fmt.Errorf("listen on %q: %w", o.Listen, err)
+		}
+		if address.Port != 0 {
+			address.Port++
+		}
+		o.NATSListen = address.String()
+	}
+	return checkListen(o.NATSListen, o.Token)
+}
+
+// claim locks the folder, asking a command that holds it to let go. If ctx ends first, it
+// returns neither a lock nor an error.
+func claim(ctx context.Context, options ingest.Options) (*os.File, error) {
+	for wait := (waiting{dir: options.Dir, log: options.Logger}); ; {
+		lock, other, err := tryLock(options.Dir)
+		if lock != nil || err != nil {
+			return lock, err
+		}
+		if conn := dialHolder(ctx, other, httpSocket); conn != nil {
+			if other.Serves {
+				conn.Close()
+				return nil, fmt.Errorf("data folder %q is already served by process %d; use that hub, or choose another folder with --data", options.Dir, other.PID)
+			}
+			// Whatever comes of the request, the next look at the lock tells.
+			_, _ = io.WriteString(conn, "POST /yield HTTP/1.0\r\n\r\n")
+			conn.Close()
+		}
+		if err := wait.pause(ctx, other); ctx.Err() != nil {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}

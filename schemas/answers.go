@@ -1,0 +1,55 @@
+package schemas
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// HubInfo is what a hub tells a client that wants to publish.
+type HubInfo struct {
+	// Version is the newest message version that the hub reads.
+	Version int    `json:"version"`
+	NATSURL string `json:"nats_url"`
+	// Site goes into the subject of each message.
+	Site string    `json:"site"`
+	Now  time.Time `json:"now"`
+}
+
+// SourceStatus says what became of a source's rows.
+type SourceStatus string
+
+// The values of SourceStatus.
+const (
+	// SourceLive has not closed: it is still sending, or it died. Its rows show.
+	SourceLive SourceStatus = "live"
+	// SourceStored has closed, and every batch is stored.
+	SourceStored SourceStatus = "stored"
+	// SourceDuplicate brought content that its run already had. Its rows were discarded.
+	SourceDuplicate SourceStatus = "duplicate"
+	// SourceIncomplete has closed, but batches are missing.
+	SourceIncomplete SourceStatus = "incomplete"
+	// SourceWithdrawn was aborted. Its rows were discarded.
+	SourceWithdrawn SourceStatus = "withdrawn"
+)
+
+// Receipt is the hub's word on a source.
+type Receipt struct {
+	SourceID  uuid.UUID        `json:"source_id"`
+	Status    SourceStatus     `json:"status"`
+	Run       string           `json:"run"`
+	RowCounts map[string]int64 `json:"row_counts"`
+}
+
+// Query is a request for read-only SQL.
+type Query struct {
+	SQL string `json:"sql"`
+	// MaxRows refuses a larger result. Zero means 100,000; the most is 1,000,000.
+	MaxRows int `json:"max_rows,omitempty"`
+}
+
+// Rows is the result of a Query. Column names are distinct.
+type Rows struct {
+	Columns []string `json:"columns"`
+	Rows    [][]JSON `json:"rows"`
+}

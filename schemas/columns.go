@@ -1,0 +1,173 @@
+package schemas
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// cells is one field of every row in a slice of events. Reading it by offset lets each column
+// be declared once without the cost of reflection on every cell.
+type cells struct {
+	first  unsafe.Pointer
+	stride uintptr
+	n      int
+}
+
+// fieldType lists what a field of an event can be.
+type fieldType interface {
+	int32 | int64 | Opt[int32] | Opt[int64] | Opt[float64] | string | time.Time | []int64 | []float64 | Config
+}
+
+func cell[T fieldType](c cells, row int) T {
+	return *(*T)(unsafe.Add(c.first, uintptr(row)*c.stride))
+}
+
+// A builder turns cells into an Arrow array on the Go heap.
+type builder func(cells) (arrow.ArrayData, error)
+
+// encoding says how one Go type travels and is stored.
+type encoding struct {
+	arrow    arrow.DataType
+	sql      string
+	nullable bool
+	build    builder
+}
+
+func encodingOf(t reflect.Type) encoding {
+	types := arrow.PrimitiveTypes
+	switch t {
+	case reflect.TypeFor[int32]():
+		return numbers(types.Int32, "INTEGER", false, func(c cells, i int) Opt[int32] { return Some(cell[int32](c, i)) })
+	case reflect.TypeFor[int64]():
+		return numbers(types.Int64, "BIGINT", false, func(c cells, i int) Opt[int64] { return Some(cell[int64](c, i)) })
+	case reflect.TypeFor[Opt[int32]]():
+		return numbers(types.Int32, "INTEGER", true, cell[Opt[int32]])
+	case reflect.TypeFor[Opt[int64]]():
+		return numbers(types.Int64, "BIGINT", true, cell[Opt[int64]])
+	case reflect.TypeFor[Opt[float64]]():
+		return numbers(types.Float64, "DOUBLE", true, cell[Opt[float64]])
+	case reflect.TypeFor[time.Time]():
+		return numbers(arrow.FixedWidthTypes.Timestamp_us, "TIMESTAMP", false, func(c cells, i int) Opt[int64] {
+			t := cell[time.Time](c, i)
+			return Opt[int64]{V: t.UnixMicro(), Valid: !t.IsZero()}
+		})
+	case reflect.TypeFor[[]int64]():
+		return lists(types.Int64, "BIGINT[]", cell[[]int64])
+	case reflect.TypeFor[[]float64]():
+		return lists(types.Float64, "DOUBLE[]", cell[[]float64])
+	case reflect.TypeFor[Config]():
+		return texts("JSON", configText)
+	case reflect.TypeFor[JSON]():
+		return texts("JSON", plainText)
+	}
+	if t.Kind() == reflect.String {
+		return texts("VARCHAR", plainText)
+	}
+	panic(fmt.Sprintf("schemas: no encoding for %s", t))
+}
+
+// validity is an Arrow validity bitmap in the making. Rows are null until they are set.
+type validity struct {
+	bits  []byte
+	nulls int
+}
+
+func allNull(n int) validity { return validity{make([]byte, (n+7)/8), n} }
+
+func (v *validity) set(row int) {
+	bitutil.SetBit(v.bits, row)
+	v.nulls--
+}
+
+func buffer[T int32 | int64 | float64 | byte](values []T) *memory.Buffer {
+	return memory.NewBufferBytes(arrow.GetBytes(values))
+}
+
+func numbers[T int32 | int64 | float64](t arrow.DataType, sql string, nullable bool, get func(cells, int) Opt[T]) encoding {
+	return encoding{t, sql, nullable, func(c cells) (arrow.ArrayData, error) {
+		values, valid := make([]T, c.n), allNull(c.n)
+		for i := range values {
+			if v := get(c, i); v.Valid {
+				values[i] = v.V
+				valid.set(i)
+			}
+		}
+		return array.NewData(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(values)}, nil, valid.nulls, 0), nil
+	}}
+}
+
+func lists[T int64 | float64](element arrow.DataType, sql string, get func(cells, int) []T) encoding {
+	t := arrow.ListOfNonNullable(element)
+	return encoding{t, sql, true, func(c cells) (arrow.ArrayData, error) {
+		var values []T
+		ends, valid := make([]int32, c.n+1), allNull(c.n)
+		for i := range c.n {
+			if list := get(c, i); list != nil {
+				values = append(values, list...)
+				valid.set(i)
+			}
+			ends[i+1] = int32(len(values))
+		}
+		child := array.NewData(element, len(values), []*memory.Buffer{nil, buffer(values)}, nil, 0, 0)
+		return array.NewData(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(ends)}, []arrow.ArrayData{child}, valid.nulls, 0), nil
+	}}
+}
+
+func plainText(c cells, row int) (string, error) { return cell[string](c, row), nil }
+
+func configText(c cells, row int) (string, error) {
+	config := cell[Config](c, row)
+	if config == nil {
+		return "", nil
+	}
+	text, err := json.Marshal(config)
+	return string(text), err
+}
+
+func texts(sql string, get func(cells, int) (string, error)) encoding {
+	t := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	return encoding{t, sql, true, func(c cells) (arrow.ArrayData, error) {
+		var (
+			indices, valid = make([]int32, c.n), allNull(c.n)
+			known          = map[string]int32{}
+			content, ends  = []byte{}, []int32{0}
+			previous       string
+			index          int32
+		)
+		for i := range indices {
+			text, err := get(c, i)
+			if err != nil {
+				return nil, err
+			}
+			if text == "" {
+				continue
+			}
+			if text != previous {
+				var found bool
+				if index, found = known[text]; !found {
+					index = int32(len(known))
+					known[text] = index
+					content = append(content, strings.ToValidUTF8(text, "\uFFFD")...)
+					ends = append(ends, int32(len(content)))
+					if len(content) > maxBatchBytes {
+						return nil, ErrTooLarge
+					}
+				}
+				previous = text
+			}
+			indices[i] = index
+			valid.set(i)
+		}
+		words := array.NewData(t.ValueType, len(known), []*memory.Buffer{nil, buffer(ends), buffer(content)}, nil, 0, 0)
+		return array.NewDataWithDictionary(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(indices)}, valid.nulls, 0, words), nil
+	}}
+}

@@ -1,0 +1,143 @@
+package schemas
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/go-faster/jx"
+	"github.com/google/uuid"
+	"github.com/klauspost/compress/zstd"
+)
+
+// Batch is a decoded message. Its arrays live on the Go heap and need no release.
+type Batch struct {
+	Source uuid.UUID
+	Number int64
+	Table  *Table
+	Rows   int
+	// Columns follows Table.Columns. A nil entry is NULL throughout.
+	Columns []arrow.Array
+}
+
+var decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBatchBytes))
+})
+
+// Decode reads a message and checks all of it: a Batch that it returns is safe to store.
+func Decode(message []byte) (Batch, error) {
+	if len(message) < prefixBytes || string(message[:len(magic)]) != magic {
+		return Batch{}, errors.New("not a gpudyno message")
+	}
+	if version := binary.LittleEndian.Uint16(message[len(magic):]); version > Version {
+		return Batch{}, fmt.Errorf("message has version %d, and this gpudyno reads up to %d", version, Version)
+	}
+	decoder, err := decompressor()
+	if err != nil {
+		return Batch{}, err
+	}
+	content, err := decoder.DecodeAll(message[prefixBytes:], nil)
+	if err != nil {
+		return Batch{}, fmt.Errorf("decompress message: %w", err)
+	}
+	if len(content) < headerBytes {
+		return Batch{}, errors.New("message has no header")
+	}
+	batch := Batch{Source: uuid.UUID(content), Number: int64(binary.LittleEndian.Uint64(content[len(uuid.UUID{}):]))}
+	if batch.Number < 1 {
+		return Batch{}, fmt.Errorf("message has batch number %d", batch.Number)
+	}
+	if err := batch.read(content[headerBytes:]); err != nil {
+		return Batch{}, fmt.Errorf("batch %d of source %s: %w", batch.Number, batch.Source, err)
+	}
+	return batch, nil
+}
+
+func (b *Batch) read(stream []byte) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("malformed Arrow stream: %v", cause)
+		}
+	}()
+	if err := checkFrames(stream[:len(stream):len(stream)]); err != nil {
+		return err
+	}
+	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(memory.NewGoAllocator()))
+	if err != nil {
+		return err
+	}
+	places, err := b.match(reader.Schema())
+	if err != nil {
+		return err
+	}
+	if !reader.Next() {
+		return errors.Join(errors.New("no record batch"), reader.Err())
+	}
+	record := reader.RecordBatch()
+	record.Retain()
+	if reader.Next() {
+		return errors.New("more than one record batch")
+	}
+	if err := array.ValidateRecordFull(record); err != nil {
+		return err
+	}
+	b.Rows, b.Columns = int(record.NumRows()), make([]arrow.Array, len(b.Table.Columns))
+	for i, values := range record.Columns() {
+		if values.Len() != b.Rows {
+			return fmt.Errorf("column %s has the wrong length", record.ColumnName(i))
+		}
+		b.Columns[places[i]] = values
+	}
+	for i, column := range b.Table.Columns {
+		if err := column.check(b.Columns[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// match finds the table, and the place in it of each of the schema's fields. It goes by name,
+// which is what lets versions add columns.
+func (b *Batch) match(schema *arrow.Schema) ([]int, error) {
+	name, _ := schema.Metadata().GetValue(tableKey)
+	at := slices.IndexFunc(tables(), func(t *Table) bool { return t.Name == name })
+	if at < 0 {
+		return nil, fmt.Errorf("unknown table %q", name)
+	}
+	b.Table = tables()[at]
+	places := make([]int, 0, schema.NumFields())
+	for _, field := range schema.Fields() {
+		at := slices.IndexFunc(b.Table.Columns, func(c Column) bool { return c.Field.Name == field.Name })
+		if at < 0 || slices.Contains(places, at) {
+			return nil, fmt.Errorf("column %q is unknown or repeated", field.Name)
+		}
+		if want := b.Table.Columns[at].Field.Type; !arrow.TypeEqual(field.Type, want) {
+			return nil, fmt.Errorf("column %s is %s, want %s", field.Name, field.Type, want)
+		}
+		places = append(places, at)
+	}
+	return places, nil
+}
+
+// check holds values, nil if absent, to the column's declaration.
+func (c Column) check(values arrow.Array) error {
+	if !c.Field.Nullable && (values == nil || values.NullN() > 0) {
+		return fmt.Errorf("column %s lacks a value", c.Field.Name)
+	}
+	if dictionary, ok := values.(*array.Dictionary); ok && c.SQLType == "JSON" {
+		words := array.NewBinaryData(dictionary.Dictionary().Data())
+		for i := range words.Len() {
+			if !jx.Valid(words.Value(i)) {
+				return fmt.Errorf("column %s holds text that is not JSON", c.Field.Name)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package schemas
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/google/uuid"
+	"github.com/klauspost/compress/zstd"
+)
+
+// A message is the magic, the version as a little-endian uint16, and one zstd frame. The frame
+// holds the source's id, the batch's number as a little-endian int64, and an Arrow IPC stream
+// of one record batch, so its checksum covers all three.
+const (
+	magic       = "gdyn"
+	prefixBytes = len(magic) + 2
+	headerBytes = len(uuid.UUID{}) + 8
+
+	tableKey   = "gpudyno.table"
+	versionKey = "gpudyno.version"
+
+	// maxMessageBytes fits the 1 MiB payload limit that a NATS server has by default.
+	maxMessageBytes = 1_000_000
+	// maxBatchBytes caps what a message may decompress to.
+	maxBatchBytes = 32 << 20
+)
+
+// ErrTooLarge says that rows do not fit one message. Fewer may.
+var ErrTooLarge = errors.New("over the limit of a message, 1 MB compressed and 32 MiB uncompressed")
+
+var compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+})
+
+// Encode makes a message of rows, which must not be empty. A source numbers its batches from 1,
+// across all tables. Columns that are NULL throughout are left out. Bytes that are not UTF-8
+// become U+FFFD.
+func Encode[T Event](source uuid.UUID, number int64, rows []T) ([]byte, error) {
+	table := TableOf[T]()
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("encode %s: no rows", table.Name)
+	}
+	record, err := table.record(cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)})
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", table.Name, err)
+	}
+	defer record.Release()
+	message, err := seal(source, number, record)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", table.Name, err)
+	}
+	return message, nil
+}
+
+func (t *Table) record(rows cells) (arrow.RecordBatch, error) {
+	var fields []arrow.Field
+	var arrays []arrow.Array
+	for _, column := range t.Columns {
+		data, err := column.build(cells{unsafe.Add(rows.first, column.offset), rows.stride, rows.n})
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", column.Field.Name, err)
+		}
+		values := array.MakeFromData(data)
+		if err := column.check(values); err != nil {
+			return nil, err
+		}
+		if values.NullN() < rows.n {
+			fields, arrays = append(fields, column.Field), append(arrays, values)
+		}
+	}
+	metadata := arrow.NewMetadata([]string{tableKey, versionKey}, []string{t.Name, strconv.Itoa(Version)})
+	return array.NewRecordBatch(arrow.NewSchema(fields, &metadata), arrays, int64(rows.n)), nil
+}
+
+func seal(source uuid.UUID, number int64, record arrow.RecordBatch) ([]byte, error) {
+	size := 4096 + int(record.NumRows()*record.NumCols())*8
+	batch := bytes.NewBuffer(binary.LittleEndian.AppendUint64(append(make([]byte, 0, size), source[:]...), uint64(number)))
+	writer := ipc.NewWriter(batch, ipc.WithSchema(record.Schema()))
+	if err := errors.Join(writer.Write(record), writer.Close()); err != nil {
+		return nil, err
+	}
+	if batch.Len() > maxBatchBytes {
+		return nil, ErrTooLarge
+	}
+	encoder, err := compressor()
+	if err != nil {
+		return nil, err
+	}
+	message := encoder.EncodeAll(batch.Bytes(), binary.LittleEndian.AppendUint16([]byte(magic), Version))
+	if len(message) > maxMessageBytes {
+		return nil, ErrTooLarge
+	}
+	return message, nil
+}

@@ -1,0 +1,97 @@
+package schemas
+
+import (
+	"encoding/binary"
+	"errors"
+
+	flatbuffers "github.com/google/flatbuffers/go"
+)
+
+// Slots of the flatbuffer tables in Arrow's Message.fbs and Schema.fbs.
+const (
+	messageHeaderType = 6
+	messageHeader     = 8
+	messageBodyLength = 10
+	messageMetadata   = 12
+	schemaFields      = 6
+	schemaMetadata    = 8
+	fieldChildren     = 14
+	fieldMetadata     = 16
+	dictionaryData    = 6
+	recordCompression = 10
+
+	headerSchema     = 1
+	headerDictionary = 2
+	headerRecord     = 3
+
+	// maxEntries is far more columns, or metadata keys, than any table has.
+	maxEntries = 1024
+)
+
+var errFrame = errors.New("malformed or separately compressed Arrow frame")
+
+// checkFrames bounds the lengths in an IPC stream's metadata. Arrow's reader allocates by them
+// unchecked, and one bad message in the log would then end the hub at every start. An offset
+// that points outside the stream panics, which the caller recovers from.
+func checkFrames(stream []byte) error {
+	for {
+		const continuation = 0xFFFFFFFF
+		if binary.LittleEndian.Uint32(stream) != continuation {
+			return errFrame
+		}
+		size := int(binary.LittleEndian.Uint32(stream[4:]))
+		if size == 0 {
+			return nil
+		}
+		metadata := stream[8 : 8+size : 8+size]
+		message := flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}
+		if !soundMessage(message) {
+			return errFrame
+		}
+		stream = stream[8+size:][message.GetInt64Slot(messageBodyLength, 0):]
+	}
+}
+
+func soundMessage(message flatbuffers.Table) bool {
+	if vectorLen(message, messageMetadata) > maxEntries {
+		return false
+	}
+	header := subtable(message, messageHeader)
+	switch message.GetByteSlot(messageHeaderType, 0) {
+	case headerSchema:
+		return vectorLen(header, schemaMetadata) <= maxEntries && soundFields(header, schemaFields, 0)
+	case headerDictionary:
+		header = subtable(header, dictionaryData)
+		return header.Offset(recordCompression) == 0
+	case headerRecord:
+		return header.Offset(recordCompression) == 0
+	}
+	return false
+}
+
+func soundFields(parent flatbuffers.Table, slot flatbuffers.VOffsetT, depth int) bool {
+	// Columns, a list's one element, and nothing deeper.
+	n := vectorLen(parent, slot)
+	if n > [...]int{maxEntries, 1, 0}[depth] {
+		return false
+	}
+	for i := range flatbuffers.UOffsetT(n) {
+		at := parent.Vector(flatbuffers.UOffsetT(parent.Offset(slot))) + i*flatbuffers.SizeUOffsetT
+		field := flatbuffers.Table{Bytes: parent.Bytes, Pos: parent.Indirect(at)}
+		if vectorLen(field, fieldMetadata) > maxEntries || !soundFields(field, fieldChildren, depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+func subtable(t flatbuffers.Table, slot flatbuffers.VOffsetT) flatbuffers.Table {
+	return flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(t.Pos + flatbuffers.UOffsetT(t.Offset(slot)))}
+}
+
+func vectorLen(t flatbuffers.Table, slot flatbuffers.VOffsetT) int {
+	if offset := t.Offset(slot); offset != 0 {
+		return t.VectorLen(flatbuffers.UOffsetT(offset))
+	}
+	return 0
+}

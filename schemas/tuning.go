@@ -1,0 +1,101 @@
+package schemas
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Config gives each tunable parameter of a kernel a value.
+type Config map[string]JSON
+
+// String lists the parameters as name=value, sorted by name.
+func (c Config) String() string {
+	pairs := make([]string, 0, len(c))
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		pairs = append(pairs, name+"="+c[name].String())
+	}
+	return strings.Join(pairs, " ")
+}
+
+// Parameter is a tunable parameter and the values that it can take.
+type Parameter struct {
+	Name   string
+	Values []JSON
+}
+
+// Restriction rules some combinations of parameter values out.
+type Restriction struct {
+	// Text names the restriction in messages.
+	Text string
+	// Reads lists the positions of the parameters that Holds looks at.
+	Reads []int
+	// Holds is given, for each parameter, the position of its value. Only the entries in Reads
+	// are set. It is not safe for concurrent use.
+	Holds func(choice []int) (bool, error)
+}
+
+// Status says whether a configuration could be timed, and if not, why.
+type Status string
+
+// The values of Status.
+const (
+	StatusOK            Status = "ok"
+	StatusInvalid       Status = "invalid"
+	StatusCompileFailed Status = "compile_failed"
+	StatusLaunchFailed  Status = "launch_failed"
+	StatusRuntimeFailed Status = "runtime_failed"
+	StatusTimeout       Status = "timeout"
+)
+
+// Measurement is what came of timing one configuration of a kernel.
+type Measurement struct {
+	TS          time.Time    `json:"ts" doc:"When the measurement began, UTC"`
+	Kernel      string       `json:"kernel" column:"required" doc:"Name of the kernel"`
+	DeviceName  string       `json:"device_name" doc:"GPU model"`
+	UUID        string       `json:"gpu_uuid" doc:"Identifies the device"`
+	ProblemSize []int64      `json:"problem_size" doc:"The spec's sizes, in its order"`
+	Config      Config       `json:"config" doc:"Value of every tunable parameter, keys sorted"`
+	Status      Status       `json:"status" column:"required" doc:"'ok', 'invalid', 'compile_failed', 'launch_failed', 'runtime_failed' or 'timeout'"`
+	Error       string       `json:"error" doc:"Why it failed"`
+	TimeMS      Opt[float64] `json:"time_ms" doc:"Median time of a launch, or the recorded time; NULL unless the status is 'ok'"`
+	SamplesMS   []float64    `json:"samples_ms" doc:"Every timed launch, in order"`
+	Method      string       `json:"method" column:"required" doc:"'events' for CUDA events around each launch, 'replay' for a time read from a recording"`
+	CacheMode   string       `json:"cache_mode" doc:"'hot' when caches keep what the previous launch left"`
+	Registers   Opt[int32]   `json:"registers" doc:"Registers a thread"`
+	SharedBytes Opt[int32]   `json:"shared_bytes" doc:"Static and dynamic shared memory a block"`
+	LocalBytes  Opt[int32]   `json:"local_bytes" doc:"Local memory a thread, which includes spilled registers"`
+	FLOPs       Opt[int64]   `json:"flops" doc:"Floating-point operations a launch, as the spec states them"`
+	Bytes       Opt[int64]   `json:"bytes" doc:"Bytes moved a launch, as the spec states them"`
+	CompileMS   Opt[float64] `json:"compile_ms" doc:"Time to compile"`
+	SourceHash  string       `json:"source_hash" doc:"SHA-256 of the kernel's source file"`
+	Compiler    string       `json:"compiler" doc:"Compiler and its version"`
+	CUDADriver  string       `json:"cuda_driver" doc:"CUDA version that the driver supports"`
+}
+
+// Benchmark is the result of benchmarking a kernel.
+type Benchmark struct {
+	Measurement
+	TimeLowMS  Opt[float64] `json:"time_low_ms" doc:"Lower end of the median's 95% interval; NULL under six samples"`
+	TimeHighMS Opt[float64] `json:"time_high_ms" doc:"Upper end of that interval"`
+}
+
+// Trial is one step of a tuning search.
+type Trial struct {
+	Number int32 `json:"number" doc:"Position in its search, from 1"`
+	Measurement
+	ProposedBy string `json:"proposed_by" doc:"'history', the spec's 'default', or the name of the strategy"`
+}
+
+// PastTrial sums up the stored trials of one configuration on one GPU model and problem size.
+type PastTrial struct {
+	DeviceName  string  `json:"device_name"`
+	ProblemSize []int64 `json:"problem_size"`
+	Config      Config  `json:"config"`
+	// Replayed times come from recordings. They are never mixed with measured ones.
+	Replayed bool `json:"replayed"`
+	// TimeMS is the median over the trials that worked, and missing if none did.
+	TimeMS Opt[float64] `json:"time_ms"`
+	Trials int          `json:"trials"`
+}

@@ -1,0 +1,61 @@
+// Package schemas declares what gpudyno's parts say to each other: the event types, their
+// Arrow schemas, the message that carries a batch of them, and the hub's answers.
+//
+// A field of an event type is the one declaration of its column. The json tag names the
+// column, and the doc tag describes it. An empty string, a nil slice or map, and an Opt that
+// is not valid are stored as NULL.
+package schemas
+
+import "encoding/json"
+
+// Opt is a number that may be missing. The zero Opt is missing, which is NULL in SQL and
+// null in JSON.
+type Opt[T int32 | int64 | float64] struct {
+	V     T
+	Valid bool
+}
+
+// Some returns an Opt that holds v.
+func Some[T int32 | int64 | float64](v T) Opt[T] { return Opt[T]{V: v, Valid: true} }
+
+// MarshalJSON writes the number, or null.
+func (o Opt[T]) MarshalJSON() ([]byte, error) {
+	if !o.Valid {
+		return []byte("null"), nil
+	}
+	return json.Marshal(o.V)
+}
+
+// UnmarshalJSON reads a number, or null.
+func (o *Opt[T]) UnmarshalJSON(text []byte) error {
+	*o = Opt[T]{Valid: string(text) != "null"}
+	return json.Unmarshal(text, &o.V)
+}
+
+// JSON is the text of one JSON value, such as `16`, `"fast"` or `{"a": 1}`. Empty is null.
+type JSON string
+
+// MarshalJSON writes the text as it is.
+func (j JSON) MarshalJSON() ([]byte, error) {
+	if j == "" {
+		return []byte("null"), nil
+	}
+	return []byte(j), nil
+}
+
+// UnmarshalJSON keeps the text as it is.
+func (j *JSON) UnmarshalJSON(text []byte) error {
+	if *j = JSON(text); *j == "null" {
+		*j = ""
+	}
+	return nil
+}
+
+// String gives a JSON string's content, and any other value's JSON text.
+func (j JSON) String() string {
+	var content string
+	if len(j) > 0 && j[0] == '"' && json.Unmarshal([]byte(j), &content) == nil {
+		return content
+	}
+	return string(j)
+}
