@@ -7,14 +7,16 @@ import (
 )
 
 // Duration writes nanoseconds to three figures, in the unit that suits them.
-func Duration(ns float64) string {
-	for _, unit := range []string{" ns", " µs", " ms"} {
-		if math.Abs(ns) < 999.5 {
-			return Figure(ns) + unit
-		}
-		ns /= 1000
+func Duration(ns float64) string { return scaled(ns, " ns", " µs", " ms", " s") }
+
+// Bytes writes a size to three figures, in the decimal unit that suits it.
+func Bytes(n float64) string { return scaled(n, " B", " kB", " MB", " GB", " TB") }
+
+func scaled(x float64, units ...string) string {
+	for ; len(units) > 1 && math.Abs(x) >= 999.5; units = units[1:] {
+		x /= 1000
 	}
-	return Figure(ns) + " s"
+	return Figure(x) + units[0]
 }
 
 // Figure writes a number to three figures, or to its whole part if that is longer.

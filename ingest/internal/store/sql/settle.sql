@@ -3,10 +3,12 @@
 -- $1: number of this commit.
 INSERT INTO raw.outcomes
 WITH closing AS (
-    SELECT source_id, state, content_hash, batches, rowid AS place
-    FROM raw.sources ANTI JOIN raw.outcomes USING (source_id)
-    WHERE state <> 'open'
-    QUALIFY row_number() OVER (PARTITION BY source_id ORDER BY rowid) = 1
+    -- Not QUALIFY row_number() = 1: ordered by rowid, DuckDB 2.0 optimizes that to no rows.
+    SELECT source_id, arg_min(state, rowid) AS state, arg_min(content_hash, rowid) AS content_hash,
+        arg_min(batches, rowid) AS batches, min(rowid) AS place
+    FROM raw.sources AS s ANTI JOIN raw.outcomes USING (source_id)
+    WHERE s.state <> 'open'
+    GROUP BY source_id
 ), whole AS (
     SELECT closing.*, members.run_id
     FROM closing

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/spf13/cobra"
+)
+
+// app is what all commands share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	log            *slog.Logger
+
+	dataFlag, hubFlag string
+	format            format
+	// started is set once the command line has been accepted.
+	started bool
+}
+
+func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
+	return &app{stdin: stdin, stdout: stdout, stderr: stderr, log: slog.New(lineHandler{out: stderr}), format: formatTable}
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gpudyno",
+		Short: "See what your GPUs do, where their time is lost, and which kernel configuration is fastest",
+		Long: "gpudyno records what GPUs do, finds where their time is lost, and tunes CUDA kernels.\n" +
+			"Start with `gpudyno demo`, which needs no GPU. A hub's token is read from GPUDYNO_TOKEN.",
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+			err := command.ValidateFlagGroups()
+			a.started = err == nil
+			return err
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.dataFlag, "data", "", "local data `folder` (default $GPUDYNO_DATA, else ~/.local/share/gpudyno)")
+	flags.StringVar(&a.hubFlag, "hub", "", "`URL` of a hub to use in place of a data folder (default $GPUDYNO_HUB)")
+	flags.Var(&a.format, "format", "how results are printed: table, json or csv")
+	root.MarkFlagsMutuallyExclusive("data", "hub")
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.sqlCommand(),
+		a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
+	return root
+}
+
+func token() string { return os.Getenv("GPUDYNO_TOKEN") }
+
+func (a *app) dataDir() (string, error) {
+	if dir := cmp.Or(a.dataFlag, os.Getenv("GPUDYNO_DATA")); dir != "" {
+		return dir, nil
+	}
+	if home := os.Getenv("XDG_DATA_HOME"); home != "" {
+		return filepath.Join(home, "gpudyno"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; name a data folder with --data", err)
+	}
+	return filepath.Join(home, ".local", "share", "gpudyno"), nil
+}
+
+// connected runs a command against the hub or the data folder that the user chose. Flags come
+// before the environment, and there a hub before a folder.
+func (a *app) connected(run func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		use := func(c *client.Client) error { return run(command.Context(), c, args) }
+		if url := cmp.Or(a.hubFlag, os.Getenv("GPUDYNO_HUB")); url != "" && a.dataFlag == "" {
+			c, err := client.New(client.Options{URL: url, Token: token()})
+			if err != nil {
+				return usageError{err}
+			}
+			defer c.Close()
+			return use(c)
+		}
+		dir, err := a.dataDir()
+		if err != nil {
+			return err
+		}
+		return a.inFolder(dir, use)
+	}
+}
+
+func (a *app) inFolder(dir string, use func(*client.Client) error) error {
+	folder, err := hub.OpenFolder(dir, token(), a.log)
+	if err != nil {
+		return err
+	}
+	err = use(folder.Client)
+	// A pipeline that failed has failed the command with the same cause.
+	return cmp.Or(err, folder.Close())
+}
+
+// errUsage is a usageError of plain words.
+func errUsage(message string) error { return usageError{errors.New(message)} }

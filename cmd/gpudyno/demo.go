@@ -1,0 +1,177 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/importer"
+	"github.com/gpudyno/gpudyno/internal/recordings"
+	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/gpudyno/gpudyno/tuner"
+	"github.com/spf13/cobra"
+)
+
+const (
+	demoQuery = `SELECT name, count(*) AS calls, round(sum(duration_ns) / 1e6, 1) AS total_ms FROM host_ops
+WHERE kind = 'annotation' AND name NOT LIKE 'ProfilerStep%' GROUP BY name ORDER BY total_ms DESC`
+	historyTrials = 200
+	demoTrials    = 20
+	demoSeeds     = 25
+)
+
+// comparison is what the demo found.
+type comparison struct {
+	Report   schemas.Report `json:"report"`
+	Cold     tuned          `json:"cold"`
+	Warm     tuned          `json:"warm"`
+	Progress []progress     `json:"progress"`
+
+	annotations schemas.Rows
+}
+
+// progress is the best time of both searches after some trials, as a mean over seeds.
+type progress struct {
+	Trials int     `json:"trials"`
+	ColdMS float64 `json:"cold_ms"`
+	WarmMS float64 `json:"warm_ms"`
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	var keep bool
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the whole pipeline on bundled recordings; needs no GPU",
+		Long:  "Run the whole pipeline on bundled recordings from an H100 and an H200. It needs no GPU,\nand uses a temporary store, whatever --data and --hub say.",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			dir, err := os.MkdirTemp("", "gpudyno-demo-")
+			if err != nil {
+				return err
+			}
+			var found comparison
+			err = a.inFolder(dir, func(hub *client.Client) (err error) {
+				found, err = a.demo(command.Context(), hub)
+				return err
+			})
+			if !keep || err != nil {
+				err, dir = errors.Join(err, os.RemoveAll(dir)), ""
+			}
+			if err != nil {
+				return err
+			}
+			if keep {
+				a.log.Info("the demo's store is kept in " + dir)
+			}
+			return printResult(a, found, found.Progress, func(p *page) { p.demo(found, dir) })
+		},
+	}
+	command.Flags().BoolVar(&keep, "keep", false, "keep the store, to query it afterwards")
+	return command
+}
+
+func (a *app) demo(ctx context.Context, hub *client.Client) (found comparison, err error) {
+	trace, err := recordings.Files.Open(recordings.InputStall)
+	if err != nil {
+		return found, err
+	}
+	defer trace.Close()
+	if _, err := a.importOne(ctx, hub, trace, importer.Options{Path: recordings.InputStall, Run: "slow-loop"}); err != nil {
+		return found, err
+	}
+	if found.Report, err = hub.Report(ctx, schemas.Scope{}); err != nil {
+		return found, err
+	}
+	if found.annotations, err = hub.SQL(ctx, schemas.Query{SQL: demoQuery}); err != nil {
+		return found, err
+	}
+	return found, a.demoTuning(ctx, hub, &found)
+}
+
+func (a *app) demoTuning(ctx context.Context, hub *client.Client, found *comparison) (err error) {
+	h100, h200 := search{run: "h100"}, search{run: "h200-warm"}
+	h100.MaxEvals, h200.MaxEvals = historyTrials, demoTrials
+	for name, s := range map[string]*search{recordings.RowSumH100: &h100, recordings.RowSumH200: &h200} {
+		content, err := recordings.Files.ReadFile(name)
+		if err := cmp.Or(err, a.replay(s, bytes.NewReader(content), name)); err != nil {
+			return err
+		}
+	}
+	if _, err := a.tune(ctx, hub, &h100); err != nil {
+		return err
+	}
+	// The warm search goes first, or the cold one's trials would be in its history.
+	cold := h200
+	cold.run, cold.noHistory = "h200-cold", true
+	if found.Warm, err = a.tune(ctx, hub, &h200); err != nil {
+		return err
+	}
+	if found.Cold, err = a.tune(ctx, hub, &cold); err != nil {
+		return err
+	}
+	for _, trials := range []int{1, 2, 5, 10, demoTrials} {
+		step := progress{Trials: trials}
+		if step.ColdMS, err = meanBest(ctx, cold, trials); err != nil {
+			return err
+		}
+		if step.WarmMS, err = meanBest(ctx, h200, trials); err != nil {
+			return err
+		}
+		found.Progress = append(found.Progress, step)
+	}
+	return nil
+}
+
+// meanBest repeats a search over many seeds without storing it, as one random search is luck.
+func meanBest(ctx context.Context, s search, trials int) (float64, error) {
+	var sum, n float64
+	s.MaxEvals, s.OnTrial = trials, nil
+	for s.Seed = range uint64(demoSeeds) {
+		result, err := tuner.Tune(ctx, s.space, s.evaluator, s.Options)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return 0, err
+		}
+		if result.Best != nil {
+			sum, n = sum+result.Best.TimeMS.V, n+1
+		}
+	}
+	return sum / n, nil
+}
+
+func (p *page) demo(found comparison, kept string) {
+	p.line("1. Diagnosis. A PyTorch loop, recorded on an H100, goes through the log into the tables.")
+	p.line("")
+	p.report(found.Report)
+	p.line("")
+	p.line("2. SQL. What was the host doing meanwhile?")
+	p.line("")
+	p.text.WriteString(demoQuery + "\n\n")
+	p.rows(found.annotations)
+	p.line("")
+	p.paragraph("", fmt.Sprintf("3. Tuning. Two searches for %s, replayed from a recording of all its %d configurations. "+
+		"The cold one knows nothing; the warm one starts from %d trials %s. Times are means over %d seeds.",
+		describeTarget(found.Warm.Kernel, found.Warm.DeviceName, found.Warm.ProblemSize), found.Warm.SpaceSize,
+		found.Warm.HistoryTrials, describeSetting(found.Warm.History[0].DeviceName, nil), demoSeeds))
+	p.line("")
+	rows := [][]string{{"TRIALS", "COLD BEST", "WARM BEST"}}
+	for _, step := range found.Progress {
+		rows = append(rows, []string{strconv.Itoa(step.Trials), units.Duration(step.ColdMS * 1e6), units.Duration(step.WarmMS * 1e6)})
+	}
+	p.table("rrr", rows...)
+	p.line("")
+	p.line("Try next:")
+	explore := []string{"  gpudyno demo --keep", "keep this store, and query it yourself"}
+	if kept != "" {
+		explore = []string{"  gpudyno sql --data " + kept + " 'SHOW TABLES'", "query this store"}
+	}
+	p.table("ll", explore,
+		[]string{"  gpudyno analyze trace.json", "diagnose a PyTorch profiler trace of your own"},
+		[]string{"  gpudyno tune matmul", "tune a real kernel, on a host with a GPU"},
+		[]string{"  gpudyno serve", "run a hub; `gpudyno agent --hub URL` feeds it"})
+}

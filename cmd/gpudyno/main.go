@@ -1,0 +1,50 @@
+// Gpudyno records what GPUs do, finds where their time is lost, and tunes CUDA kernels.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/gpudyno/gpudyno/collector/bench"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() {
+	if bench.Worker() {
+		return
+	}
+	os.Exit(run())
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// After the first signal a command winds up; the second kills it.
+	context.AfterFunc(ctx, stop)
+
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	command, err := a.root().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(os.Stderr, "gpudyno:", printable(err.Error(), "\n\t"))
+	if _, usage := errors.AsType[usageError](err); usage || !a.started {
+		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// usageError is a wrong command line that shows only once the flags are parsed.
+type usageError struct{ error }

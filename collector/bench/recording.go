@@ -1,0 +1,83 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gpudyno/gpudyno/collector/internal/textfile"
+	"github.com/gpudyno/gpudyno/collector/internal/tunercache"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// Recording is a space that was measured before, and stands in for its GPU.
+type Recording struct {
+	cache   tunercache.Cache
+	entries map[string]tunercache.Entry
+}
+
+// ReadRecording reads a Kernel Tuner cache file, plain or gzipped.
+func ReadRecording(file io.Reader) (*Recording, error) {
+	content, err := textfile.Decompress(file)
+	if err != nil {
+		return nil, err
+	}
+	cache, err := tunercache.Read(textfile.Decode(content))
+	if err != nil {
+		return nil, err
+	}
+	r := &Recording{cache: cache, entries: make(map[string]tunercache.Entry, len(cache.Entries))}
+	for _, entry := range cache.Entries {
+		r.entries[r.key(entry.Config)] = entry
+	}
+	return r, nil
+}
+
+// key does not tell 8 from 8.0, as Python does not.
+func (r *Recording) key(config schemas.Config) (key string) {
+	for _, parameter := range r.cache.Parameters {
+		value := config[parameter.Name].String()
+		if x, err := strconv.ParseFloat(value, 64); err == nil {
+			value = strconv.FormatFloat(x, 'g', -1, 64)
+		}
+		key += value + "\x00"
+	}
+	return key
+}
+
+// Target describes what was recorded.
+func (r *Recording) Target() Target {
+	return Target{Kernel: r.cache.Kernel, DeviceName: r.cache.DeviceName, ProblemSize: r.cache.ProblemSize, Parameters: r.cache.Parameters}
+}
+
+// Configs lists the configurations that have a result.
+func (r *Recording) Configs() []schemas.Config {
+	configs := make([]schemas.Config, len(r.cache.Entries))
+	for i, entry := range r.cache.Entries {
+		configs[i] = entry.Config
+	}
+	return configs
+}
+
+// Warnings tells what was lost from a damaged file.
+func (r *Recording) Warnings() []string {
+	if r.cache.Torn {
+		return []string{"the file is cut off inside an entry, which is left out"}
+	}
+	return nil
+}
+
+// Evaluate returns a configuration's recorded result, with the method "replay".
+func (r *Recording) Evaluate(_ context.Context, config schemas.Config) (schemas.Measurement, error) {
+	entry, ok := r.entries[r.key(config)]
+	if !ok {
+		return schemas.Measurement{}, fmt.Errorf("the recording has no result for %s", config)
+	}
+	return schemas.Measurement{
+		TS: time.Now().UTC(), Kernel: r.cache.Kernel, DeviceName: r.cache.DeviceName, ProblemSize: r.cache.ProblemSize, Config: config,
+		Status: entry.Status, Error: entry.Error, TimeMS: entry.TimeMS, SamplesMS: slices.Clone(entry.SamplesMS), Method: "replay",
+	}, nil
+}

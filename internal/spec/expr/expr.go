@@ -1,0 +1,106 @@
+// Package expr evaluates the subset of Python that tuning specs use: numbers, strings, lists,
+// arithmetic, chained comparisons, and, or, not, conditionals, and a few functions. Integers
+// have 64 bits, and overflow is an error.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// maxLength bounds an expression's text, and with that how deep it nests.
+const maxLength = 4096
+
+// Expr is a compiled expression. It is safe for concurrent use.
+type Expr struct {
+	Text string
+	// Reads lists the positions of the names that it uses.
+	Reads []int
+	eval  evaluator
+}
+
+type evaluator func(values []Value) (Value, error)
+
+// Eval computes the expression, given a value for each of the names that it was compiled with.
+func (e Expr) Eval(values []Value) (Value, error) { return e.eval(values) }
+
+var tokenPattern = regexp.MustCompile(`0[xX][0-9a-fA-F_]+|(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[A-Za-z_]\w*|'[^'\\]*'|"[^"\\]*"|\*\*|//|<<|>>|&&|\|\||[<>=!]=|\S`)
+
+// Compile parses text, which may use the given names. At the top, commas make a list.
+func Compile(text string, names []string) (Expr, error) {
+	if len(text) > maxLength {
+		return Expr{}, fmt.Errorf("the expression is longer than the limit of %d characters", maxLength)
+	}
+	p := parser{tokens: tokenPattern.FindAllString(text, -1), names: names}
+	eval := p.tuple("")
+	if p.peek() != "" {
+		p.unexpected()
+	}
+	slices.Sort(p.reads)
+	return Expr{Text: text, Reads: slices.Compact(p.reads), eval: eval}, p.err
+}
+
+// parser descends recursively. After an error it sees no more tokens, and so unwinds.
+type parser struct {
+	tokens []string
+	names  []string
+	reads  []int
+	err    error
+}
+
+func (p *parser) peek() string {
+	if len(p.tokens) == 0 {
+		return ""
+	}
+	return p.tokens[0]
+}
+
+// take consumes and returns the next token if it is one of those wanted.
+func (p *parser) take(wanted ...string) string {
+	token := p.peek()
+	if token == "" || !slices.Contains(wanted, token) {
+		return ""
+	}
+	p.tokens = p.tokens[1:]
+	return token
+}
+
+func (p *parser) expect(token string) {
+	if p.take(token) == "" {
+		p.unexpected()
+	}
+}
+
+func (p *parser) fail(err error) {
+	if p.err == nil {
+		p.err, p.tokens = err, nil
+	}
+}
+
+func (p *parser) unexpected() {
+	token := p.peek()
+	python := map[string]string{"&&": "and", "||": "or", "!": "not", "=": "==", "?": "A if CONDITION else B"}[token]
+	switch {
+	case token == "":
+		p.fail(errors.New("the expression ends too soon"))
+	case python != "":
+		p.fail(fmt.Errorf("%q is not Python; write %q", token, python))
+	default:
+		p.fail(fmt.Errorf("unexpected %q", token))
+	}
+}
+
+func (p *parser) variable(name string) evaluator {
+	at := slices.Index(p.names, name)
+	switch {
+	case at < 0 && len(p.names) == 0:
+		p.fail(fmt.Errorf("unknown name %q; no names can be used here", name))
+	case at < 0:
+		p.fail(fmt.Errorf("unknown name %q; known here: %s", name, strings.Join(p.names, ", ")))
+	}
+	p.reads = append(p.reads, at)
+	return func(values []Value) (Value, error) { return values[at], nil }
+}

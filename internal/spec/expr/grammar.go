@@ -1,0 +1,231 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// items reads expressions between commas up to end, which it leaves, and tells if a comma came.
+func (p *parser) items(end string) (items []evaluator, commas bool) {
+	for p.peek() != end && p.err == nil {
+		if items = append(items, p.conditional()); p.take(",") == "" {
+			break
+		}
+		commas = true
+	}
+	return items, commas
+}
+
+func (p *parser) tuple(end string) evaluator {
+	items, commas := p.items(end)
+	if len(items) == 0 && end == "" {
+		p.unexpected()
+	}
+	if len(items) == 1 && !commas {
+		return items[0]
+	}
+	return list(items)
+}
+
+func list(items []evaluator) evaluator {
+	return func(values []Value) (result Value, err error) {
+		result = Value{Kind: KindList, List: make([]Value, len(items))}
+		for i := 0; i < len(items) && err == nil; i++ {
+			result.List[i], err = items[i](values)
+		}
+		return result, err
+	}
+}
+
+func (p *parser) conditional() evaluator {
+	then := p.logical("or")
+	if p.take("if") == "" {
+		return then
+	}
+	condition := p.logical("or")
+	p.expect("else")
+	otherwise := p.conditional()
+	return func(values []Value) (Value, error) {
+		switch holds, err := condition(values); {
+		case err != nil:
+			return holds, err
+		case holds.True():
+			return then(values)
+		}
+		return otherwise(values)
+	}
+}
+
+func (p *parser) logical(operator string) evaluator {
+	var left evaluator
+	if operator == "or" {
+		left = p.logical("and")
+	} else {
+		left = p.negation()
+	}
+	if p.take(operator) == "" {
+		return left
+	}
+	right := p.logical(operator)
+	return func(values []Value) (Value, error) {
+		if v, err := left(values); err != nil || v.True() == (operator == "or") {
+			return v, err
+		}
+		return right(values)
+	}
+}
+
+func (p *parser) negation() evaluator {
+	if p.take("not") == "" {
+		return p.comparison()
+	}
+	operand := p.negation()
+	return func(values []Value) (Value, error) {
+		v, err := operand(values)
+		return Bool(!v.True()), err
+	}
+}
+
+func (p *parser) comparison() evaluator {
+	first := p.binary(0)
+	var operators []string
+	var operands []evaluator
+	for {
+		operator := p.take("<", "<=", ">", ">=", "==", "!=", "in", "not")
+		if operator == "" {
+			break
+		}
+		if operator == "not" {
+			p.expect("in")
+			operator = "not in"
+		}
+		operators, operands = append(operators, operator), append(operands, p.binary(0))
+	}
+	if operators == nil {
+		return first
+	}
+	return func(values []Value) (Value, error) {
+		left, err := first(values)
+		holds := true
+		for i := 0; i < len(operators) && holds && err == nil; i++ {
+			var right Value
+			if right, err = operands[i](values); err == nil {
+				holds, err = relation(operators[i], left, right)
+			}
+			left = right
+		}
+		return Bool(holds), err
+	}
+}
+
+// precedence lists the operators that group to the left, loosest first.
+var precedence = [][]string{{"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "//", "%"}}
+
+func (p *parser) binary(level int) evaluator {
+	if level == len(precedence) {
+		return p.unary()
+	}
+	left := p.binary(level + 1)
+	for operator := p.take(precedence[level]...); operator != ""; operator = p.take(precedence[level]...) {
+		left = apply(operator, left, p.binary(level+1))
+	}
+	return left
+}
+
+func apply(operator string, left, right evaluator) evaluator {
+	return func(values []Value) (Value, error) {
+		a, err := left(values)
+		if err != nil {
+			return a, err
+		}
+		b, err := right(values)
+		if err != nil {
+			return b, err
+		}
+		return arithmetic(operator, a, b)
+	}
+}
+
+func (p *parser) unary() evaluator {
+	if sign := p.take("-", "+"); sign != "" {
+		return apply(sign, constant(Int(0)), p.unary())
+	}
+	base := p.atom()
+	if p.take("**") != "" {
+		return apply("**", base, p.unary())
+	}
+	return base
+}
+
+func constant(v Value) evaluator { return func([]Value) (Value, error) { return v, nil } }
+
+func (p *parser) atom() evaluator {
+	switch p.take("(", "[", "True", "true", "False", "false") {
+	case "(":
+		defer p.expect(")")
+		return p.tuple(")")
+	case "[":
+		defer p.expect("]")
+		items, _ := p.items("]")
+		return list(items)
+	case "True", "true":
+		return constant(Bool(true))
+	case "False", "false":
+		return constant(Bool(false))
+	}
+	switch token := p.peek(); {
+	case token == "":
+	case len(token) > 1 && (token[0] == '"' || token[0] == '\''):
+		return constant(Str(p.take(token)[1 : len(token)-1]))
+	case unicode.IsDigit(rune(token[0])) || len(token) > 1 && token[0] == '.':
+		return p.number(p.take(token))
+	case token[0] == '_' || token[0] < unicode.MaxASCII && unicode.IsLetter(rune(token[0])):
+		if p.take(token); p.take("(") != "" {
+			return p.call(token)
+		}
+		return p.variable(token)
+	}
+	p.unexpected()
+	return nil
+}
+
+func (p *parser) number(token string) evaluator {
+	hex := strings.ContainsAny(token, "xX")
+	if !hex && strings.ContainsAny(token, ".eE") {
+		x, err := strconv.ParseFloat(strings.ReplaceAll(token, "_", ""), 64)
+		if err != nil {
+			p.fail(fmt.Errorf("%s is out of range", token))
+		}
+		return constant(Float(x))
+	}
+	n, err := strconv.ParseInt(token, 0, 64)
+	if err != nil || !hex && n != 0 && token[0] == '0' {
+		p.fail(fmt.Errorf("%s is not a 64-bit integer without leading zeros", token))
+	}
+	return constant(Int(n))
+}
+
+func (p *parser) call(name string) evaluator {
+	function := functions[name]
+	if function == nil {
+		p.fail(fmt.Errorf("unknown function %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(functions)), ", ")))
+	}
+	items, _ := p.items(")")
+	p.expect(")")
+	arguments := list(items)
+	return func(values []Value) (Value, error) {
+		args, err := arguments(values)
+		if err != nil {
+			return args, err
+		}
+		result, err := function(args.List)
+		if err != nil {
+			return result, fmt.Errorf("%s: %w", name, err)
+		}
+		return result, nil
+	}
+}

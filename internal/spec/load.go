@@ -1,0 +1,66 @@
+package spec
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+//go:embed presets
+var presets embed.FS
+
+// maxFileBytes is for a spec and for its source.
+const maxFileBytes = 4 << 20
+
+// Presets lists the names of the built-in specs.
+func Presets() []string {
+	paths, _ := fs.Glob(presets, "presets/*.yaml") // the pattern is well formed
+	for i, path := range paths {
+		paths[i] = strings.TrimSuffix(filepath.Base(path), ".yaml")
+	}
+	return paths
+}
+
+// Load reads a preset, or else a file. Sizes replaces the values of some of its sizes.
+// An error names the file and the line.
+func Load(name string, sizes map[string]int64) (*Spec, error) {
+	r := reader{spec: &Spec{Path: name}, sizes: sizes, dir: filepath.Dir(name), open: func(path string) (fs.File, error) { return os.Open(path) }}
+	path := name
+	if slices.Contains(Presets(), name) {
+		path, r.dir = name+".yaml", ""
+		r.open = func(path string) (fs.File, error) { return presets.Open("presets/" + path) }
+	}
+	text, err := r.text(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is neither a file nor a preset (%s)", name, strings.Join(Presets(), ", "))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := r.read(text); err != nil {
+		return nil, err
+	}
+	return r.spec, nil
+}
+
+func (r *reader) text(path string) (string, error) {
+	file, err := r.open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return strings.ReplaceAll(string(text), "\r\n", "\n"), err
+}

@@ -1,0 +1,121 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"github.com/gpudyno/gpudyno/internal/spec/expr"
+)
+
+// entry is one key of a YAML mapping.
+type entry struct {
+	key   string
+	at    ast.Node // the key
+	value ast.Node
+}
+
+func (r *reader) parse(text string) ([]entry, error) {
+	file, err := parser.ParseBytes([]byte(text), 0)
+	if problem, ok := errors.AsType[yaml.Error](err); ok && problem.GetToken() != nil {
+		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", r.spec.Path, problem.GetToken().Position.Line, problem.GetMessage())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: not valid YAML: %w", r.spec.Path, err)
+	}
+	var bodies []ast.Node
+	for _, document := range file.Docs {
+		if document.Body != nil {
+			bodies = append(bodies, document.Body)
+		}
+	}
+	if len(bodies) != 1 || bodies[0].Type() != ast.MappingType {
+		return nil, fmt.Errorf("%s:1: a spec is one YAML mapping with kernel, source, args, block and grid; see docs/specs.md", r.spec.Path)
+	}
+	return r.entries(bodies[0], "")
+}
+
+func (r *reader) where(node ast.Node) string {
+	return fmt.Sprintf("%s:%d", r.spec.Path, node.GetToken().Position.Line)
+}
+
+func (r *reader) fail(node ast.Node, err error) error {
+	return fmt.Errorf("%s: %w", r.where(node), err)
+}
+
+// absent is true of a key that is left out, or has nothing after it.
+func absent(node ast.Node) bool { return node == nil || node.Type() == ast.NullType }
+
+func (r *reader) entries(node ast.Node, example string) ([]entry, error) {
+	if absent(node) {
+		return nil, nil
+	}
+	mapping, ok := node.(*ast.MappingNode)
+	if !ok {
+		return nil, r.fail(node, fmt.Errorf("want names with values, such as %s", example))
+	}
+	entries := make([]entry, len(mapping.Values))
+	for i, pair := range mapping.Values {
+		entries[i] = entry{pair.Key.GetToken().Value, pair.Key, pair.Value}
+	}
+	return entries, nil
+}
+
+// items returns the items of a list. Any other value is a list of itself.
+func items(node ast.Node) []ast.Node {
+	if list, ok := node.(*ast.SequenceNode); ok {
+		return list.Values
+	}
+	if absent(node) {
+		return nil
+	}
+	return []ast.Node{node}
+}
+
+// scalar returns a value as it was typed, without YAML's reading of its type.
+func (r *reader) scalar(node ast.Node) (string, error) {
+	switch node := node.(type) {
+	case *ast.LiteralNode:
+		return node.Value.Value, nil
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+		return node.GetToken().Value, nil
+	}
+	return "", r.fail(node, errors.New("want a single value here; put it in quotes if it holds a colon or starts with a symbol"))
+}
+
+func quoted(node ast.Node) bool {
+	kind := node.GetToken().Type
+	return kind == token.DoubleQuoteType || kind == token.SingleQuoteType
+}
+
+// formula compiles a value. A list's items are joined again, since YAML splits [min(a, b), c]
+// at every comma.
+func (r *reader) formula(node ast.Node, names []string) (formula, error) {
+	if absent(node) {
+		return formula{}, nil
+	}
+	var parts []string
+	for _, item := range items(node) {
+		text, err := r.scalar(item)
+		if err != nil {
+			return formula{}, err
+		}
+		parts = append(parts, strings.TrimSpace(text))
+	}
+	return r.compile(node, strings.Join(parts, ", "), names)
+}
+
+func (r *reader) compile(node ast.Node, text string, names []string) (f formula, err error) {
+	f.where = r.where(node)
+	if f.Expr, err = expr.Compile(text, names); err != nil {
+		return f, fmt.Errorf("%s: %.200s: %w", f.where, text, err)
+	}
+	return f, nil
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
