@@ -1,0 +1,236 @@
+package hub_test
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2"
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/collector/importer"
+	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/recordings"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const benchmarkRows = 1_000_000
+
+// BenchmarkIngest stores the same GPU ops three ways, each up to a checkpoint, and reports the
+// CPU time of the whole process. Publishing is not counted; the broker's delivery is.
+func BenchmarkIngest(b *testing.B) {
+	rows := trainingOps(b, benchmarkRows)
+	var arrow, floor, perEvent time.Duration
+	var wire int
+	for b.Loop() {
+		dir := b.TempDir()
+		took, bytes := arrowIngest(b, dir, rows)
+		arrow, wire = arrow+took, bytes
+		floor += insertFromMemory(b, dir)
+		perEvent += jsonIngest(b, dir, rows)
+	}
+	millions := float64(b.N) * benchmarkRows / 1e6
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(arrow.Seconds()/millions, "ingest-cpu-s/Mrow")
+	b.ReportMetric(floor.Seconds()/millions, "duckdb-cpu-s/Mrow")
+	b.ReportMetric(perEvent.Seconds()/millions, "json-cpu-s/Mrow")
+	b.ReportMetric(arrow.Seconds()/floor.Seconds(), "ingest/duckdb")
+	b.ReportMetric(perEvent.Seconds()/arrow.Seconds(), "json/ingest")
+	b.ReportMetric(float64(wire)/benchmarkRows, "log-B/row")
+}
+
+// trainingOps repeats a real trace's ops along the time axis, with jitter so that no two
+// repeats compress to one.
+func trainingOps(b *testing.B, n int) []schemas.GPUOp {
+	c := hubtest.Open(b)
+	file, err := recordings.Files.Open(recordings.Training)
+	hubtest.Must(b, err)
+	_, err = importer.Import(b.Context(), c, file, importer.Options{Path: recordings.Training})
+	hubtest.Must(b, err)
+	result, err := c.SQL(b.Context(), schemas.Query{SQL: "FROM gpu_ops ORDER BY start_ns"})
+	hubtest.Must(b, err)
+	var trace []schemas.GPUOp
+	hubtest.Must(b, json.Unmarshal(hub.Objects(result), &trace))
+
+	random, period := rand.New(rand.NewPCG(1, 1)), trace[len(trace)-1].EndNS-trace[0].StartNS
+	rows := make([]schemas.GPUOp, n)
+	for i := range rows {
+		op, repeat := trace[i%len(trace)], int64(i/len(trace))
+		for _, ns := range []*int64{&op.StartNS, &op.EndNS, &op.LaunchStartNS.V, &op.LaunchEndNS.V} {
+			*ns += repeat*period + random.Int64N(500)
+		}
+		op.Correlation.V, op.ExternalID.V = op.Correlation.V+repeat*20_000, op.ExternalID.V+repeat*10_000
+		rows[i] = op
+	}
+	return rows
+}
+
+func cpuTime(b *testing.B, work func()) time.Duration {
+	now := func() time.Duration {
+		var usage syscall.Rusage
+		hubtest.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	runtime.GC()
+	before := now()
+	work()
+	return now() - before
+}
+
+// filledLog starts a NATS server whose bulk stream holds what fill publishes.
+func filledLog(b *testing.B, fill func(publish func(subject string, message []byte))) (url string, stream jetstream.Stream, stop func()) {
+	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: b.TempDir(), NoSigs: true})
+	hubtest.Must(b, err)
+	s.Start()
+	conn, err := nats.Connect(s.ClientURL(), nats.RetryOnFailedConnect(!s.ReadyForConnections(time.Minute)))
+	hubtest.Must(b, err)
+	js, err := jetstream.New(conn)
+	hubtest.Must(b, err)
+	stream, err = js.CreateStream(b.Context(), jetstream.StreamConfig{Name: "GPUDYNO_BULK", Subjects: []string{"gpudyno.*.bulk.*"}})
+	hubtest.Must(b, err)
+	fill(func(subject string, message []byte) {
+		_, err := js.PublishAsync(subject, message, jetstream.WithStallWait(time.Minute))
+		hubtest.Must(b, err)
+	})
+	<-js.PublishAsyncComplete()
+	return s.ClientURL(), stream, func() {
+		conn.Close()
+		s.Shutdown()
+		s.WaitForShutdown()
+	}
+}
+
+func execute(b *testing.B, db *sql.DB, statements string) {
+	_, err := db.ExecContext(b.Context(), statements)
+	hubtest.Must(b, err)
+}
+
+func expectAllRows(b *testing.B, db *sql.DB, table string) {
+	var n int
+	if hubtest.Must(b, db.QueryRowContext(b.Context(), "SELECT count(*) FROM "+table).Scan(&n)); n != benchmarkRows {
+		b.Fatalf("%s has %d rows, want %d", table, n, benchmarkRows)
+	}
+}
+
+// arrowIngest is the product's path, its start included.
+func arrowIngest(b *testing.B, dir string, rows []schemas.GPUOp) (took time.Duration, bytes int) {
+	url, _, stop := filledLog(b, func(publish func(string, []byte)) {
+		source, number := uuid.New(), int64(0)
+		for batch := range slices.Chunk(rows, collector.BatchRows) {
+			number++
+			message, err := schemas.Encode(source, number, batch)
+			hubtest.Must(b, err)
+			bytes += len(message)
+			publish(schemas.TableOf[schemas.GPUOp]().Subject("here"), message)
+		}
+	})
+	defer stop()
+	var p *ingest.Pipeline
+	took = cpuTime(b, func() {
+		var err error
+		p, err = ingest.Open(b.Context(), ingest.Options{Dir: dir, NATSURL: url})
+		hubtest.Must(b, err)
+		hubtest.Must(b, p.Sync(b.Context()))
+		execute(b, p.DB(), "CHECKPOINT")
+	})
+	expectAllRows(b, p.DB(), "raw.gpu_ops")
+	hubtest.Must(b, p.Close())
+	return took, bytes
+}
+
+// emptyTable opens a database in memory, with what arrowIngest stored attached, and an empty
+// table of the same columns in a new file.
+func emptyTable(b *testing.B, dir, name string) (*sql.DB, *duckdb.Connector) {
+	connector, err := duckdb.NewConnector("", nil)
+	hubtest.Must(b, err)
+	db := sql.OpenDB(connector)
+	execute(b, db, fmt.Sprintf(`ATTACH '%s' AS stored (READ_ONLY); ATTACH '%s' AS target; CREATE TABLE target.ops AS FROM stored.raw.gpu_ops LIMIT 0`,
+		filepath.Join(dir, "gpudyno.duckdb"), filepath.Join(dir, name)))
+	return db, connector
+}
+
+// insertFromMemory is the least that DuckDB needs for the same rows.
+func insertFromMemory(b *testing.B, dir string) time.Duration {
+	db, _ := emptyTable(b, dir, "floor.duckdb")
+	defer db.Close()
+	execute(b, db, "CREATE TABLE memory.ops AS FROM stored.raw.gpu_ops")
+	defer expectAllRows(b, db, "target.ops")
+	return cpuTime(b, func() { execute(b, db, "INSERT INTO target.ops FROM memory.ops; CHECKPOINT target") })
+}
+
+// jsonIngest is the plain design: a JSON message an event, without acknowledgements, into the
+// row appender, in one transaction.
+func jsonIngest(b *testing.B, dir string, rows []schemas.GPUOp) time.Duration {
+	_, stream, stop := filledLog(b, func(publish func(string, []byte)) {
+		for _, row := range rows {
+			message, err := json.Marshal(row)
+			hubtest.Must(b, err)
+			publish("gpudyno.here.bulk.json", message)
+		}
+	})
+	defer stop()
+	db, connector := emptyTable(b, dir, "json.duckdb")
+	defer db.Close()
+	defer expectAllRows(b, db, "target.ops")
+	conn, err := connector.Connect(b.Context())
+	hubtest.Must(b, err)
+	defer conn.Close()
+	return cpuTime(b, func() {
+		_, err := conn.(driver.ExecerContext).ExecContext(b.Context(), "BEGIN", nil)
+		hubtest.Must(b, err)
+		appender, err := duckdb.NewAppender(conn, "target", "main", "ops")
+		hubtest.Must(b, err)
+		consumer, err := stream.OrderedConsumer(b.Context(), jetstream.OrderedConsumerConfig{})
+		hubtest.Must(b, err)
+		messages, err := consumer.Messages(jetstream.PullMaxMessages(8192))
+		hubtest.Must(b, err)
+		defer messages.Stop()
+		source, arrived := duckdb.UUID(uuid.New()), time.Now()
+		for range rows {
+			var o schemas.GPUOp
+			message, err := messages.Next()
+			if err == nil {
+				err = json.Unmarshal(message.Data(), &o)
+			}
+			if err == nil {
+				err = appender.AppendRow(source, arrived, o.Device, text(o.UUID), number(o.Stream), string(o.Kind), o.Name, o.StartNS, o.EndNS, o.TimedBy,
+					number(o.LaunchStartNS), number(o.LaunchEndNS), number(o.Correlation), number(o.ExternalID),
+					number(o.GridX), number(o.GridY), number(o.GridZ), number(o.BlockX), number(o.BlockY), number(o.BlockZ),
+					number(o.Registers), number(o.SharedBytes), number(o.Bytes), text(o.Direction), text(o.HostMemory), json.RawMessage(o.Metadata))
+			}
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+		hubtest.Must(b, appender.Close())
+		_, err = conn.(driver.ExecerContext).ExecContext(b.Context(), "COMMIT; CHECKPOINT target", nil)
+		hubtest.Must(b, err)
+	})
+}
+
+func number[T int32 | int64](o schemas.Opt[T]) driver.Value {
+	if o.Valid {
+		return o.V
+	}
+	return nil
+}
+
+func text(s string) driver.Value {
+	if s != "" {
+		return s
+	}
+	return nil
+}
