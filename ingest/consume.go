@@ -15,9 +15,6 @@ const (
 	commitEvery = 500 * time.Millisecond
 	// commitAtLatest is how long it may gather while the log is ahead, to end on a full row group.
 	commitAtLatest = 1500 * time.Millisecond
-	// rowGroup is DuckDB's unit of storage. A transaction that ends just past a multiple of it
-	// leaves a sliver that a checkpoint has to write again.
-	rowGroup = 122_880
 )
 
 // waiter waits until each stream is stored up to a sequence number.
@@ -96,7 +93,7 @@ func (c *consumer) take(ctx context.Context, d delivery) error {
 		return d.failed
 	}
 	if d.invalid == nil && !c.opened.IsZero() && time.Since(c.opened) >= commitEvery {
-		if held := c.store.Uncommitted(d.batch.Table); held >= rowGroup && (held-1)/rowGroup != (held+d.batch.Rows-1)/rowGroup {
+		if held := c.store.Uncommitted(d.batch.Table); startsRowGroup(held, d.batch.Rows) {
 			if err := c.commit(ctx); err != nil {
 				return err
 			}
@@ -110,7 +107,14 @@ func (c *consumer) take(ctx context.Context, d delivery) error {
 	if d.invalid != nil {
 		return c.reject(d.at, d.invalid.Error())
 	}
+	defer d.batch.Release()
 	return c.store.Append(d.at, d.batch)
+}
+
+// startsRowGroup reports whether more rows would spill into a new row group. Under a full group,
+// a transaction goes through the WAL wherever it ends.
+func startsRowGroup(held, more int) bool {
+	return held >= store.RowGroup && (held-1)/store.RowGroup != (held+more-1)/store.RowGroup
 }
 
 func (c *consumer) timeUp(ctx context.Context) error {

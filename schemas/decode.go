@@ -1,7 +1,6 @@
 package schemas
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,13 +10,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 	"github.com/klauspost/compress/zstd"
 )
 
-// Batch is a decoded message. Its arrays live on the Go heap and need no release.
+// Batch is a decoded message.
 type Batch struct {
 	Source uuid.UUID
 	Number int64
@@ -25,6 +23,18 @@ type Batch struct {
 	Rows   int
 	// Columns follows Table.Columns. A nil entry is NULL throughout.
 	Columns []arrow.Array
+
+	content *[]byte
+}
+
+// contents saves the garbage collector a megabyte for each full batch.
+var contents = sync.Pool{New: func() any { return new([]byte) }}
+
+// Release lets Decode reuse the memory of the batch's columns. Calling it is optional, and for once only.
+func (b Batch) Release() {
+	if b.content != nil {
+		contents.Put(b.content)
+	}
 }
 
 var decompressor = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -43,14 +53,15 @@ func Decode(message []byte) (Batch, error) {
 	if err != nil {
 		return Batch{}, err
 	}
-	content, err := decoder.DecodeAll(message[prefixBytes:], nil)
-	if err != nil {
+	buffer := contents.Get().(*[]byte)
+	content, err := decoder.DecodeAll(message[prefixBytes:], (*buffer)[:0])
+	if *buffer = content; err != nil {
 		return Batch{}, fmt.Errorf("decompress message: %w", err)
 	}
 	if len(content) < headerBytes {
 		return Batch{}, errors.New("message has no header")
 	}
-	batch := Batch{Source: uuid.UUID(content), Number: int64(binary.LittleEndian.Uint64(content[len(uuid.UUID{}):]))}
+	batch := Batch{content: buffer, Source: uuid.UUID(content), Number: int64(binary.LittleEndian.Uint64(content[len(uuid.UUID{}):]))}
 	if batch.Number < 1 {
 		return Batch{}, fmt.Errorf("message has batch number %d", batch.Number)
 	}
@@ -66,10 +77,7 @@ func (b *Batch) read(stream []byte) (err error) {
 			err = fmt.Errorf("malformed Arrow stream: %v", cause)
 		}
 	}()
-	if err := checkFrames(stream[:len(stream):len(stream)]); err != nil {
-		return err
-	}
-	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithAllocator(memory.NewGoAllocator()))
+	reader, err := ipc.NewReaderFromMessageReader(&frames{stream})
 	if err != nil {
 		return err
 	}
@@ -82,8 +90,8 @@ func (b *Batch) read(stream []byte) (err error) {
 	}
 	record := reader.RecordBatch()
 	record.Retain()
-	if reader.Next() {
-		return errors.New("more than one record batch")
+	if reader.Next() || reader.Err() != nil {
+		return errors.New("something follows the record batch")
 	}
 	if err := array.ValidateRecordFull(record); err != nil {
 		return err

@@ -3,7 +3,10 @@ package schemas
 import (
 	"encoding/binary"
 	"errors"
+	"io"
 
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
@@ -30,26 +33,35 @@ const (
 
 var errFrame = errors.New("malformed or separately compressed Arrow frame")
 
-// checkFrames bounds the lengths in an IPC stream's metadata. Arrow's reader allocates by them
-// unchecked, and one bad message in the log would then end the hub at every start. An offset
-// that points outside the stream panics, which the caller recovers from.
-func checkFrames(stream []byte) error {
-	for {
-		const continuation = 0xFFFFFFFF
-		if binary.LittleEndian.Uint32(stream) != continuation {
-			return errFrame
-		}
-		size := int(binary.LittleEndian.Uint32(stream[4:]))
-		if size == 0 {
-			return nil
-		}
-		metadata := stream[8 : 8+size : 8+size]
-		message := flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}
-		if !soundMessage(message) {
-			return errFrame
-		}
-		stream = stream[8+size:][message.GetInt64Slot(messageBodyLength, 0):]
+// frames hands Arrow's reader the messages of an IPC stream without copying them, after
+// bounding the lengths in their metadata. The reader allocates by those unchecked, and one bad
+// message in the log would then end the hub at every start. An offset that points outside the
+// stream panics, which is recovered from.
+type frames struct{ rest []byte }
+
+func (*frames) Retain()  {}
+func (*frames) Release() {}
+
+func (f *frames) Message() (*ipc.Message, error) {
+	const continuation = 0xFFFFFFFF
+	if binary.LittleEndian.Uint32(f.take(4)) != continuation {
+		return nil, errFrame
 	}
+	metadata := f.take(int64(binary.LittleEndian.Uint32(f.take(4))))
+	if len(metadata) == 0 {
+		return nil, io.EOF
+	}
+	message := flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}
+	if !soundMessage(message) {
+		return nil, errFrame
+	}
+	body := f.take(message.GetInt64Slot(messageBodyLength, 0))
+	return ipc.NewMessage(memory.NewBufferBytes(metadata), memory.NewBufferBytes(body)), nil
+}
+
+func (f *frames) take(n int64) (taken []byte) {
+	taken, f.rest = f.rest[:n:n], f.rest[n:]
+	return taken
 }
 
 func soundMessage(message flatbuffers.Table) bool {

@@ -5,10 +5,10 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -29,10 +29,14 @@ import (
 
 const benchmarkRows = 1_000_000
 
+// batches makes the rows as they are needed. Held in memory, they would be work for the garbage
+// collector while the clock runs.
+type batches = iter.Seq[[]schemas.GPUOp]
+
 // BenchmarkIngest stores the same GPU ops three ways, each up to a checkpoint, and reports the
 // CPU time of the whole process. Publishing is not counted; the broker's delivery is.
 func BenchmarkIngest(b *testing.B) {
-	rows := trainingOps(b, benchmarkRows)
+	rows := trainingOps(b)
 	var arrow, floor, perEvent time.Duration
 	var wire int
 	for b.Loop() {
@@ -54,7 +58,7 @@ func BenchmarkIngest(b *testing.B) {
 
 // trainingOps repeats a real trace's ops along the time axis, with jitter so that no two
 // repeats compress to one.
-func trainingOps(b *testing.B, n int) []schemas.GPUOp {
+func trainingOps(b *testing.B) batches {
 	c := hubtest.Open(b)
 	file, err := recordings.Files.Open(recordings.Training)
 	hubtest.Must(b, err)
@@ -65,17 +69,24 @@ func trainingOps(b *testing.B, n int) []schemas.GPUOp {
 	var trace []schemas.GPUOp
 	hubtest.Must(b, json.Unmarshal(hub.Objects(result), &trace))
 
-	random, period := rand.New(rand.NewPCG(1, 1)), trace[len(trace)-1].EndNS-trace[0].StartNS
-	rows := make([]schemas.GPUOp, n)
-	for i := range rows {
-		op, repeat := trace[i%len(trace)], int64(i/len(trace))
-		for _, ns := range []*int64{&op.StartNS, &op.EndNS, &op.LaunchStartNS.V, &op.LaunchEndNS.V} {
-			*ns += repeat*period + random.Int64N(500)
+	period := trace[len(trace)-1].EndNS - trace[0].StartNS
+	return func(yield func([]schemas.GPUOp) bool) {
+		random := rand.New(rand.NewPCG(1, 1))
+		for first := 0; first < benchmarkRows; first += collector.BatchRows {
+			rows := make([]schemas.GPUOp, min(collector.BatchRows, benchmarkRows-first))
+			for i := range rows {
+				op, repeat := trace[(first+i)%len(trace)], int64((first+i)/len(trace))
+				for _, ns := range []*int64{&op.StartNS, &op.EndNS, &op.LaunchStartNS.V, &op.LaunchEndNS.V} {
+					*ns += repeat*period + random.Int64N(500)
+				}
+				op.Correlation.V, op.ExternalID.V = op.Correlation.V+repeat*20_000, op.ExternalID.V+repeat*10_000
+				rows[i] = op
+			}
+			if !yield(rows) {
+				return
+			}
 		}
-		op.Correlation.V, op.ExternalID.V = op.Correlation.V+repeat*20_000, op.ExternalID.V+repeat*10_000
-		rows[i] = op
 	}
-	return rows
 }
 
 func cpuTime(b *testing.B, work func()) time.Duration {
@@ -126,10 +137,10 @@ func expectAllRows(b *testing.B, db *sql.DB, table string) {
 }
 
 // arrowIngest is the product's path, its start included.
-func arrowIngest(b *testing.B, dir string, rows []schemas.GPUOp) (took time.Duration, bytes int) {
+func arrowIngest(b *testing.B, dir string, rows batches) (took time.Duration, bytes int) {
 	url, _, stop := filledLog(b, func(publish func(string, []byte)) {
 		source, number := uuid.New(), int64(0)
-		for batch := range slices.Chunk(rows, collector.BatchRows) {
+		for batch := range rows {
 			number++
 			message, err := schemas.Encode(source, number, batch)
 			hubtest.Must(b, err)
@@ -173,12 +184,14 @@ func insertFromMemory(b *testing.B, dir string) time.Duration {
 
 // jsonIngest is the plain design: a JSON message an event, without acknowledgements, into the
 // row appender, in one transaction.
-func jsonIngest(b *testing.B, dir string, rows []schemas.GPUOp) time.Duration {
+func jsonIngest(b *testing.B, dir string, rows batches) time.Duration {
 	_, stream, stop := filledLog(b, func(publish func(string, []byte)) {
-		for _, row := range rows {
-			message, err := json.Marshal(row)
-			hubtest.Must(b, err)
-			publish("gpudyno.here.bulk.json", message)
+		for batch := range rows {
+			for _, row := range batch {
+				message, err := json.Marshal(row)
+				hubtest.Must(b, err)
+				publish("gpudyno.here.bulk.json", message)
+			}
 		}
 	})
 	defer stop()
@@ -199,7 +212,7 @@ func jsonIngest(b *testing.B, dir string, rows []schemas.GPUOp) time.Duration {
 		hubtest.Must(b, err)
 		defer messages.Stop()
 		source, arrived := duckdb.UUID(uuid.New()), time.Now()
-		for range rows {
+		for range benchmarkRows {
 			var o schemas.GPUOp
 			message, err := messages.Next()
 			if err == nil {

@@ -6,8 +6,13 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 )
 
-// chunkRows is DuckDB's vector size.
-const chunkRows = 2048
+const (
+	// chunkRows is DuckDB's vector size.
+	chunkRows = 2048
+	// RowGroup is DuckDB's unit of storage. Rows that reach a table in other amounts leave
+	// partial groups, which it later reads and writes again.
+	RowGroup = 60 * chunkRows
+)
 
 // appender fills data chunks for one table. A chunk gathers rows across batches, so that the
 // small batches of many agents cost DuckDB no more than large ones.
@@ -17,6 +22,7 @@ type appender struct {
 	chunk   mapping.DataChunk
 	vectors []vector
 	rows    int // in the chunk
+	handed  int // to DuckDB since the last flush
 }
 
 func newAppender(c *connection, table string, columns []string) (*appender, error) {
@@ -66,10 +72,15 @@ func (a *appender) add(rows int, fill func([]vector, piece)) error {
 		n := min(rows-from, chunkRows-a.rows)
 		fill(a.vectors, piece{from, a.rows, n})
 		from, a.rows = from+n, a.rows+n
-		if a.rows == chunkRows {
-			if err := a.handOver(); err != nil {
-				return err
-			}
+		var err error
+		if a.handed+a.rows == RowGroup {
+			// Left alone, DuckDB's appender flushes every 100 chunks.
+			err = a.flush()
+		} else if a.rows == chunkRows {
+			err = a.handOver()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -77,6 +88,7 @@ func (a *appender) add(rows int, fill func([]vector, piece)) error {
 
 func (a *appender) handOver() error {
 	mapping.DataChunkSetSize(a.chunk, mapping.IdxT(a.rows))
+	a.handed += a.rows
 	defer a.reset()
 	return a.check(mapping.AppendDataChunk(a.handle, a.chunk))
 }
@@ -88,6 +100,7 @@ func (a *appender) flush() error {
 			return err
 		}
 	}
+	a.handed = 0
 	return a.check(mapping.AppenderFlush(a.handle))
 }
 
