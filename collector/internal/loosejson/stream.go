@@ -21,6 +21,7 @@ type Stream struct {
 	r      io.Reader
 	window []byte
 	at     int
+	began  int // the last step
 	ended  bool
 	lines  int // before the window
 	cursor Cursor
@@ -34,7 +35,7 @@ func NewStream(r io.Reader) *Stream { return &Stream{r: r, window: make([]byte, 
 // the cursor is valid until the next call.
 func (s *Stream) Step(read func(*Cursor)) error {
 	for {
-		s.cursor = Cursor{text: s.window, at: s.at}
+		s.cursor, s.began = Cursor{text: s.window, at: s.at}, s.at
 		read(&s.cursor)
 		if s.cursor.err == nil {
 			s.at = s.cursor.at
@@ -74,22 +75,22 @@ func (s *Stream) SkipTo(pattern *regexp.Regexp) error {
 	}
 }
 
-// Line is where the next value starts, from 1.
+// Line is where the last step began, from 1.
 func (s *Stream) Line() int {
-	rest := bytes.TrimLeft(s.window[s.at:], ", \t\r\n")
+	rest := bytes.TrimLeft(s.window[s.began:], ", \t\r\n")
 	return 1 + s.lines + bytes.Count(s.window[:len(s.window)-len(rest)], []byte("\n"))
 }
 
 func (s *Stream) refill() error {
-	s.lines += bytes.Count(s.window[:s.at], []byte("\n"))
 	kept := s.window[s.at:]
 	if len(kept) >= MaxStepBytes {
 		return errTooLong
 	}
+	s.lines += bytes.Count(s.window[:s.at], []byte("\n"))
 	if len(kept) > cap(s.window)/2 {
 		s.window = make([]byte, 0, min(2*cap(s.window), MaxStepBytes))
 	}
-	s.window, s.at = append(s.window[:0], kept...), 0
+	s.window, s.at, s.began = append(s.window[:0], kept...), 0, 0
 	n, err := io.ReadFull(s.r, s.window[len(s.window):cap(s.window)])
 	s.window = s.window[:len(s.window)+n]
 	// A gzip file that is cut off ends the same way as a short read.

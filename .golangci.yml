@@ -1,0 +1,98 @@
+version: "2"
+
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nolintlint, revive, rowserrcheck, unconvert, unparam]
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*database/sql.Tx).Rollback
+    depguard:
+      rules:
+        schemas:
+          files: ["**/schemas/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+            - pkg: github.com/duckdb
+              desc: this package must link no DuckDB
+        client:
+          files: ["**/client/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+            - pkg: github.com/duckdb
+              desc: this package must link no DuckDB
+        collector:
+          files: ["**/collector/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+            - github.com/gpudyno/gpudyno/client
+            - github.com/gpudyno/gpudyno/collector
+            - github.com/gpudyno/gpudyno/internal/spec
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+            - pkg: github.com/duckdb
+              desc: this package must link no DuckDB
+        tuner:
+          files: ["**/tuner/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+            - github.com/gpudyno/gpudyno/tuner
+            - github.com/gpudyno/gpudyno/internal/spec
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+            - pkg: github.com/duckdb
+              desc: this package must link no DuckDB
+            - pkg: github.com/nats-io
+              desc: the tuner is handed its history
+        spec:
+          files: ["**/internal/spec/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+            - github.com/gpudyno/gpudyno/internal/spec
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+            - pkg: github.com/duckdb
+              desc: this package must link no DuckDB
+        ingest:
+          files: ["**/ingest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+            - github.com/gpudyno/gpudyno/ingest
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+        analytics:
+          files: ["**/analytics/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+            - github.com/gpudyno/gpudyno/analytics
+            - github.com/gpudyno/gpudyno/internal/units
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+  exclusions:
+    # Closing what was only read, and printing.
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,13 @@
+FROM golang:1.26-bookworm AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN go build -trimpath -ldflags='-s -w' -o /gpudyno ./cmd/gpudyno
+
+FROM debian:bookworm-slim
+RUN useradd --uid 10001 gpudyno && install -d -o gpudyno /data
+COPY --from=build /gpudyno /usr/local/bin/
+USER gpudyno
+ENV GPUDYNO_DATA=/data
+ENTRYPOINT ["gpudyno"]

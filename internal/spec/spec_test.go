@@ -1,0 +1,138 @@
+package spec
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const sample = `kernel: k
+source: |
+  __global__ void k() {}
+size: {N: 1000, M: 2 * N}
+args:
+  - float x[N][2] = random
+  - const unsigned char y[N, M] = 7
+  - int N
+  - __nv_bfloat16 h = 1.5
+params:
+  b: [32, 64]
+  T: [float, "double"]
+  unroll: range(1, 3)
+  fast: [true, false]
+default: {b: 64}
+restrictions:
+  - b * unroll <= 64
+block: [min(b, N), 2]
+grid: N / b
+shared_bytes: 4 * b
+flops: 2 * N
+`
+
+func load(t *testing.T, text string, sizes map[string]int64) (*Spec, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("s.yaml", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load("s.yaml", sizes)
+}
+
+func TestSpecAsTypedGivesALaunch(t *testing.T) {
+	for name, text := range map[string]string{
+		"clean":         sample,
+		"from Windows":  "\xef\xbb\xbf" + strings.ReplaceAll(sample, "\n", "\r\n"),
+		"with capitals": "# Title\n---\n\n" + strings.NewReplacer("kernel:", "Kernel:", "grid:", "GRID:", "random", "Random").Replace(sample),
+	} {
+		s, err := load(t, text, map[string]int64{"N": 100})
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		arguments := []Argument{
+			{Name: "x", Type: Type{4, IEEE}, Count: 200, Random: true}, {Name: "y", Type: Type{1, Unsigned}, Count: 20000, Bits: 7},
+			{Name: "N", Type: Type{4, Signed}, Bits: 100}, {Name: "h", Type: Type{2, BFloat}, Bits: uint64(math.Float32bits(1.5) >> 16)},
+		}
+		if diff := cmp.Diff(arguments, s.Arguments) + cmp.Diff([]int64{100, 200}, s.ProblemSize); diff != "" {
+			t.Error(name, diff)
+		}
+		config, err := s.Configure(map[string]string{"T": "half"})
+		if diff := cmp.Diff(schemas.Config{"b": "64", "T": `"half"`, "unroll": "1", "fast": "true"}, config); diff != "" || err != nil {
+			t.Error(name, diff, err)
+		}
+		launch, err := s.Launch(config)
+		want := Launch{Grid: [3]int32{2, 1, 1}, Block: [3]int32{64, 2, 1}, SharedBytes: 256, FLOPs: schemas.Some[int64](200), Source: launch.Source}
+		if diff := cmp.Diff(want, launch); diff != "" || err != nil || !strings.HasPrefix(launch.Source, "#define b 64\n#define T half\n#define unroll 1\n#define fast true\n#line") {
+			t.Error(name, diff, err, launch.Source)
+		}
+	}
+}
+
+func TestWrongSpecNamesTheLineAndTheFix(t *testing.T) {
+	for _, c := range [][3]string{
+		{"grid:", "gird:", `s.yaml:19: unknown or repeated key "gird"; a spec has: kernel,`},
+		{"grid: N / b\n", "", "s.yaml: grid is missing; add a line such as `grid: N / 256`"},
+		{"N / b", "N / block", `s.yaml:19: N / block: unknown name "block"; known here: b, T, unroll, fast, N, M`},
+		{"unroll <= 64", "unroll <= 64 && fast", `s.yaml:17: b * unroll <= 64 && fast: "&&" is not Python`},
+		{"float x[N][2]", "float* x", "s.yaml:6: write an argument as"},
+		{"float x", "flaot x", `s.yaml:6: unknown type "flaot"`},
+		{"x[N]", "x[b]", `s.yaml:6: (b) * (2): unknown name "b"`},
+		{"int N", "int n", "s.yaml:8: n needs a value, as in `int n = 1`"},
+		{"int N", "char n = N", "s.yaml:8: N: 1000 does not fit"},
+		{"[32, 64]", "[32 64]", `s.yaml:11: "32 64" is not a number`},
+		{"[32, 64]", "[]", "s.yaml:11: parameter b has no values"},
+		{"[32, 64]", "[64, 64]", "s.yaml:11: parameter b has 64, but its values must be distinct"},
+		{"  b:", "  N:", `s.yaml:11: "N" must be a C name, and differ`},
+		{"{b: 64}", "{b: 16}", "s.yaml:15: params does not list b with the value 16"},
+		{"N: 1000", "N: 0", "s.yaml:4: size N gives 0, want a number from 1"},
+		{"|\n  __global__ void k() {}", "k.cu", "s.yaml:2: open k.cu: no such file"},
+		{"  - int N", "\t- int N", "s.yaml:8: not valid YAML"},
+		{sample, "__global__ void k();", "s.yaml:1: a spec is one YAML mapping"},
+		{sample, "", "s.yaml:1: a spec is one YAML mapping"},
+	} {
+		if _, err := load(t, strings.Replace(sample, c[0], c[1], 1), nil); err == nil || !strings.HasPrefix(err.Error(), c[2]) {
+			t.Errorf("%q: got %v, want %q", c[1], err, c[2])
+		}
+	}
+}
+
+func TestRestrictionsRuleConfigurationsOut(t *testing.T) {
+	s, err := load(t, sample, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	restriction := s.Restrictions()[0]
+	allowed, _ := restriction.Holds([]int{0, 0, 1, 0})
+	refused, _ := restriction.Holds([]int{1, 0, 1, 0})
+	if diff := cmp.Diff([]int{0, 2}, restriction.Reads); diff != "" || !allowed || refused {
+		t.Error(diff, allowed, refused)
+	}
+	s.Default["unroll"] = "2"
+	if _, err := s.Launch(s.Default); err == nil || !strings.HasPrefix(err.Error(), "s.yaml:17: b * unroll <= 64 does not hold") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestShippedSpecsLaunchAndTheManualShowsOne(t *testing.T) {
+	examples, _ := filepath.Glob("../../examples/*.yaml")
+	manual, err := os.ReadFile("../../docs/specs.md")
+	if err != nil || len(examples) == 0 {
+		t.Fatal(examples, err)
+	}
+	for _, name := range append(Presets(), examples...) {
+		s, err := Load(name, nil)
+		if err == nil {
+			_, err = s.Launch(s.Default)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	if example, err := os.ReadFile("../../examples/saxpy.yaml"); err != nil || !strings.Contains(string(manual), string(example)) {
+		t.Error("docs/specs.md does not show examples/saxpy.yaml", err)
+	}
+}
