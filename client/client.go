@@ -23,6 +23,8 @@ import (
 const (
 	defaultPatience = 30 * time.Second
 	dialTimeout     = 5 * time.Second
+	// longestSilence is how long a hub that is alive may take to say so.
+	longestSilence = 10 * time.Second
 )
 
 // Options configures a Client.
@@ -42,6 +44,7 @@ type Client struct {
 	options Options
 	base    *url.URL
 	http    *http.Client
+	probe   *http.Client // gives up on a hub that is silent
 	ownDial bool
 	reached atomic.Bool
 
@@ -75,6 +78,9 @@ func New(options Options) (*Client, error) {
 		}
 		return conn, nil
 	}
+	impatient := transport.Clone()
+	impatient.ResponseHeaderTimeout, impatient.DisableKeepAlives = min(longestSilence, options.Patience), true
+	c.probe = &http.Client{Transport: impatient}
 	return c, nil
 }
 

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
@@ -17,6 +19,7 @@ import (
 const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = time.Second
+	probeEvery   = 5 * time.Second
 )
 
 // request is a GET, or with a body a POST. Every one of them can safely be repeated.
@@ -80,36 +83,80 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 }
 
 func callOnce[A answer](ctx context.Context, c *Client, r request) (result A, err error) {
+	err = c.exchange(ctx, r, func(response *http.Response) error {
+		body, err := io.ReadAll(response.Body)
+		if err == nil && json.Unmarshal(body, &result) != nil {
+			return c.notAHub(response)
+		}
+		return err
+	})
+	return result, err
+}
+
+// exchange sends a request, and passes an answer of 200 to read.
+func (c *Client) exchange(ctx context.Context, r request, read func(*http.Response) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() { cancel(c.watch(ctx)) })
+	defer watcher.Wait()
+	defer cancel(nil)
+
+	response, err := c.send(ctx, c.http, r)
+	if err != nil {
+		return c.unreachable(err)
+	}
+	defer response.Body.Close()
+	c.reached.Store(true)
+	if response.StatusCode != http.StatusOK {
+		var refusal struct{ Error string }
+		if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Error == "" {
+			return c.notAHub(response)
+		}
+		return &finalError{errors.New(refusal.Error)}
+	}
+	err = read(response)
+	if _, final := errors.AsType[*finalError](err); err != nil && !final {
+		return c.unreachable(err)
+	}
+	return err
+}
+
+func (c *Client) send(ctx context.Context, through *http.Client, r request) (*http.Response, error) {
 	target, method := c.base.JoinPath("api/v1", r.path), http.MethodGet
 	if target.RawQuery = r.query.Encode(); r.body != nil {
 		method = http.MethodPost
 	}
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(r.body))
 	if err != nil {
-		return result, &finalError{err}
+		return nil, err
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if c.options.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.options.Token)
 	}
-	response, err := c.http.Do(req)
-	if err != nil {
-		return result, c.unreachable(err)
+	return through.Do(req)
+}
+
+// watch returns once ctx ends or the hub falls silent. A query may take any time, so only a
+// second, trivial request tells a busy hub from one that is suspended or cut off.
+func (c *Client) watch(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(min(probeEvery, c.options.Patience)):
+		}
+		response, err := c.send(ctx, c.probe, request{path: "hub"})
+		if err == nil {
+			response.Body.Close()
+		} else if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+			return errors.New("it takes connections but says nothing")
+		}
 	}
-	defer response.Body.Close()
-	c.reached.Store(true)
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return result, c.unreachable(err)
-	}
-	var refusal struct{ Error string }
-	switch {
-	case response.StatusCode == http.StatusOK && json.Unmarshal(body, &result) == nil:
-		return result, nil
-	case json.Unmarshal(body, &refusal) == nil && refusal.Error != "":
-		return result, &finalError{errors.New(refusal.Error)}
-	}
-	return result, &finalError{fmt.Errorf("%s answered %q, and not as a gpudyno hub does; check the address", c.base.Redacted(), response.Status)}
+}
+
+func (c *Client) notAHub(response *http.Response) error {
+	return &finalError{fmt.Errorf("%s answered %q, and not as a gpudyno hub does; check the address", c.base.Redacted(), response.Status)}
 }
 
 // unreachable words a transport's error. A custom Dial words its own.

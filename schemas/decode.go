@@ -10,7 +10,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 	"github.com/klauspost/compress/zstd"
 )
@@ -142,7 +141,7 @@ func (c Column) check(values arrow.Array) error {
 	if dictionary, ok := values.(*array.Dictionary); ok && c.SQLType == "JSON" {
 		words := array.NewBinaryData(dictionary.Dictionary().Data())
 		for i := range words.Len() {
-			if !jx.Valid(words.Value(i)) {
+			if !JSON(words.ValueString(i)).Valid() {
 				return fmt.Errorf("column %s holds text that is not JSON", c.Field.Name)
 			}
 		}

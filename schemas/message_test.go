@@ -142,3 +142,11 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestJSONWithALoneSurrogateIsNotValid(t *testing.T) {
+	for text, want := range map[JSON]bool{`"\ud83d\uDE00"`: true, `"\\udcff"`: true, `["\uDCFF"]`: false, `"\ud83d x"`: false, `{`: false} {
+		if text.Valid() != want {
+			t.Errorf("%s: want %t", text, want)
+		}
+	}
+}

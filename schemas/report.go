@@ -29,7 +29,7 @@ type Report struct {
 type ReportRun struct {
 	Run   string    `json:"run"`
 	RunID uuid.UUID `json:"run_id"`
-	// Complete is false while a source of the run is live or lacks batches.
+	// Complete is false while a source of the run is live, lacks batches or was cut off.
 	Complete bool `json:"complete"`
 }
 

@@ -6,7 +6,14 @@
 // is not valid are stored as NULL.
 package schemas
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+)
 
 // Opt is a number that may be missing. The zero Opt is missing, which is NULL in SQL and
 // null in JSON.
@@ -58,4 +65,23 @@ func (j JSON) String() string {
 		return content
 	}
 	return string(j)
+}
+
+// escapes matches each escape in JSON text, and captures half a surrogate pair that stands alone.
+var escapes = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f])|.)`)
+
+// Valid reports whether the text can be stored: it is JSON in UTF-8, without the lone surrogates
+// that Python writes for undecodable bytes and DuckDB cannot hold.
+func (j JSON) Valid() bool {
+	if !utf8.ValidString(string(j)) || !jx.Valid([]byte(j)) {
+		return false
+	}
+	if strings.Contains(string(j), `\u`) {
+		for _, match := range escapes.FindAllStringSubmatch(string(j), -1) {
+			if match[1] != "" {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -26,7 +26,10 @@ func Strategies() []string { return slices.Sorted(maps.Keys(strategies)) }
 
 func inOrder(size int, _ *rand.Rand) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := 0; i < size && yield(i); i++ {
+		for i := range size {
+			if !yield(i) {
+				return
+			}
 		}
 	}
 }

@@ -46,7 +46,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 			}
 			for _, run := range report.Runs {
 				if !run.Complete {
-					a.log.Warn("run " + run.Run + " is not complete: one of its sources is still sending, died, or lacks batches")
+					a.log.Warn("run " + run.Run + " is not complete: one of its sources is still sending, died, lacks batches or was cut off")
 				}
 			}
 			return printResult(a, report, report.Devices, func(p *page) { p.report(report) })

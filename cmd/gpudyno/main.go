@@ -30,7 +30,7 @@ func run() int {
 	// After the first signal a command winds up; the second kills it.
 	context.AfterFunc(ctx, stop)
 
-	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	a := newApp(&interruptible{ctx: ctx, from: os.Stdin}, os.Stdout, os.Stderr)
 	command, err := a.root().ExecuteContextC(ctx)
 	if err == nil {
 		return 0

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"time"
 
@@ -61,6 +62,9 @@ func Open(ctx context.Context, name string, options Options) (*Kernel, error) {
 	s, err := spec.Load(name, options.Sizes)
 	if err != nil {
 		return nil, err
+	}
+	if options.Timeout < 0 || options.Duration < 0 {
+		return nil, errors.New("the duration and the time-out cannot be negative")
 	}
 	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
 	k := &Kernel{spec: s, options: options}

@@ -50,7 +50,7 @@ func TestRecordingRefusesOtherFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                       "not a Kernel Tuner cache",
 		`{"traceEvents": []}`:                    "not a Kernel Tuner cache",
-		cache[:strings.Index(cache, `"1,a"`)]:    "holds no results",
+		strings.Split(cache, `"1,a"`)[0]:         "holds no results",
 		strings.Replace(cache, `"x": 3,`, "", 1): "entry 3 of the cache has no value for x",
 	} {
 		if _, err := ReadRecording(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {

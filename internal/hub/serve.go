@@ -47,7 +47,14 @@ func Serve(ctx context.Context, options Options) error {
 		return errors.Join(fmt.Errorf("%w; choose another address with --listen", err), h.release())
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
+		// After a fatal error DuckDB refuses every statement, which an idle ingest does not notice.
+		if _, err := h.pipeline.DB().ExecContext(r.Context(), "SELECT max(format) FROM raw.migrations"); err != nil {
+			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
 	routes.Handle("/", protect(options.Token, api{h.pipeline, func(r *http.Request) string {
 		if url := cmp.Or(options.NATSAdvertise, options.NATSURL); url != "" {
 			return url

@@ -22,7 +22,7 @@ type Argument struct {
 	Type Type
 	// Count is a buffer's elements, and 0 for a scalar.
 	Count int64
-	// Random buffers hold floats from -1 to 1, or integers from 0 to 99, the same in every run.
+	// Random buffers hold floats from -1 to 1, or integers from 0 to 99 (bools 0 or 1), the same in every run.
 	Random bool
 	// Bits is the scalar, or every element of a buffer that is not random.
 	Bits uint64
@@ -43,10 +43,11 @@ const (
 	Unsigned
 	IEEE
 	BFloat
+	Bool
 )
 
 var types = map[string]Type{
-	"float": {4, IEEE}, "double": {8, IEEE}, "half": {2, IEEE}, "bfloat16": {2, BFloat}, "bool": {1, Unsigned},
+	"float": {4, IEEE}, "double": {8, IEEE}, "half": {2, IEEE}, "bfloat16": {2, BFloat}, "bool": {1, Bool},
 	"char": {1, Signed}, "short": {2, Signed}, "int": {4, Signed}, "long": {8, Signed}, "unsigned": {4, Unsigned}, "size_t": {8, Unsigned},
 	"int8": {1, Signed}, "int16": {2, Signed}, "int32": {4, Signed}, "int64": {8, Signed},
 	"uint8": {1, Unsigned}, "uint16": {2, Unsigned}, "uint32": {4, Unsigned}, "uint64": {8, Unsigned},
@@ -87,11 +88,17 @@ func (t Type) bits(v expr.Value) (uint64, error) {
 		return 0, fmt.Errorf("%s is not a number", v)
 	}
 	if t.Encoding == IEEE || t.Encoding == BFloat {
+		if infinity := math.Inf(1); !math.IsInf(x, 0) && t.floatBits(math.Abs(x)) >= t.floatBits(infinity) {
+			return 0, fmt.Errorf("%s does not fit a float of this type", v)
+		}
 		return t.floatBits(x), nil
 	}
 	least, beyond := 0.0, math.Ldexp(1, 8*t.Bytes)
-	if t.Encoding == Signed {
+	switch t.Encoding {
+	case Signed:
 		least, beyond = -beyond/2, beyond/2
+	case Bool:
+		beyond = 2
 	}
 	if x != math.Trunc(x) || x < least || x >= beyond {
 		return 0, fmt.Errorf("%s does not fit an integer of this type", v)
@@ -105,6 +112,8 @@ func (a Argument) Fill(chunk []byte, random *rand.Rand) {
 	for at := 0; at < len(chunk); at += a.Type.Bytes {
 		bits := a.Bits
 		switch {
+		case a.Random && a.Type.Encoding == Bool:
+			bits = random.Uint64N(2)
 		case a.Random && a.Type.Encoding >= IEEE:
 			bits = a.Type.floatBits(2*random.Float64() - 1)
 		case a.Random:
@@ -118,7 +127,7 @@ func (a Argument) Fill(chunk []byte, random *rand.Rand) {
 // maxElements keeps a buffer's size in bytes far from overflow. No GPU holds that many.
 const maxElements = 1 << 44
 
-var declaration = regexp.MustCompile(`^\s*([\w ]+)\s+([A-Za-z_]\w*)\s*(?:\[([^=]*)\])?\s*(?:=\s*(\S.*?))?\s*;?\s*$`)
+var declaration = regexp.MustCompile(`^\s*([\w ]+)\s+([A-Za-z_]\w*)\s*(?:\[\s*([^=\s][^=]*)\])?\s*(?:=\s*(\S.*?))?\s*;?\s*$`)
 
 func (r *reader) arguments(node ast.Node) error {
 	for _, item := range items(node) {

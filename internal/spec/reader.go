@@ -43,7 +43,9 @@ func (r *reader) fields() []field {
 	}
 	return []field{
 		{"kernel", "saxpy", func(node ast.Node) (err error) {
-			s.Kernel, err = r.scalar(node)
+			if s.Kernel, err = r.scalar(node); err == nil && strings.TrimSpace(s.Kernel) == "" {
+				return r.fail(node, errors.New("kernel is empty; name the __global__ function"))
+			}
 			return err
 		}},
 		{"source", "saxpy.cu", r.source},
@@ -192,9 +194,10 @@ func (r *reader) parameters(node ast.Node) error {
 	return nil
 }
 
-// parameterValues reads a list, in which a bare word is a string, or one expression.
+// parameterValues reads a list, in which a bare word is a string, one such word, or one expression.
 func (r *reader) parameterValues(node ast.Node) (values []expr.Value, err error) {
-	if node.Type() != ast.SequenceType {
+	word, _ := r.scalar(node) // anything else is no word
+	if node.Type() != ast.SequenceType && (!namePattern.MatchString(word) || slices.Contains(r.sizeNames, word)) {
 		value, err := r.constant(node)
 		return itemsOf(value), err
 	}

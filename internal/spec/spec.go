@@ -47,6 +47,15 @@ type formula struct {
 
 func (f formula) failed(err error) error { return fmt.Errorf("%s: %s: %w", f.where, f.Text, err) }
 
+// holds evaluates a restriction. Python would take any list or string for true, which hides a mistake.
+func (f formula) holds(values []expr.Value) (bool, error) {
+	result, err := f.Eval(values)
+	if result.Kind == expr.KindList || result.Kind == expr.KindStr {
+		return false, fmt.Errorf("gives a %s, not true or false; join conditions with `and`, or give each its own line", result.Kind)
+	}
+	return result.True(), err
+}
+
 // Launch is how one configuration is compiled and launched.
 type Launch struct {
 	// Source is the kernel's source after a #define for each parameter.
@@ -66,8 +75,7 @@ func (s *Spec) Restrictions() []schemas.Restriction {
 			for _, at := range reads {
 				values[at] = s.values[at][choice[at]]
 			}
-			holds, err := f.Eval(values)
-			return holds.True(), err
+			return f.holds(values)
 		}}
 	}
 	return restrictions
@@ -112,9 +120,9 @@ func (s *Spec) Launch(config schemas.Config) (launch Launch, err error) {
 	launch.Source += fmt.Sprintf("#line %d %q\n%s", s.sourceLine+1, s.SourcePath, s.Source)
 	values = append(values, s.sizes...)
 	for _, restriction := range s.restrictions {
-		if holds, err := restriction.Eval(values); err != nil {
+		if holds, err := restriction.holds(values); err != nil {
 			return launch, restriction.failed(err)
-		} else if !holds.True() {
+		} else if !holds {
 			return launch, fmt.Errorf("%s: %s does not hold for %s", restriction.where, restriction.Text, config)
 		}
 	}

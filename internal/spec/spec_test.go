@@ -83,6 +83,9 @@ func TestWrongSpecNamesTheLineAndTheFix(t *testing.T) {
 		{"x[N]", "x[b]", `s.yaml:6: (b) * (2): unknown name "b"`},
 		{"int N", "int n", "s.yaml:8: n needs a value, as in `int n = 1`"},
 		{"int N", "char n = N", "s.yaml:8: N: 1000 does not fit"},
+		{"int N", "half n = 1e9", "s.yaml:8: 1e9: 1e+09 does not fit a float"},
+		{"int N", "int n[] = 1", "s.yaml:8: write an argument as"},
+		{"kernel: k", `kernel: ""`, "s.yaml:1: kernel is empty"},
 		{"[32, 64]", "[32 64]", `s.yaml:11: "32 64" is not a number`},
 		{"[32, 64]", "[]", "s.yaml:11: parameter b has no values"},
 		{"[32, 64]", "[64, 64]", "s.yaml:11: parameter b has 64, but its values must be distinct"},
@@ -113,6 +116,16 @@ func TestRestrictionsRuleConfigurationsOut(t *testing.T) {
 	}
 	s.Default["unroll"] = "2"
 	if _, err := s.Launch(s.Default); err == nil || !strings.HasPrefix(err.Error(), "s.yaml:17: b * unroll <= 64 does not hold") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRestrictionWithACommaIsRefused(t *testing.T) {
+	s, err := load(t, strings.NewReplacer("<= 64", "<= 64, fast", `[float, "double"]`, "float").Replace(sample), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.Launch(s.Default); err == nil || !strings.Contains(err.Error(), "gives a list") {
 		t.Errorf("got %v", err)
 	}
 }

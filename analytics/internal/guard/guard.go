@@ -49,6 +49,8 @@ func Check(ctx context.Context, conn *sql.Conn, query string) error {
 	switch {
 	case parsed.Kind == "parser":
 		return fmt.Errorf("line %d: %s", 1+strings.Count(query[:min(parsed.Position, len(query))], "\n"), parsed.Message)
+	case parsed.Kind != "" && strings.Contains(strings.ToUpper(query), "PIVOT"):
+		return errors.New("SQL is read-only here, so a PIVOT must list its values, as in ON kind IN ('kernel', 'memcpy')")
 	case parsed.Kind != "":
 		return errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW")
 	case len(parsed.Statements) != 1:

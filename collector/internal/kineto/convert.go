@@ -3,12 +3,13 @@ package kineto
 import (
 	"errors"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/go-faster/jx"
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
 	"github.com/gpudyno/gpudyno/schemas"
 )
+
+// maxFieldBytes bounds each text of an op, so that any op fits a message.
+const maxFieldBytes = 128 << 10
 
 var errDamaged = errors.New("damaged event")
 
@@ -21,6 +22,8 @@ type converter struct {
 	metadata               object
 	hostOp                 schemas.HostOp
 	gpuOp                  schemas.GPUOp
+	// trimmed counts the texts that were over maxFieldBytes.
+	trimmed int
 }
 
 // convert reports whether the event was an op. Flow arrows, instants, counters, and what sits
@@ -165,14 +168,16 @@ func describeCopy(name string) (direction, hostMemory string) {
 }
 
 func (c *converter) keep(arg member) {
-	if len(arg.value) > 0 && string(arg.value) != `""` && string(arg.value) != "[]" {
+	if len(c.metadata)+len(arg.key)+len(arg.value) > maxFieldBytes {
+		c.trimmed++
+	} else if len(arg.value) > 0 && string(arg.value) != `""` && string(arg.value) != "[]" {
 		c.metadata.add(arg.key, arg.value)
 	}
 }
 
 func (c *converter) keptMetadata() schemas.JSON {
 	return schemas.JSON(c.objects.get(c.metadata.close(), func(text loosejson.Value) string {
-		if len(text) == 0 || utf8.Valid(text) && jx.Valid(text) {
+		if len(text) == 0 || schemas.JSON(text).Valid() {
 			return string(text)
 		}
 		var mended object
@@ -184,6 +189,10 @@ func (c *converter) keptMetadata() schemas.JSON {
 }
 
 func (c *converter) value(value loosejson.Value) schemas.JSON {
+	if len(value) > maxFieldBytes {
+		c.trimmed++
+		return ""
+	}
 	if len(value) == 0 {
 		return ""
 	}
@@ -191,6 +200,10 @@ func (c *converter) value(value loosejson.Value) schemas.JSON {
 }
 
 func (c *converter) name(e *event) string {
+	if len(e.name) > maxFieldBytes {
+		c.trimmed++
+		return e.name[:maxFieldBytes].Text()
+	}
 	if name := c.names.get(e.name, loosejson.Value.Text); name != "" {
 		return name
 	}

@@ -30,6 +30,8 @@ type Trace struct {
 
 	// Damaged counts the events that were dropped. The first is at line FirstDamage.
 	Damaged, FirstDamage int
+	// Trimmed counts the names that were shortened, and the arguments left out, for their size.
+	Trimmed int
 	// CutOff is set when the file ends early. What came before is read.
 	CutOff bool
 	// LateLaunches counts the launches that came too far after their op to be matched to it.
@@ -56,14 +58,28 @@ func Read(r io.Reader, sink Sink) (Trace, error) {
 	if t.trace.CutOff = errors.Is(err, loosejson.ErrCutOff); t.trace.CutOff {
 		err = nil
 	}
+	if err == nil && !t.trace.CutOff && t.found > 0 {
+		err = t.end()
+	}
 	if t.found == 0 && (err == nil || errors.Is(err, loosejson.ErrSyntax)) {
 		return t.trace, ErrNotTrace
 	}
 	if err != nil {
 		return t.trace, fmt.Errorf("line %d: %w", t.stream.Line(), err)
 	}
-	t.trace.Metadata, t.trace.LateLaunches = schemas.JSON(t.header.close()), t.launches.late
+	t.trace.Metadata, t.trace.LateLaunches, t.trace.Trimmed = schemas.JSON(t.header.close()), t.launches.late, t.ops.trimmed
 	return t.trace, t.launches.flush()
+}
+
+// end refuses what follows the trace, which would otherwise be lost in silence.
+func (t *reader) end() error {
+	switch err := t.stream.Step(func(c *loosejson.Cursor) { c.Peek() }); {
+	case errors.Is(err, loosejson.ErrCutOff):
+		return nil
+	case err != nil:
+		return err
+	}
+	return errors.New("more follows the end of the trace; keep each trace in a file of its own")
 }
 
 func (t *reader) document() error {
@@ -92,7 +108,7 @@ func (t *reader) document() error {
 		case errors.Is(err, loosejson.ErrSyntax):
 			// Users' own metadata goes into the header unescaped.
 			t.damaged()
-			err = t.stream.SkipTo(nextKey)
+			_, err = t.stream.SkipTo(nextKey)
 		case err != nil || !more:
 			return err
 		case string(key) == "traceEvents":
@@ -106,7 +122,8 @@ func (t *reader) document() error {
 	}
 }
 
-var nextKey = regexp.MustCompile(`"(?:traceEvents|baseTimeNanoseconds|deviceProperties|distributedInfo)"\s*:|\}\s*$`)
+// nextKey finds a top-level key that matters, or the end of the trace.
+var nextKey = regexp.MustCompile(`"(?:traceEvents|baseTimeNanoseconds|deviceProperties|distributedInfo|host_name)"\s*:|[}\]]\s*$`)
 
 func (t *reader) events() error {
 	if err := t.stream.Step(func(c *loosejson.Cursor) { c.Expect('[') }); err != nil {
@@ -123,7 +140,10 @@ func (t *reader) events() error {
 		switch {
 		case errors.Is(err, loosejson.ErrSyntax):
 			t.damaged()
-			err = t.stream.SkipTo(t.resumePattern())
+			var found byte
+			if found, err = t.stream.SkipTo(t.resumePattern()); found == '"' || found == '}' {
+				return nil // it was the list's last event
+			}
 		case err != nil || !more:
 			return err
 		default:
@@ -150,9 +170,10 @@ func (t *reader) take() error {
 	return err
 }
 
-// eventStart matches an event by the key that events begin with, or the list's closing line.
+// eventStart matches an event by the key that events begin with, or what follows the list. A closing
+// bracket would not tell that: an indented file has one after each grid.
 func eventStart(key string) *regexp.Regexp {
-	return regexp.MustCompile(`\{\s*"(?:ph|` + regexp.QuoteMeta(loosejson.Value(key).Text()) + `)"\s*:|\n\s*\]\s*(?:,\s*"|\}|$)`)
+	return regexp.MustCompile(`\{\s*"(?:ph|` + regexp.QuoteMeta(loosejson.Value(key).Text()) + `)"\s*:|` + nextKey.String())
 }
 
 func (t *reader) resumePattern() *regexp.Regexp {

@@ -85,6 +85,8 @@ func TestDamageCostsAtMostItsEvent(t *testing.T) {
 		"unescaped quotes":   {"aten::mm", `f "x" y`, "2 1 1 2 cudaLaunchKernel"},
 		"quote in a list":    {`["float"]`, `["fl"oat"]`, "2 1 1 2 cudaLaunchKernel"},
 		"in the last event":  {"Memcpy HtoD", `Memcpy "`, "1 2 1 14 aten::mm"},
+		"before a long list": {`"gemm", "pid": 0,`, "\"a \"b\", \"grid\": [\n1\n],\n\"pid\": 0,", "1 2 1 6 aten::mm"},
+		"lone surrogate":     {`number": 4`, `number": ["\udcff"]`, "2 2 0 0 aten::mm"},
 		"in the header":      {`"schemaVersion": 1`, `"note": "a "b" c"`, "2 2 1 1 aten::mm"},
 		"kernel at time 0":   {`1790000000000020.125, "dur": 1.5`, `0, "dur": 0`, "1 2 1 6 aten::mm"},
 		"negative duration":  {`"dur": 1.5`, `"dur": -1`, "1 2 1 6 aten::mm"},
@@ -94,9 +96,20 @@ func TestDamageCostsAtMostItsEvent(t *testing.T) {
 		if err != nil || r.TimeBaseNS != 1000 || r.CutOff {
 			t.Fatalf("%s: %+v, error %v", name, r.Trace, err)
 		}
+		if _, err := schemas.Encode(uuid.Nil, 1, r.host); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
 		if got := fmt.Sprint(len(r.gpu), len(r.host), r.Damaged, r.FirstDamage, " "+r.host[0].Name); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestOversizedTextsAreTrimmed(t *testing.T) {
+	long := strings.Repeat("a", maxFieldBytes+1)
+	r, err := read(strings.NewReplacer("aten::mm", long, "float", long, `number": 4`, `number": "`+long+`"`).Replace(sample))
+	if op := r.host[0]; err != nil || r.Trimmed != 3 || len(op.Name) > maxFieldBytes || op.InputTypes != "" || op.Metadata != "" || op.InputDims == "" {
+		t.Errorf("trimmed %d, error %v", r.Trimmed, err)
 	}
 }
 
@@ -116,6 +129,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	}
 	for want, text := range map[string]string{
 		"line 2: values nest deeper": "{\"traceEvents\": [\n" + strings.Repeat("[", 100),
+		"line 18: more follows":      sample + sample,
 		"longer than the limit":      `[{"name": "` + strings.Repeat("a", 17<<20),
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -50,27 +50,28 @@ func (s *Stream) Step(read func(*Cursor)) error {
 	}
 }
 
-// SkipTo moves to the next match of a short pattern that starts past the current value's first byte.
-func (s *Stream) SkipTo(pattern *regexp.Regexp) error {
+// SkipTo moves to the next match of a short pattern that starts past the current value's first
+// byte, and returns the match's first byte. In the pattern, $ is the end of the document.
+func (s *Stream) SkipTo(pattern *regexp.Regexp) (byte, error) {
 	const overlap = 4096
 	if err := s.Step(func(c *Cursor) {
 		if c.More(0) {
 			c.at++
 		}
 	}); err != nil {
-		return err
+		return 0, err
 	}
 	for {
-		if match := pattern.FindIndex(s.window[s.at:]); match != nil {
+		if match := pattern.FindIndex(s.window[s.at:]); match != nil && (s.ended || s.at+match[1] < len(s.window)) {
 			s.at += match[0]
-			return nil
+			return s.window[s.at], nil
 		}
 		if s.ended {
-			return ErrCutOff
+			return 0, ErrCutOff
 		}
 		s.at = max(s.at, len(s.window)-overlap)
 		if err := s.refill(); err != nil {
-			return err
+			return 0, err
 		}
 	}
 }

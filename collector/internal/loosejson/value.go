@@ -6,9 +6,9 @@ import (
 	"iter"
 	"math"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/go-faster/jx"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // Value is the text of one value as it was written.
@@ -23,10 +23,10 @@ func (v Value) Bare() []byte {
 }
 
 // Text returns a string's content. One whose backslashes are not JSON's escapes, such as a
-// Windows path, is taken as written.
+// Windows path, is taken as written. Null is empty.
 func (v Value) Text() string {
 	var text string
-	if bytes.IndexByte(v, '\\') >= 0 && json.Unmarshal(v, &text) == nil {
+	if string(v) == "null" || bytes.IndexByte(v, '\\') >= 0 && json.Unmarshal(v, &text) == nil {
 		return text
 	}
 	return string(bytes.ToValidUTF8(v.Bare(), []byte("\uFFFD")))
@@ -53,7 +53,7 @@ func (v Value) AppendStrict(to []byte) []byte {
 	switch {
 	case len(v) == 0:
 		return append(to, "null"...)
-	case utf8.Valid(v) && jx.Valid(v):
+	case schemas.JSON(v).Valid():
 		return append(to, v...)
 	}
 	writer := jx.Writer{Buf: to}

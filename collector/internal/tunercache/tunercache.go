@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
@@ -82,12 +83,10 @@ func (c *Cache) property(key string, value loosejson.Value) {
 	case "device_name":
 		c.DeviceName = value.Text()
 	case "problem_size":
-		if n, ok := value.Int(); ok {
-			c.ProblemSize = []int64{n}
-		}
-		for size := range value.Elements() {
-			if n, ok := size.Int(); ok {
-				c.ProblemSize = append(c.ProblemSize, n)
+		// Python's true division makes a size such as 128.0.
+		for _, size := range append(slices.Collect(value.Elements()), value) {
+			if n, ok := loosejson.Value(size.Bare()).Float(); ok {
+				c.ProblemSize = append(c.ProblemSize, int64(n))
 			}
 		}
 	case "tune_params":

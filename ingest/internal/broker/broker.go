@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -47,6 +48,9 @@ func Start(dir, listen, token string, log *slog.Logger) (*server.Server, error) 
 	}
 	s.Shutdown()
 	s.WaitForShutdown()
+	if strings.Contains(err.Error(), "listen") {
+		err = fmt.Errorf("%w; choose another address with --nats-listen", err)
+	}
 	return nil, fmt.Errorf("start NATS: %w", err)
 }
 

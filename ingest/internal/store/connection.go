@@ -60,7 +60,12 @@ func (c *connection) exec(statement string, args ...mapping.Value) (int, error) 
 	if mapping.ExecutePrepared(prepared, &result) == mapping.StateError {
 		return 0, errors.New(mapping.ResultError(&result))
 	}
-	return int(mapping.ValueInt64(&result, 0, 0)), nil
+	chunk := mapping.FetchChunk(result)
+	if chunk.Ptr == nil {
+		return 0, nil
+	}
+	defer mapping.DestroyDataChunk(&chunk)
+	return int(*(*int64)(mapping.VectorGetData(mapping.DataChunkGetVector(chunk, 0)))), nil
 }
 
 func timestampValue(t time.Time) mapping.Value {

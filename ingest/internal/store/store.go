@@ -57,7 +57,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 func (s *Store) open(ctx context.Context, path string) error {
 	connector, err := duckdb.NewConnector(path, nil)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; if the file is damaged, move it and its .wal away, and the tables are made again from the log", err)
 	}
 	s.DB = sql.OpenDB(connector)
 	if _, err := s.DB.ExecContext(ctx, settings); err != nil {

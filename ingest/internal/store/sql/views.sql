@@ -10,7 +10,7 @@ LEFT JOIN raw.outcomes USING (source_id);
 
 CREATE OR REPLACE VIEW runs AS
 SELECT min(run) AS run, run_id, string_agg(DISTINCT kind, ',' ORDER BY kind) AS kinds, count(*) AS sources,
-    bool_and(status = 'stored') AS complete, max(arrived) AS arrived
+    bool_and(status = 'stored' AND flaw IS NULL) AS complete, max(arrived) AS arrived
 FROM main.sources
 WHERE run_id IS NOT NULL AND status NOT IN ('duplicate', 'withdrawn')
 GROUP BY run_id;
