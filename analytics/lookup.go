@@ -13,6 +13,11 @@ func History(ctx context.Context, db *sql.DB, kernel string) ([]schemas.PastTria
 	return lookUp[schemas.PastTrial](ctx, db, "history", "kernel", kernel)
 }
 
+// StoredLogs lists the imports of one kind of file that grows.
+func StoredLogs(ctx context.Context, db *sql.DB, kind string) ([]schemas.StoredLog, error) {
+	return lookUp[schemas.StoredLog](ctx, db, "stored_logs", "kind", kind)
+}
+
 // Receipt says what became of a source. One that the tables do not know is incomplete.
 func Receipt(ctx context.Context, db *sql.DB, source uuid.UUID) (schemas.Receipt, error) {
 	found, err := lookUp[schemas.Receipt](ctx, db, "receipt", "source_id", source.String())

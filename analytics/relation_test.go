@@ -39,6 +39,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	_, err = s.choose(t.Context(), schemas.Scope{})
 	must(err)
 	s.given.setNull("kernel")
+	s.given.setNull("kind")
 	s.given.setNull("source_id")
 
 	must(fs.WalkDir(files, "sql", func(path string, entry fs.DirEntry, err error) error {

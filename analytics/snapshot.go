@@ -40,7 +40,7 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 
 // row lists what relations are read into. Columns meet fields by their JSON names.
 type row interface {
-	schemas.ReportRun | schemas.DeviceTime | schemas.KernelTotal | schemas.PastTrial | schemas.Receipt | idleDevice
+	schemas.ReportRun | schemas.DeviceTime | schemas.KernelTotal | schemas.PastTrial | schemas.Receipt | schemas.StoredLog | idleDevice
 }
 
 // rowsOf runs a relation. The result is never nil.

@@ -116,3 +116,8 @@ func (c *Client) History(ctx context.Context, kernel string) ([]schemas.PastTria
 func (c *Client) Receipt(ctx context.Context, source uuid.UUID) (schemas.Receipt, error) {
 	return call[schemas.Receipt](ctx, c, request{path: "sources/" + source.String()})
 }
+
+// StoredLogs lists the imports of one kind of file that grows, such as "smi".
+func (c *Client) StoredLogs(ctx context.Context, kind string) ([]schemas.StoredLog, error) {
+	return call[[]schemas.StoredLog](ctx, c, request{path: "logs", query: url.Values{"kind": {kind}}})
+}

@@ -30,7 +30,7 @@ type request struct {
 }
 
 type answer interface {
-	schemas.HubInfo | schemas.Rows | schemas.Report | []schemas.PastTrial | schemas.Receipt
+	schemas.HubInfo | schemas.Rows | schemas.Report | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog
 }
 
 // dialError is a failure to connect.

@@ -108,7 +108,9 @@ func clockOffset(ctx context.Context, hub *client.Client) (offset schemas.Opt[in
 func (s *Source) Describe(change func(*schemas.Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	kept := s.about
 	change(&s.about)
+	s.about.State, s.about.Batches, s.about.ClockOffsetNS = kept.State, kept.Batches, kept.ClockOffsetNS
 }
 
 // event numbers and encodes the source's account of itself.
@@ -130,6 +132,9 @@ func (s *Source) Close(ctx context.Context) (schemas.Receipt, error) {
 		return schemas.Receipt{}, err
 	}
 	receipt, err := s.hub.Receipt(ctx, s.id)
+	if err == nil && receipt.Status == schemas.SourceDeleted {
+		return receipt, fmt.Errorf("run %s was deleted meanwhile", receipt.Run)
+	}
 	if err == nil && receipt.Status != schemas.SourceStored && receipt.Status != schemas.SourceDuplicate {
 		err = fmt.Errorf("the hub could not store all of source %s; `gpudyno sql 'FROM rejected_messages'` says why", s.id)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 const (
@@ -92,11 +93,9 @@ func (c *consumer) take(ctx context.Context, d delivery) error {
 	if d.failed != nil {
 		return d.failed
 	}
-	if d.invalid == nil && !c.opened.IsZero() && time.Since(c.opened) >= commitEvery {
-		if held := c.store.Uncommitted(d.batch.Table); startsRowGroup(held, d.batch.Rows) {
-			if err := c.commit(ctx); err != nil {
-				return err
-			}
+	if d.invalid == nil && !c.opened.IsZero() && c.endsTransaction(d.batch) {
+		if err := c.commit(ctx); err != nil {
+			return err
 		}
 	}
 	if c.opened.IsZero() {
@@ -109,6 +108,13 @@ func (c *consumer) take(ctx context.Context, d delivery) error {
 	}
 	defer d.batch.Release()
 	return c.store.Append(d.at, d.batch)
+}
+
+// endsTransaction reports whether the open transaction should be committed before a batch.
+func (c *consumer) endsTransaction(batch schemas.Batch) bool {
+	// The sources that came before a deletion must join their runs before it frees a label.
+	return batch.Table == schemas.TableOf[schemas.Deletion]() ||
+		time.Since(c.opened) >= commitEvery && startsRowGroup(c.store.Uncommitted(batch.Table), batch.Rows)
 }
 
 // startsRowGroup reports whether more rows would spill into a new row group. Under a full group,

@@ -31,6 +31,8 @@ const (
 	SourceIncomplete SourceStatus = "incomplete"
 	// SourceWithdrawn was aborted. Its rows were discarded.
 	SourceWithdrawn SourceStatus = "withdrawn"
+	// SourceDeleted belongs to a run that was deleted, and its rows went with it.
+	SourceDeleted SourceStatus = "deleted"
 )
 
 // Receipt is the hub's word on a source.
@@ -39,6 +41,13 @@ type Receipt struct {
 	Status    SourceStatus     `json:"status"`
 	Run       string           `json:"run"`
 	RowCounts map[string]int64 `json:"row_counts"`
+}
+
+// StoredLog is an earlier import of a file that grows. A file that starts with its rows adds only the rest.
+type StoredLog struct {
+	Run         string `json:"run"`
+	ContentHash string `json:"content_hash"`
+	ContentRows int64  `json:"content_rows"`
 }
 
 // Query is a request for read-only SQL.

@@ -18,12 +18,13 @@ const (
 type Source struct {
 	TS            time.Time   `json:"ts" doc:"When the source last reported on itself"`
 	State         SourceState `json:"state" column:"required" doc:"Its last word: 'open', 'closed' or 'aborted'"`
-	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'agent', 'bench' or 'tune'"`
+	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'agent', 'bench', 'tune' or 'delete'"`
 	Run           string      `json:"run" doc:"Label of the run that it belongs to; NULL for an agent"`
 	Host          string      `json:"host" doc:"Host that the events were recorded on"`
 	Rank          Opt[int32]  `json:"rank" doc:"Rank in a distributed job"`
 	Path          string      `json:"path" doc:"File that was imported, or the spec that was run"`
-	ContentHash   string      `json:"content_hash" doc:"SHA-256 of an imported file's decompressed content"`
+	ContentHash   string      `json:"content_hash" doc:"SHA-256 of an imported file's decompressed content; for a log, of its host and rows"`
+	ContentRows   Opt[int64]  `json:"content_rows" doc:"Rows of a log, including those that an earlier import stored"`
 	TimeBaseNS    int64       `json:"time_base_ns" doc:"Added to the source's timeline to give Unix times; the tables already include it"`
 	ClockOffsetNS Opt[int64]  `json:"clock_offset_ns" doc:"The sending host's clock minus the hub's"`
 	Batches       int64       `json:"batches" doc:"Batches sent, this event's included"`
@@ -43,6 +44,7 @@ type Device struct {
 	ComputeMinor        Opt[int32] `json:"compute_minor" doc:"Compute capability, after the dot"`
 	MemoryBytes         Opt[int64] `json:"memory_bytes" doc:"Device memory"`
 	MemoryBusBits       Opt[int32] `json:"memory_bus_bits" doc:"Width of the memory bus"`
+	MemoryBytesPerS     Opt[int64] `json:"memory_bytes_per_s" doc:"Peak memory bandwidth, where the source states it in place of the bus and the clock"`
 	MaxMemoryClockMHz   Opt[int32] `json:"max_memory_clock_mhz" doc:"Highest memory clock"`
 	MaxSMClockMHz       Opt[int32] `json:"max_sm_clock_mhz" doc:"Highest SM clock"`
 	L2Bytes             Opt[int64] `json:"l2_bytes" doc:"L2 cache"`
@@ -54,4 +56,10 @@ type Device struct {
 	RegistersPerSM      Opt[int32] `json:"registers_per_sm" doc:"32-bit registers on an SM"`
 	SharedBytesPerBlock Opt[int32] `json:"shared_bytes_per_block" doc:"Most shared memory that a block can opt in to"`
 	SharedBytesPerSM    Opt[int32] `json:"shared_bytes_per_sm" doc:"Shared memory on an SM"`
+}
+
+// Deletion takes a run out of the tables.
+type Deletion struct {
+	TS    time.Time `json:"ts" doc:"When it was asked for, UTC"`
+	RunID string    `json:"deleted_run_id" column:"required" doc:"The run's 'run_id'"`
 }

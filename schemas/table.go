@@ -16,7 +16,7 @@ const Version = 1
 
 // Event is a row of one of the tables.
 type Event interface {
-	Source | Device | GPUOp | HostOp | GPUSample | Benchmark | Trial
+	Source | Device | GPUOp | HostOp | GPUSample | Benchmark | Trial | Deletion
 }
 
 // Table describes the events of one type. Callers must not change it.
@@ -55,6 +55,7 @@ var tables = sync.OnceValue(func() []*Table {
 		declare[GPUSample]("gpu_samples", bulk, "One row for each GPU at each sampling time."),
 		declare[Benchmark]("benchmarks", permanent, "One row for each benchmark result."),
 		declare[Trial]("trials", permanent, "One row for each configuration that a search evaluated."),
+		declare[Deletion]("deletions", permanent, "One row for each run that was deleted."),
 	}
 })
 
@@ -97,7 +98,7 @@ func columnsOf(row reflect.Type, base uintptr) []Column {
 		}
 		kind, traits := encodingOf(field.Type), field.Tag.Get("column")
 		columns = append(columns, Column{
-			Field:    arrow.Field{Name: field.Tag.Get("json"), Type: kind.arrow, Nullable: kind.nullable && traits != "required"},
+			Field:    arrow.Field{Name: field.Tag.Get("json"), Type: kind.arrow, Nullable: kind.nullable && traits != "required" || traits == "optional"},
 			SQLType:  kind.sql,
 			Doc:      field.Tag.Get("doc"),
 			Since:    since,

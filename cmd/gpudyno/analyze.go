@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/spf13/cobra"
 )
@@ -25,7 +26,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 			if since < 0 {
 				return errUsage("--since must be a positive duration, such as 15m")
 			}
-			files, err := a.importAll(ctx, hub, paths, run)
+			files, err := a.importAll(ctx, hub, paths, importer.Options{Run: run})
 			if err != nil {
 				return err
 			}

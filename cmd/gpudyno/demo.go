@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 
@@ -77,12 +78,8 @@ func (a *app) demoCommand() *cobra.Command {
 }
 
 func (a *app) demo(ctx context.Context, hub *client.Client) (found comparison, err error) {
-	trace, err := recordings.Files.Open(recordings.InputStall)
-	if err != nil {
-		return found, err
-	}
-	defer trace.Close()
-	if _, err := a.importOne(ctx, hub, trace, importer.Options{Path: recordings.InputStall, Run: "slow-loop"}); err != nil {
+	trace := importer.File{Path: recordings.InputStall, Open: func() (io.ReadCloser, error) { return recordings.Files.Open(recordings.InputStall) }}
+	if _, err := importer.Import(ctx, hub, []importer.File{trace}, importer.Options{Run: "slow-loop"}); err != nil {
 		return found, err
 	}
 	if found.Report, err = hub.Report(ctx, schemas.Scope{}); err != nil {

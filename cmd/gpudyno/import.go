@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
+	"slices"
 	"strconv"
+	"time"
+	_ "time/tzdata" // for --timezone on a host without a zone database
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/client"
@@ -23,90 +23,101 @@ type imported struct {
 	Status   schemas.SourceStatus `json:"status"`
 	GPUOps   int64                `json:"gpu_ops"`
 	HostOps  int64                `json:"host_ops"`
+	Samples  int64                `json:"gpu_samples"`
+	Trials   int64                `json:"trials"`
 }
 
 func (a *app) importCommand() *cobra.Command {
-	var run string
+	var options importer.Options
+	var zone string
 	command := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Store PyTorch profiler traces, plain or gzipped",
-		Long: "Store PyTorch profiler traces, plain or gzipped. A path of - is standard input.\n" +
-			"A file shows all at once or not at all, and content that a run has already changes nothing.",
-		Example: "  gpudyno import trace.json.gz\n  gpudyno import rank*.json --run baseline",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) error {
-			files, err := a.importAll(ctx, hub, paths, run)
+		Short: "Store PyTorch profiler traces, Nsight Systems exports and nvidia-smi logs",
+		Long: "Store PyTorch profiler traces, Nsight Systems SQLite exports and nvidia-smi CSV logs, plain or gzipped.\n" +
+			"A folder, such as one of a job's ranks, becomes one run. A path of - is standard input.\n" +
+			"Content that a run has already changes nothing, and a log that has grown adds its new rows.",
+		Example: "  gpudyno import trace.json.gz\n  gpudyno import ranks/ --run baseline\n" +
+			"  gpudyno import smi.csv --host node7 --timezone Europe/Berlin",
+		Args: cobra.MinimumNArgs(1),
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) (err error) {
+			if options.Zone, err = parseZone(zone); err != nil {
+				return err
+			}
+			files, err := a.importAll(ctx, hub, paths, options)
 			if len(files) == 0 {
 				return err
 			}
-			return errors.Join(err, printResult(a, files, files, func(p *page) {
-				rows := [][]string{{"FILE", "RUN", "GPU OPS", "HOST OPS", "STATUS"}}
-				for _, f := range files {
-					rows = append(rows, []string{f.Path, f.Run, strconv.FormatInt(f.GPUOps, 10), strconv.FormatInt(f.HostOps, 10), string(f.Status)})
-				}
-				p.table("llrrl", rows...)
-			}))
+			return errors.Join(err, printResult(a, files, files, func(p *page) { p.imported(files) }))
 		}),
 	}
-	command.Flags().StringVar(&run, "run", "", "`name` of the run to add the files to (default: a run for each file)")
+	flags := command.Flags()
+	flags.StringVar(&options.Run, "run", "", "`name` of the run to add the files to (default: a run for each path)")
+	flags.StringVar(&options.Host, "host", "", "`name` of the host that the files were recorded on")
+	flags.StringSliceVar(&options.Columns, "columns", nil, "`fields` of an nvidia-smi log without a header, as given to --query-gpu")
+	flags.StringVar(&zone, "timezone", "Local", "`zone` of an nvidia-smi log's clock, such as UTC, Europe/Berlin or +02:00")
 	return command
 }
 
-// importAll stops at the first file that fails, and returns those before it.
-func (a *app) importAll(ctx context.Context, hub *client.Client, paths []string, run string) (files []imported, err error) {
-	// A mistyped path should not leave half of a run's ranks stored.
-	for _, path := range paths {
-		if err := checkFile(path); err != nil {
+func parseZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, errUsage("--timezone " + name + " is not a zone such as UTC, Europe/Berlin or +02:00")
+	}
+	return zone, nil
+}
+
+// importAll imports a run at a time. It stops at the first that fails, and returns the files before it.
+func (a *app) importAll(ctx context.Context, hub *client.Client, paths []string, options importer.Options) (done []imported, err error) {
+	given := inputs{stdin: a.stdin, sizes: map[string]int64{}}
+	defer given.close()
+	runs := make([][]importer.File, len(paths))
+	for i, path := range paths {
+		if runs[i], err = given.files(path); err != nil {
 			return nil, err
 		}
 	}
-	for _, path := range paths {
-		file, err := a.open(path)
+	if options.Run != "" && len(runs) > 0 {
+		runs = [][]importer.File{slices.Concat(runs...)}
+	}
+	bar := a.progressBar()
+	defer bar.clear()
+	options.Progress = func(path string, bytes int64) { bar.show(path, bytes, given.sizes[path]) }
+	for i, files := range runs {
+		options.Name = given.name(paths[i])
+		results, err := importer.Import(ctx, hub, files, options)
+		bar.clear()
+		for _, r := range results {
+			for _, warning := range r.Warnings {
+				a.log.Warn(r.Path + ": " + warning)
+			}
+			if counts := r.RowCounts; r.Status != "" {
+				done = append(done, imported{r.Path, r.Run, r.SourceID, r.Status, counts["gpu_ops"], counts["host_ops"], counts["gpu_samples"], counts["trials"]})
+			}
+		}
 		if err != nil {
-			return files, err
+			return done, err
 		}
-		stored, err := a.importOne(ctx, hub, file, importer.Options{Path: displayName(path), Run: run})
-		if file.Close(); err != nil {
-			return files, err
+	}
+	return done, nil
+}
+
+func (p *page) imported(files []imported) {
+	rows := [][]string{{"FILE", "RUN", "STATUS", "ROWS"}}
+	for _, f := range files {
+		held := strconv.FormatInt(f.GPUOps, 10) + " GPU ops, " + strconv.FormatInt(f.HostOps, 10) + " host ops"
+		switch {
+		case f.Status == schemas.SourceDuplicate:
+			held = "none new"
+		case f.Samples > 0:
+			held = strconv.FormatInt(f.Samples, 10) + " samples"
+		case f.Trials > 0:
+			held = strconv.FormatInt(f.Trials, 10) + " trials"
 		}
-		files = append(files, stored)
+		rows = append(rows, []string{f.Path, f.Run, string(f.Status), held})
 	}
-	return files, nil
-}
-
-func (a *app) importOne(ctx context.Context, hub *client.Client, file io.Reader, options importer.Options) (imported, error) {
-	result, err := importer.Import(ctx, hub, file, options)
-	for _, warning := range result.Warnings {
-		a.log.Warn(options.Path + ": " + warning)
-	}
-	return imported{options.Path, result.Run, result.SourceID, result.Status, result.RowCounts["gpu_ops"], result.RowCounts["host_ops"]}, err
-}
-
-func checkFile(path string) error {
-	if path == "-" {
-		return nil
-	}
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return fmt.Errorf("cannot read %s: %w; check the path", path, errors.Unwrap(err))
-	case info.IsDir():
-		return fmt.Errorf("%s is a folder; name the files in it, as in %[1]s/*.json", path)
-	}
-	return nil
-}
-
-// open opens a file that the user named, or standard input for "-".
-func (a *app) open(path string) (io.ReadCloser, error) {
-	if err := checkFile(path); err != nil || path == "-" {
-		return io.NopCloser(a.stdin), err
-	}
-	return os.Open(path)
-}
-
-func displayName(path string) string {
-	if path == "-" {
-		return "stdin"
-	}
-	return path
+	p.table("llll", rows...)
 }

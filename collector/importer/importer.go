@@ -1,35 +1,54 @@
-// Package importer streams other tools' files into the log. It reads PyTorch profiler traces.
+// Package importer streams other tools' files into the log: PyTorch profiler traces, SQLite exports
+// of Nsight Systems, and nvidia-smi logs. It knows each by its content, plain or gzipped.
 package importer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
-	"github.com/gpudyno/gpudyno/collector/internal/kineto"
-	"github.com/gpudyno/gpudyno/collector/internal/textfile"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// Options configures Import.
-type Options struct {
+// File is something to import.
+type File struct {
 	// Path names the file in messages and in the sources table.
 	Path string
-	// Run is the label of the run to add the file to. Without one, the file gets a run of its
-	// own, named after its path and content.
-	Run string
+	// Open gives the content from its start. It may be called more than once.
+	Open func() (io.ReadCloser, error)
+	// Optional skips a file of an unknown format, where it would fail the import.
+	Optional bool
 }
 
-// Result says what an import stored.
+// Options configures Import.
+type Options struct {
+	// Run is the label of the run to add the files to. Without one they get a run of their own,
+	// labelled by Name and their content.
+	Run string
+	// Name is a path to label that run after. It defaults to the first file's.
+	Name string
+	// Host replaces the host that the files name, if they name one.
+	Host string
+	// Columns names the fields of an nvidia-smi log without a header.
+	Columns []string
+	// Zone is the time zone of an nvidia-smi log. Nil means this host's.
+	Zone *time.Location
+	// Progress, if set, is told how many bytes of a file have been read.
+	Progress func(path string, bytes int64)
+}
+
+// Result says what became of one file. A file that was skipped has no Receipt.
 type Result struct {
+	Path string
 	schemas.Receipt
 	// Warnings tell what was dropped from a damaged file.
 	Warnings []string
@@ -42,83 +61,87 @@ const (
 	abortTimeout = 2 * time.Second
 )
 
-// Import reads a file, plain or gzipped, and returns once its rows are stored. They show all at
-// once or not at all. Content that the run has already changes nothing.
-func Import(ctx context.Context, hub *client.Client, file io.Reader, options Options) (Result, error) {
-	source, err := collector.Open(ctx, hub, schemas.Source{Kind: "pytorch", Path: options.Path, Run: options.Run}, collector.Options{})
-	if err != nil {
-		return Result{}, err
-	}
-	var result Result
-	if result.Warnings, err = read(ctx, source, file, options); err != nil {
+// reading is one file on its way into the log.
+type reading struct {
+	File
+	hub     *client.Client
+	options Options
+	source  *collector.Source
+	// about and warnings are what the file's reader found out.
+	about    schemas.Source
+	warnings []string
+}
+
+// Import reads files into one run, and returns once their rows are stored. If one cannot be read,
+// none is stored. Content that the run has already changes nothing.
+func Import(ctx context.Context, hub *client.Client, files []File, options Options) (results []Result, err error) {
+	var open []*reading
+	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 		defer cancel()
-		_ = source.Abort(ctx) // the rows never show either way, and err is the one to tell
-	} else {
-		result.Receipt, err = source.Close(ctx)
-	}
-	if err != nil {
-		return Result{}, fmt.Errorf("import %s: %w", options.Path, err)
-	}
-	return result, nil
-}
-
-func read(ctx context.Context, source *collector.Source, file io.Reader, options Options) (warnings []string, err error) {
-	content, err := textfile.Decompress(file)
-	if err != nil {
-		return nil, err
-	}
-	hash := sha256.New()
-	gpuOps, hostOps := batcher[schemas.GPUOp]{source: source}, batcher[schemas.HostOp]{source: source}
-	trace, err := kineto.Read(textfile.Decode(io.TeeReader(content, hash)), kineto.Sink{
-		GPUOp:  func(op *schemas.GPUOp) error { return gpuOps.add(ctx, op) },
-		HostOp: func(op *schemas.HostOp) error { return hostOps.add(ctx, op) },
-	})
-	if errors.Is(err, kineto.ErrNotTrace) {
-		return nil, fmt.Errorf("%w, or one without events; export one with torch.profiler's export_chrome_trace", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// The rest belongs to the content too, and gzip checks its sum only at the end.
-	if _, err := io.Copy(hash, content); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, err
-	}
-	for _, finish := range []func(context.Context) error{gpuOps.flush, hostOps.flush} {
-		if err := finish(ctx); err != nil {
+		for _, r := range open {
+			_ = r.source.Abort(ctx) // the rows never show either way, and err is the one to tell
+		}
+	}()
+	for _, file := range files {
+		r := &reading{File: file, hub: hub, options: options}
+		if r.source, err = collector.Open(ctx, hub, schemas.Source{Kind: "import", Path: file.Path}, collector.Options{}); err != nil {
 			return nil, err
 		}
-	}
-	source.Describe(func(about *schemas.Source) {
-		about.ContentHash = hex.EncodeToString(hash.Sum(nil))
-		about.Host, about.Rank, about.TimeBaseNS = trace.Host, trace.Rank, trace.TimeBaseNS
-		about.Metadata, about.Dropped = trace.Metadata, int64(trace.Damaged)
-		if about.Run == "" {
-			about.Run = stem(options.Path) + "-" + about.ContentHash[:labelHashDigits]
+		open = append(open, r)
+		if err := r.read(ctx); errors.Is(err, errUnknownFormat) && file.Optional {
+			results = append(results, Result{Path: file.Path, Warnings: []string{"skipped, as it is of no format that gpudyno reads"}})
+			open = open[:len(open)-1]
+			_ = r.source.Abort(ctx) // it has sent nothing
+		} else if err != nil {
+			return nil, fmt.Errorf("import %s: %w", file.Path, err)
 		}
-	})
-	return warningsOf(trace), collector.Publish(ctx, source, trace.Devices...)
+	}
+	if len(open) == 0 {
+		return nil, fmt.Errorf("import %s: it holds no trace or log", options.Name)
+	}
+	label := cmp.Or(options.Run, labelOf(open, options.Name))
+	for ; len(open) > 0; open = open[1:] {
+		result, err := open[0].close(ctx, label)
+		if err != nil {
+			return results, fmt.Errorf("import %s: %w", result.Path, err)
+		}
+		results = append(results, result)
+	}
+	return results, nil
 }
 
-func stem(path string) string {
-	name := filepath.Base(path)
-	for _, suffix := range []string{".gz", ".json", ".trace", ".pt"} {
+func (r *reading) close(ctx context.Context, label string) (Result, error) {
+	r.source.Describe(func(about *schemas.Source) {
+		*about = r.about
+		about.Path, about.Host, about.Run = r.Path, cmp.Or(r.options.Host, about.Host), cmp.Or(about.Run, label)
+	})
+	receipt, err := r.source.Close(ctx)
+	return Result{r.Path, receipt, r.warnings}, err
+}
+
+// labelOf does not depend on the files' names or order.
+func labelOf(files []*reading, name string) string {
+	hashes := make([]string, len(files))
+	for i, r := range files {
+		hashes[i] = r.about.ContentHash
+	}
+	slices.Sort(hashes)
+	hash := hashes[0]
+	if len(hashes) > 1 {
+		hash = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(hashes, ""))))
+	}
+	name = filepath.Base(cmp.Or(name, files[0].Path))
+	for _, suffix := range []string{".gz", ".json", ".trace", ".pt", ".sqlite", ".csv"} {
 		name = strings.TrimSuffix(name, suffix)
 	}
-	return name
+	return name + "-" + hash[:labelHashDigits]
 }
 
-func warningsOf(trace kineto.Trace) (warnings []string) {
-	if trace.Damaged > 0 {
-		warnings = append(warnings, fmt.Sprintf("damaged events dropped: %d, the first near line %d", trace.Damaged, trace.FirstDamage))
+func (r *reading) warn(when bool, warning string) {
+	if when {
+		r.warnings = append(r.warnings, warning)
 	}
-	if trace.CutOff {
-		warnings = append(warnings, "the file is cut off; the events before the cut are stored")
-	}
-	if trace.LateLaunches > 0 {
-		warnings = append(warnings, fmt.Sprintf("%d launches come too far after their GPU ops, whose launch times are NULL; sort the events by time", trace.LateLaunches))
-	}
-	return warnings
 }
 
 // batcher gathers rows into full batches.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/internal/recordings"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -25,6 +26,19 @@ func recording(t *testing.T, name string) (packed, plain []byte) {
 	return packed, plain
 }
 
+func file(path string, content []byte) File {
+	return File{Path: path, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }}
+}
+
+func importOne(t *testing.T, c *client.Client, path string, content []byte, options Options) (Result, error) {
+	t.Helper()
+	results, err := Import(t.Context(), c, []File{file(path, content)}, options)
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
 func TestIdentityIsTheDecompressedContent(t *testing.T) {
 	c := hubtest.Open(t)
 	packed, plain := recording(t, recordings.InputStall)
@@ -34,7 +48,7 @@ func TestIdentityIsTheDecompressedContent(t *testing.T) {
 		content []byte
 		status  schemas.SourceStatus
 	}{{"a/t.json.gz", packed, "stored"}, {"b/t.json", plain, "duplicate"}, {"c/t.json", windows, "stored"}} {
-		result, err := Import(t.Context(), c, bytes.NewReader(file.content), Options{Path: file.path})
+		result, err := importOne(t, c, file.path, file.content, Options{})
 		if err != nil || result.Status != file.status || len(result.Warnings) > 0 || result.RowCounts["gpu_ops"] != 192 {
 			t.Errorf("file %d: %+v, error %v", i, result, err)
 		}
@@ -49,23 +63,74 @@ func TestFailedImportLeavesNothing(t *testing.T) {
 	// Two traces' events, so that full batches have been sent before the failure.
 	events := plain[bytes.Index(plain, []byte(`"traceEvents"`))+len(`"traceEvents": `) : bytes.LastIndexByte(plain, ']')]
 	failing := io.MultiReader(bytes.NewReader(events), bytes.NewReader(events[1:]), iotest.ErrReader(errors.New("disk on fire")))
-	if _, err := Import(t.Context(), c, failing, Options{Path: "t.json", Run: "r"}); err == nil || !strings.Contains(err.Error(), "disk on fire") {
+	if _, err := Import(t.Context(), c, []File{file("whole.json", plain), {Path: "t.json", Open: func() (io.ReadCloser, error) { return io.NopCloser(failing), nil }}}, Options{Run: "r"}); err == nil || !strings.Contains(err.Error(), "disk on fire") {
 		t.Fatalf("got %v", err)
 	}
 	_, err := c.Receipt(t.Context(), [16]byte{})
 	hubtest.Must(t, err)
-	hubtest.Expect(t, c, "SELECT status, batches > 1, (SELECT count(*) FROM runs), (SELECT count(*) FROM raw.host_ops) FROM sources", "withdrawn true 0 0")
+	hubtest.Expect(t, c, "SELECT status, batches > 1, (SELECT count(*) FROM runs), (SELECT count(*) FROM raw.host_ops) FROM sources", "withdrawn true 0 0; withdrawn true 0 0")
 }
 
 func TestGzipThatIsCutOffWarnsAndOneThatIsCorruptFails(t *testing.T) {
 	c := hubtest.Open(t)
 	packed, _ := recording(t, recordings.InputStall)
-	result, err := Import(t.Context(), c, bytes.NewReader(packed[:len(packed)*3/4]), Options{Path: "cut.gz"})
-	if err != nil || len(result.Warnings) != 1 || result.RowCounts["gpu_ops"] == 0 {
+	result, err := importOne(t, c, "cut.gz", packed[:len(packed)*3/4], Options{})
+	if err != nil || len(result.Warnings) == 0 || result.RowCounts["gpu_ops"] == 0 {
 		t.Errorf("cut off: %+v, error %v", result, err)
 	}
+	hubtest.Expect(t, c, "SELECT complete FROM runs", "false")
 	packed[len(packed)-6] ^= 1
-	if _, err := Import(t.Context(), c, bytes.NewReader(packed), Options{Path: "bad.gz"}); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := importOne(t, c, "bad.gz", packed, Options{}); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("corrupt: %v", err)
+	}
+}
+
+func TestFilesOfOneCallShareARunWhateverTheirOrder(t *testing.T) {
+	c := hubtest.Open(t)
+	first, _ := recording(t, recordings.InputStall)
+	second, _ := recording(t, recordings.Training)
+	notes := file("notes.txt", []byte("two ranks"))
+	notes.Optional = true
+	for _, files := range [][]File{{file("rank-0.json", first), notes, file("x.rank12.json", second)}, {file("b", second), file("a", first)}} {
+		_, err := Import(t.Context(), c, files, Options{Name: "/jobs/ddp"})
+		hubtest.Must(t, err)
+	}
+	hubtest.Expect(t, c, "SELECT run[:4], count(*), list(DISTINCT rank ORDER BY rank) FROM gpu_ops GROUP BY run", "ddp- 1372 [0,12]")
+}
+
+func TestLogThatHasGrownAddsOnlyItsNewRows(t *testing.T) {
+	c := hubtest.Open(t)
+	const start = "timestamp, utilization.gpu [%]\n2026/01/02 03:04:05.000, 1 %\n"
+	const grown = start + "2026/01/02 03:04:06.000, 2 %\n"
+	for _, step := range []struct {
+		log     string
+		options Options
+		want    string
+	}{
+		{start, Options{}, "1"},
+		{grown, Options{}, "3"},
+		{grown, Options{}, "3"},
+		{strings.Replace(grown, "1 %", "5 %", 1), Options{}, "3; 7"},
+		{grown, Options{Host: "other"}, "3; 3; 7"},
+		{grown, Options{Run: "named"}, "3; 3; 3; 7"},
+	} {
+		_, err := importOne(t, c, "smi.csv", []byte(step.log), step.options)
+		hubtest.Must(t, err)
+		hubtest.Expect(t, c, "SELECT sum(util_pct)::INT FROM gpu_samples GROUP BY run ORDER BY 1", step.want)
+	}
+}
+
+func TestOtherFormatsAreRefusedWithWhatToDo(t *testing.T) {
+	c := hubtest.Open(t)
+	for content, want := range map[string]string{
+		"":                                  "it is empty",
+		"NVIDIA Tegra Profiler Report 1.2":  `nsys export --type sqlite 'it'\''s.rep'`,
+		"SQLite format 3\x00 and then junk": "export it again",
+		"2026/01/02 03:04:05.000, 1 %":      "--columns",
+		`{"a": 1}`:                          "export_chrome_trace",
+	} {
+		if _, err := importOne(t, c, "it's.rep", []byte(content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v", content, err)
+		}
 	}
 }

@@ -35,6 +35,7 @@ func (a api) routes() *http.ServeMux {
 	mux.Handle("POST /api/v1/report", answer(a.report))
 	mux.Handle("GET /api/v1/history", answer(a.history))
 	mux.Handle("GET /api/v1/sources/{id}", answer(a.receipt))
+	mux.Handle("GET /api/v1/logs", answer(a.logs))
 	return mux
 }
 
@@ -92,6 +93,10 @@ func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {
 	return analytics.History(r.Context(), a.pipeline.DB(), kernel)
 }
 
+func (a api) logs(r *http.Request) ([]schemas.StoredLog, error) {
+	return analytics.StoredLogs(r.Context(), a.pipeline.DB(), r.URL.Query().Get("kind"))
+}
+
 func (a api) receipt(r *http.Request) (schemas.Receipt, error) {
 	source, err := uuid.Parse(r.PathValue("id"))
 	if err != nil {
@@ -117,7 +122,7 @@ type failure struct {
 }
 
 type reply interface {
-	schemas.HubInfo | json.RawMessage | schemas.Report | []schemas.PastTrial | schemas.Receipt | failure
+	schemas.HubInfo | json.RawMessage | schemas.Report | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog | failure
 }
 
 func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"io"
 	"iter"
 	"math/rand/v2"
 	"path/filepath"
@@ -62,7 +63,7 @@ func trainingOps(b *testing.B) batches {
 	c := hubtest.Open(b)
 	file, err := recordings.Files.Open(recordings.Training)
 	hubtest.Must(b, err)
-	_, err = importer.Import(b.Context(), c, file, importer.Options{Path: recordings.Training})
+	_, err = importer.Import(b.Context(), c, []importer.File{{Path: recordings.Training, Open: func() (io.ReadCloser, error) { return file, nil }}}, importer.Options{})
 	hubtest.Must(b, err)
 	result, err := c.SQL(b.Context(), schemas.Query{SQL: "FROM gpu_ops ORDER BY start_ns"})
 	hubtest.Must(b, err)

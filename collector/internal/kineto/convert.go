@@ -5,11 +5,9 @@ import (
 	"strings"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
-
-// maxFieldBytes bounds each text of an op, so that any op fits a message.
-const maxFieldBytes = 128 << 10
 
 var errDamaged = errors.New("damaged event")
 
@@ -22,7 +20,7 @@ type converter struct {
 	metadata               object
 	hostOp                 schemas.HostOp
 	gpuOp                  schemas.GPUOp
-	// trimmed counts the texts that were over maxFieldBytes.
+	// trimmed counts the texts that were over timeline.MaxFieldBytes.
 	trimmed int
 }
 
@@ -168,7 +166,7 @@ func describeCopy(name string) (direction, hostMemory string) {
 }
 
 func (c *converter) keep(arg member) {
-	if len(c.metadata)+len(arg.key)+len(arg.value) > maxFieldBytes {
+	if len(c.metadata)+len(arg.key)+len(arg.value) > timeline.MaxFieldBytes {
 		c.trimmed++
 	} else if len(arg.value) > 0 && string(arg.value) != `""` && string(arg.value) != "[]" {
 		c.metadata.add(arg.key, arg.value)
@@ -189,7 +187,7 @@ func (c *converter) keptMetadata() schemas.JSON {
 }
 
 func (c *converter) value(value loosejson.Value) schemas.JSON {
-	if len(value) > maxFieldBytes {
+	if len(value) > timeline.MaxFieldBytes {
 		c.trimmed++
 		return ""
 	}
@@ -200,9 +198,9 @@ func (c *converter) value(value loosejson.Value) schemas.JSON {
 }
 
 func (c *converter) name(e *event) string {
-	if len(e.name) > maxFieldBytes {
+	if len(e.name) > timeline.MaxFieldBytes {
 		c.trimmed++
-		return e.name[:maxFieldBytes].Text()
+		return e.name[:timeline.MaxFieldBytes].Text()
 	}
 	if name := c.names.get(e.name, loosejson.Value.Text); name != "" {
 		return name

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -57,9 +58,6 @@ func (e *event) read(c *loosejson.Cursor) {
 	}
 }
 
-// maxTimeNS is in 2065. A start, a duration and a time base of that size still add up in 64 bits.
-const maxTimeNS = math.MaxInt64 / 3
-
 // interval returns the event's start and end. Some PyTorch versions wrote events at time 0
 // without a duration, which would stretch a span over decades.
 func (e *event) interval() (start, end int64, ok bool) {
@@ -78,9 +76,9 @@ func nanoseconds(value loosejson.Value) (int64, bool) {
 		switch digit := int64(b - '0'); {
 		case b == '.' && !point:
 			point = true
-		case digit > 9 || ns > maxTimeNS/10 && !point:
+		case digit > 9 || ns > timeline.MaxTimeNS/10 && !point:
 			us, ok := text.Float() // a sign or an exponent
-			return int64(math.Round(us * 1000)), ok && math.Abs(us) < maxTimeNS/1000
+			return int64(math.Round(us * 1000)), ok && math.Abs(us) < timeline.MaxTimeNS/1000
 		case !point:
 			ns = 10*ns + 1000*digit
 		case scale > 1:
@@ -90,7 +88,7 @@ func nanoseconds(value loosejson.Value) (int64, bool) {
 			ns, scale = ns+digit/5, 0
 		}
 	}
-	return ns, len(text) > 0 && ns <= maxTimeNS
+	return ns, len(text) > 0 && ns <= timeline.MaxTimeNS
 }
 
 // trackNumber reads a process, thread or stream id, which early traces wrote as "stream 7".

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -19,7 +20,7 @@ func (t *reader) property(key []byte, value loosejson.Value) error {
 	switch string(key) {
 	case "baseTimeNanoseconds":
 		base, ok := value.Int()
-		if !ok || base < 0 || base > maxTimeNS {
+		if !ok || base < 0 || base > timeline.MaxTimeNS {
 			return fmt.Errorf("baseTimeNanoseconds is %.40s, which is not a Unix time", value)
 		}
 		t.trace.TimeBaseNS = base

@@ -3,8 +3,8 @@ package kineto
 import (
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -50,7 +50,7 @@ func (l *launches) call(call *schemas.HostOp) error {
 	}
 	id := call.Correlation.V
 	ops := l.waiting[id]
-	if ops == nil && !strings.Contains(call.Name, "Launch") && !strings.Contains(call.Name, "Mem") {
+	if ops == nil && !timeline.MayLaunch(call.Name) {
 		return nil
 	}
 	if l.givenUp[id] {

@@ -8,25 +8,16 @@ import (
 	"regexp"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // ErrNotTrace says that the input is some other kind of file.
 var ErrNotTrace = errors.New("not a PyTorch profiler trace")
 
-// Sink receives ops in no particular order, with times that lack the trace's time base.
-type Sink struct {
-	GPUOp  func(*schemas.GPUOp) error
-	HostOp func(*schemas.HostOp) error
-}
-
 // Trace is what a file says besides its ops. Any of it may come after them.
 type Trace struct {
-	TimeBaseNS int64
-	Host       string
-	Rank       schemas.Opt[int32]
-	Devices    []schemas.Device
-	Metadata   schemas.JSON
+	timeline.Header
 
 	// Damaged counts the events that were dropped. The first is at line FirstDamage.
 	Damaged, FirstDamage int
@@ -51,7 +42,7 @@ type reader struct {
 }
 
 // Read passes each op of a trace to the sink.
-func Read(r io.Reader, sink Sink) (Trace, error) {
+func Read(r io.Reader, sink timeline.Sink) (Trace, error) {
 	t := &reader{stream: loosejson.NewStream(r), launches: newLaunches(sink.GPUOp, maxWaitingOps)}
 	t.ops = converter{host: sink.HostOp, launches: t.launches}
 	err := t.document()

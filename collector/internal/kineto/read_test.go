@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -37,7 +38,7 @@ type result struct {
 }
 
 func read(text string) (r result, err error) {
-	r.Trace, err = Read(strings.NewReader(text), Sink{
+	r.Trace, err = Read(strings.NewReader(text), timeline.Sink{
 		GPUOp:  func(op *schemas.GPUOp) error { r.gpu = append(r.gpu, *op); return nil },
 		HostOp: func(op *schemas.HostOp) error { r.host = append(r.host, *op); return nil },
 	})
@@ -48,7 +49,7 @@ func TestReadsOpsToTheNanosecond(t *testing.T) {
 	const t0 = 1790000000000000000
 	i32, i64 := schemas.Some[int32], schemas.Some[int64]
 	want := result{
-		Trace{TimeBaseNS: 1000, Host: "node", Rank: i32(8), Metadata: `{"schemaVersion":1,"backend":"nccl"}`, Devices: []schemas.Device{{Device: 1, Name: "H100", SMs: i32(132)}}},
+		Trace{Header: timeline.Header{TimeBaseNS: 1000, Host: "node", Rank: i32(8), Metadata: `{"schemaVersion":1,"backend":"nccl"}`, Devices: []schemas.Device{{Device: 1, Name: "H100", SMs: i32(132)}}}},
 		[]schemas.GPUOp{{
 			Device: 1, Stream: i64(7), Kind: "kernel", Name: "gemm", StartNS: t0 + 20125, EndNS: t0 + 21625, TimedBy: "profiler",
 			LaunchStartNS: i64(t0 + 2000), LaunchEndNS: i64(t0 + 5000), Correlation: i64(9), ExternalID: i64(3), Metadata: `{"context":1}`,
@@ -106,9 +107,9 @@ func TestDamageCostsAtMostItsEvent(t *testing.T) {
 }
 
 func TestOversizedTextsAreTrimmed(t *testing.T) {
-	long := strings.Repeat("a", maxFieldBytes+1)
+	long := strings.Repeat("a", timeline.MaxFieldBytes+1)
 	r, err := read(strings.NewReplacer("aten::mm", long, "float", long, `number": 4`, `number": "`+long+`"`).Replace(sample))
-	if op := r.host[0]; err != nil || r.Trimmed != 3 || len(op.Name) > maxFieldBytes || op.InputTypes != "" || op.Metadata != "" || op.InputDims == "" {
+	if op := r.host[0]; err != nil || r.Trimmed != 3 || len(op.Name) > timeline.MaxFieldBytes || op.InputTypes != "" || op.Metadata != "" || op.InputDims == "" {
 		t.Errorf("trimmed %d, error %v", r.Trimmed, err)
 	}
 }

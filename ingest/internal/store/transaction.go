@@ -16,6 +16,7 @@ type transaction struct {
 	seen      ledger
 	// settles is set when a source may have to join a run, show or get its outcome.
 	settles bool
+	deletes bool
 }
 
 // advance opens a transaction if none is open, and moves past a message.
@@ -42,7 +43,8 @@ func (s *Store) Append(at Position, batch schemas.Batch) error {
 	}
 	s.txn.seen.add(batch.Source, number)
 	s.txn.rows[batch.Table] += batch.Rows
-	s.txn.settles = s.txn.settles || s.closing[batch.Source] || batch.Table == schemas.TableOf[schemas.Source]()
+	s.txn.deletes = s.txn.deletes || batch.Table == schemas.TableOf[schemas.Deletion]()
+	s.txn.settles = s.txn.settles || s.txn.deletes || s.closing[batch.Source] || batch.Table == schemas.TableOf[schemas.Source]()
 
 	a, err := s.appender(batch.Table)
 	if err != nil {
@@ -128,23 +130,34 @@ func (s *Store) settle() error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.writer.exec(script("show.sql")); err != nil || settled == 0 {
+	if _, err := s.writer.exec(script("show.sql")); err != nil {
 		return err
 	}
-	return s.discard()
+	if s.txn.deletes {
+		if _, err := s.writer.exec(`DELETE FROM raw.shown WHERE run_id IN (FROM raw.deleted)`); err != nil {
+			return err
+		}
+		if err := s.discard(`SELECT source_id FROM raw.members SEMI JOIN raw.deleted USING (run_id)`); err != nil {
+			return err
+		}
+	}
+	if settled == 0 {
+		return nil
+	}
+	// These are duplicates, were withdrawn, or closed after their run was deleted.
+	return s.discard(fmt.Sprintf(`SELECT source_id FROM raw.outcomes ANTI JOIN raw.shown USING (source_id) WHERE commit = %d`, s.commit))
 }
 
-// discard deletes the rows of the sources that this commit found to be duplicates or withdrawn.
-func (s *Store) discard() error {
-	const unwanted = `SELECT source_id FROM raw.outcomes ANTI JOIN raw.shown USING (source_id) WHERE commit = $1`
-	if n, err := s.writer.exec(`SELECT count(*) FROM (`+unwanted+`)`, mapping.CreateInt64(s.commit)); err != nil || n == 0 {
+// discard deletes the rows of the sources that a query selects.
+func (s *Store) discard(unwanted string) error {
+	if n, err := s.writer.exec(`SELECT count(*) FROM (` + unwanted + `)`); err != nil || n == 0 {
 		return err
 	}
 	for _, table := range schemas.Tables() {
-		if table == schemas.TableOf[schemas.Source]() {
+		if table == schemas.TableOf[schemas.Source]() || table == schemas.TableOf[schemas.Deletion]() {
 			continue
 		}
-		if _, err := s.writer.exec(`DELETE FROM raw.`+table.Name+` WHERE source_id IN (`+unwanted+`)`, mapping.CreateInt64(s.commit)); err != nil {
+		if _, err := s.writer.exec(`DELETE FROM raw.` + table.Name + ` WHERE source_id IN (` + unwanted + `)`); err != nil {
 			return err
 		}
 	}

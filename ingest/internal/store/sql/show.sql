@@ -5,5 +5,6 @@ FROM raw.sources
 ANTI JOIN raw.shown USING (source_id)
 LEFT JOIN raw.members USING (source_id)
 LEFT JOIN raw.outcomes USING (source_id)
+ANTI JOIN raw.deleted ON deleted.run_id = members.run_id
 WHERE state = 'open' OR status = 'stored'
 ORDER BY source_id, sources.rowid

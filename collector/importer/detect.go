@@ -1,0 +1,91 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/gpudyno/gpudyno/collector/internal/textfile"
+)
+
+var errUnknownFormat = errors.New("not a PyTorch profiler trace, an Nsight Systems SQLite export or an nvidia-smi CSV log")
+
+// startBytes is how much of a file tells its format.
+const startBytes = 512
+
+// jsonStart leaves out a log that starts with [N/A], or with a title in brackets.
+var jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*(?:[\[\]{]|$))`)
+
+// content is an open file, decompressed.
+type content struct {
+	*bufio.Reader
+	io.Closer
+}
+
+func (r *reading) open() (content, error) {
+	file, err := r.Open()
+	if err != nil {
+		return content{}, err
+	}
+	plain, err := textfile.Decompress(&counted{Reader: file, reading: r})
+	if err != nil {
+		return content{}, errors.Join(err, file.Close())
+	}
+	return content{bufio.NewReader(plain), file}, nil
+}
+
+// counted reports progress.
+type counted struct {
+	io.Reader
+	reading *reading
+	bytes   int64
+}
+
+func (c *counted) Read(buffer []byte) (int, error) {
+	n, err := c.Reader.Read(buffer)
+	if c.bytes += int64(n); c.reading.options.Progress != nil {
+		c.reading.options.Progress(c.reading.Path, c.bytes)
+	}
+	return n, err
+}
+
+// read passes the file to the reader of its format.
+func (r *reading) read(ctx context.Context) error {
+	file, err := r.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	start, err := file.Peek(startBytes)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	text, _ := io.ReadAll(textfile.Decode(bytes.NewReader(start))) // it may end within a character
+	switch {
+	case len(start) == 0:
+		return fmt.Errorf("it is empty, and so %w", errUnknownFormat)
+	case bytes.HasPrefix(start, []byte("SQLite format 3\x00")):
+		return r.nsys(ctx, file)
+	case bytes.HasPrefix(start, []byte("NVIDIA Tegra Profiler Report")):
+		return fmt.Errorf("%w, but a report in Nsight Systems' own format; convert it with `nsys export --type sqlite %s`", errUnknownFormat, shellWord(r.Path))
+	case jsonStart.Match(text) || len(bytes.TrimSpace(text)) == 0:
+		return r.kineto(ctx, file)
+	}
+	return r.smi(ctx)
+}
+
+var (
+	needsQuotes = regexp.MustCompile(`[^\w./-]`)
+	quote       = regexp.MustCompile(`'`)
+)
+
+func shellWord(text string) string {
+	if !needsQuotes.MatchString(text) {
+		return text
+	}
+	return "'" + quote.ReplaceAllString(text, `'\''`) + "'"
+}

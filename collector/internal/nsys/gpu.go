@@ -1,0 +1,102 @@
+package nsys
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// record is the part of a GPU op that every table has, in the order of commonColumns.
+type record struct {
+	schemas.GPUOp
+	global schemas.Opt[int64]
+}
+
+const commonColumns = "start, end, deviceId, streamId, correlationId, globalPid, "
+
+func (c *record) scan(rows *sql.Rows, more ...any) error {
+	return rows.Scan(append([]any{&c.StartNS, &c.EndNS, &c.Device, into(&c.Stream), into(&c.Correlation), into(&c.global)}, more...)...)
+}
+
+// gpuOps reads a table of ops. fill scans a row with the table's own columns, and names the op.
+func (r *reader) gpuOps(ctx context.Context, table, columns string, kind schemas.OpKind, fill func(*record, *sql.Rows) error) error {
+	return r.table(ctx, table, commonColumns+columns, func(rows *sql.Rows) error {
+		c := record{GPUOp: schemas.GPUOp{Kind: kind, TimedBy: "profiler"}}
+		if err := fill(&c, rows); err != nil || !r.sound(c.StartNS, c.EndNS) {
+			return err
+		}
+		c.Correlation, c.UUID = correlation(c.global, c.Correlation), r.uuids[processDevice{processOf(c.global), c.Device}]
+		if call, ok := r.launches[c.Correlation.V]; ok && c.Correlation.Valid {
+			c.LaunchStartNS, c.LaunchEndNS = schemas.Some(call[0]), schemas.Some(call[1])
+		}
+		return r.sink.GPUOp(&c.GPUOp)
+	})
+}
+
+func (r *reader) kernels(ctx context.Context) error {
+	const columns = "text of demangledName, text of shortName, gridX, gridY, gridZ, blockX, blockY, blockZ, " +
+		"registersPerThread, staticSharedMemory, dynamicSharedMemory"
+	return r.gpuOps(ctx, "CUPTI_ACTIVITY_KIND_KERNEL", columns, schemas.OpKernel, func(c *record, rows *sql.Rows) error {
+		var full, short sql.NullString
+		var dynamic schemas.Opt[int32]
+		err := c.scan(rows, &full, &short, into(&c.GridX), into(&c.GridY), into(&c.GridZ), into(&c.BlockX), into(&c.BlockY), into(&c.BlockZ),
+			into(&c.Registers), into(&c.SharedBytes), into(&dynamic))
+		c.Name = named(cmp.Or(full.String, short.String))
+		c.SharedBytes.V += dynamic.V
+		return err
+	})
+}
+
+func (r *reader) graphs(ctx context.Context) error {
+	return r.gpuOps(ctx, "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", "graphId", schemas.OpKernel, func(c *record, rows *sql.Rows) error {
+		var id schemas.Opt[int64]
+		err := c.scan(rows, into(&id))
+		c.Name = fmt.Sprintf("CUDA graph %d", id.V)
+		r.export.WholeGraphs++
+		return err
+	})
+}
+
+var (
+	// directions is by copyKind. The last three are migrations of managed memory.
+	directions = map[int64]string{1: "HtoD", 2: "DtoH", 3: "HtoA", 4: "AtoH", 5: "AtoA", 6: "AtoD", 7: "DtoA", 8: "DtoD", 9: "HtoH", 10: "PtoP",
+		11: "HtoD", 12: "DtoH", 13: "DtoD"}
+	memoryKinds = map[int64]string{0: "Pageable", 1: "Pinned", 2: "Device", 3: "Array", 4: "Managed", 5: "Device", 6: "Managed"}
+)
+
+func memoryKind(kind schemas.Opt[int64]) string {
+	if !kind.Valid {
+		return "Unknown"
+	}
+	return cmp.Or(memoryKinds[kind.V], "Unknown")
+}
+
+// copies are named as the PyTorch profiler names them, so that the two can be compared.
+func (r *reader) copies(ctx context.Context) error {
+	return r.gpuOps(ctx, "CUPTI_ACTIVITY_KIND_MEMCPY", "bytes, copyKind, srcKind, dstKind", schemas.OpMemcpy, func(c *record, rows *sql.Rows) error {
+		var kind, source, target schemas.Opt[int64]
+		err := c.scan(rows, into(&c.Bytes), into(&kind), into(&source), into(&target))
+		from, to := memoryKind(source), memoryKind(target)
+		c.Direction = directions[kind.V]
+		c.Name = fmt.Sprintf("Memcpy %s (%s -> %s)", cmp.Or(c.Direction, "Unknown"), from, to)
+		switch {
+		case from == "Pageable" || to == "Pageable":
+			c.HostMemory = "pageable"
+		case from == "Pinned" || to == "Pinned":
+			c.HostMemory = "pinned"
+		}
+		return err
+	})
+}
+
+func (r *reader) memsets(ctx context.Context) error {
+	return r.gpuOps(ctx, "CUPTI_ACTIVITY_KIND_MEMSET", "bytes, memKind", schemas.OpMemset, func(c *record, rows *sql.Rows) error {
+		var kind schemas.Opt[int64]
+		err := c.scan(rows, into(&c.Bytes), into(&kind))
+		c.Name = "Memset (" + memoryKind(kind) + ")"
+		return err
+	})
+}

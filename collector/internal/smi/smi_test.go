@@ -1,0 +1,102 @@
+package smi
+
+import (
+	"strings"
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const (
+	header = "timestamp, name, pci.bus_id, pstate, memory.used [MiB], power.draw.instant [W], power.draw [W], fan.speed [%], clocks_throttle_reasons.sw_power_cap\n"
+	body   = "2026/01/31 14:05:06.500, H100, 0A, P0, 41000 MiB, 1.00 W, 120.65 W, [N/A], Active\n" +
+		"2026/01/31 14:05:07.000, H100, 0B, P0, 0 MiB, 70.50 W, [N/A], 30 %, Not Active\n"
+)
+
+func read(text string, options Options) (samples []schemas.GPUSample, log Log, err error) {
+	if options.Zone == nil {
+		options.Zone = time.UTC
+	}
+	log, err = Read(strings.NewReader(text), options, func(s *schemas.GPUSample, _ string) error {
+		samples = append(samples, *s)
+		return nil
+	})
+	return samples, log, err
+}
+
+func TestLogAsSavedGivesTheSameSamples(t *testing.T) {
+	at, f, i32, i64 := time.Date(2026, 1, 31, 14, 5, 7, 0, time.UTC), schemas.Some[float64], schemas.Some[int32], schemas.Some[int64]
+	want := []schemas.GPUSample{
+		{TS: at.Add(-time.Second / 2), Device: i32(0), MemoryUsedBytes: i64(41000 << 20), PowerW: f(120.65), EventReasons: i64(4)},
+		{TS: at, Device: i32(1), MemoryUsedBytes: i64(0), PowerW: f(70.5), FanPct: f(30), EventReasons: i64(0)},
+	}
+	first, second, _ := strings.Cut(body, "\n")
+	replaced := func(pairs ...string) string { return header + strings.NewReplacer(pairs...).Replace(body) }
+	for name, text := range map[string]string{
+		"clean":        header + body,
+		"no units":     replaced(" MiB", "", " W", "", " %", ""),
+		"German":       strings.ReplaceAll(header, ", ", ";") + strings.NewReplacer(", ", ";", ".", ",", "41000", "41.000", "2026/01/31", "31.01.2026").Replace(body),
+		"quoted":       replaced("41000 MiB", `"41,000"`, "120.65 W", `"120,65"`),
+		"tabs":         strings.ReplaceAll(header+body, ", ", "\t"),
+		"titled":       "Name, node 7\n,,,\n" + strings.ToUpper(header) + first + "\r\n\n" + header + second,
+		"ISO dates":    replaced("2026/01/31 14", "2026-01-31T16", ".500", ".5+02:00", ".000", "+02:00"),
+		"US dates":     replaced("2026/01/31 14", "1/31/2026 2", ".500", ".5 PM", ".000", " PM"),
+		"no header":    body,
+		"empty column": strings.ReplaceAll(header+body, "\n", ",\n"),
+	} {
+		got, log, err := read(text, Options{Columns: strings.Split(strings.TrimSpace(header), ", ")})
+		if diff := cmp.Diff(want, got); err != nil || diff != "" || log.Dropped > 0 || len(log.Devices) != 2 {
+			t.Errorf("%s: %+v, error %v\n%s", name, log, err, diff)
+		}
+	}
+}
+
+func TestLineThatIsNoSampleIsCounted(t *testing.T) {
+	samples, log, err := read(header+body+"Unable to determine the device handle\n"+body[:30], Options{})
+	if err != nil || len(samples) != 2 || log.Dropped != 2 || log.FirstDropped.Error() != "line 4: it has 1 cells, and the header 9" {
+		t.Errorf("%d samples, %+v, error %v", len(samples), log, err)
+	}
+}
+
+func TestUnclearLogIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		header + strings.ReplaceAll(body, "2026/01/31", "02/01/2026"): `line 2: timestamp is "02/01/2026 14:05:06.500", which could have the day or the month first`,
+		header + strings.ReplaceAll(body, "2026/01/31 14:", ""):       `line 2: timestamp is "05:06.500", which is no date`,
+		header + strings.ReplaceAll(body, "120.65", "1.200"):          "is ambiguous",
+		strings.ReplaceAll(header, "MiB", "GB") + body:                "is not in MiB",
+		header + strings.Repeat("x", maxLineBytes):                    "line 2 is longer than the limit",
+		strings.Repeat("title\n", maxTitleLines) + header + body:      "no header",
+		header: "no samples",
+	} {
+		if _, _, err := read(text, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestHourThatComesTwiceKeepsItsOrder(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	samples, _, err := read("timestamp, fan.speed\n2026/10/25 02:59:00, 1\n2026/10/25 02:00:00, 1\n2026/10/25 02:59:00, 1\n", Options{Zone: berlin})
+	var got string
+	for _, s := range samples {
+		got += s.TS.UTC().Format(" 15:04")
+	}
+	if got != " 00:59 01:00 01:59" || err != nil {
+		t.Error(got, err)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(header + body)
+	f.Fuzz(func(t *testing.T, text string) {
+		if samples, _, err := read(text, Options{}); err == nil && len(samples) == 0 {
+			t.Error("got neither samples nor an error")
+		}
+	})
+}
