@@ -14,6 +14,10 @@ type badRequest struct{ error }
 
 func (badRequest) Is(target error) bool { return target == ErrBadRequest }
 
+func refuse(format string, arguments ...any) error {
+	return badRequest{fmt.Errorf(format, arguments...)}
+}
+
 func unknownRun(label string) error {
-	return badRequest{fmt.Errorf("no run is called %q; `gpudyno sql 'FROM runs'` lists them", label)}
+	return refuse("no run is called %q; `gpudyno runs` lists them", label)
 }

@@ -18,6 +18,16 @@ func StoredLogs(ctx context.Context, db *sql.DB, kind string) ([]schemas.StoredL
 	return lookUp[schemas.StoredLog](ctx, db, "stored_logs", "kind", kind)
 }
 
+// Runs lists the runs, oldest first.
+func Runs(ctx context.Context, db *sql.DB) ([]schemas.Run, error) {
+	s, err := takeSnapshot(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	return rowsOf[schemas.Run](ctx, s, load("run_list"))
+}
+
 // Receipt says what became of a source. One that the tables do not know is incomplete.
 func Receipt(ctx context.Context, db *sql.DB, source uuid.UUID) (schemas.Receipt, error) {
 	found, err := lookUp[schemas.Receipt](ctx, db, "receipt", "source_id", source.String())

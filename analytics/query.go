@@ -107,6 +107,11 @@ func explain(ctx context.Context, conn *sql.Conn, query string, wrapped error) e
 	if err != nil {
 		return err
 	}
-	message, _, _ := strings.Cut(wrapped.Error(), "\n\nLINE ")
-	return errors.Join(errors.New(message), statement.Close())
+	return errors.Join(withoutWrapper(wrapped), statement.Close())
+}
+
+// withoutWrapper drops the quotation from DuckDB's error, as it would show our text around the user's.
+func withoutWrapper(err error) error {
+	message, _, _ := strings.Cut(err.Error(), "\n\nLINE ")
+	return errors.New(message)
 }

@@ -1,14 +1,15 @@
 package analytics
 
 import (
-	"database/sql"
 	"embed"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 //go:embed sql
@@ -17,98 +18,102 @@ var files embed.FS
 // relation is one .sql file: a SELECT under a header that documents it. It may read other
 // relations by name, as if they were tables.
 type relation struct {
-	name, body string
-	reads      []string
+	name, header, body string
+	reads              []string
 	// defaults holds the parameters that the header gives a value.
-	defaults parameters
+	defaults map[string]float64
 }
 
 var (
-	headerPattern    = regexp.MustCompile(`\A(?:--.*\n)*`)
-	readsPattern     = regexp.MustCompile(`(?m)^-- Reads: (.*)$`)
-	defaultPattern   = regexp.MustCompile(`(?m)^--\s+\$(\w+) = (\S+)`)
-	parameterPattern = regexp.MustCompile(`\$[a-z_]+`)
+	headerPattern  = regexp.MustCompile(`\A(?:[ \t]*(?:--.*)?\n)*`)
+	defaultPattern = regexp.MustCompile(`(?m)^--\s+\$(\w+) *= *(\S+)`)
 )
 
-// load reads sql/NAME.sql. The files are ours, so a fault in one is a bug.
-func load(name string) relation {
-	text, err := files.ReadFile("sql/" + name + ".sql")
-	if err != nil {
-		panic(err)
-	}
-	header := headerPattern.FindString(string(text))
-	r := relation{name: path.Base(name), body: strings.TrimSpace(string(text[len(header):])), defaults: parameters{}}
-	if reads := readsPattern.FindStringSubmatch(header); reads != nil {
-		r.reads = strings.Split(reads[1], ", ")
+func parse(name, text string) (relation, error) {
+	header := headerPattern.FindString(text)
+	r := relation{name: name, header: header, body: strings.TrimSpace(text[len(header):]), defaults: map[string]float64{}}
+	if reads := r.section("Reads"); reads != nil {
+		r.reads = strings.Split(reads[0], ", ")
 	}
 	for _, match := range defaultPattern.FindAllStringSubmatch(header, -1) {
 		value, err := strconv.ParseFloat(match[2], 64)
 		if err != nil {
-			panic(err)
+			return r, fmt.Errorf("the value of $%s is %q, which is not a number", match[1], match[2])
 		}
-		r.defaults[match[1]] = parameter{sql.Named(match[1], value), match[2]}
+		r.defaults[match[1]] = value
+	}
+	return r, nil
+}
+
+// section returns what follows "-- Title:" in the header, and the indented lines below it.
+func (r relation) section(title string) (lines []string) {
+	inside := false
+	for line := range strings.Lines(r.header) {
+		line = strings.TrimPrefix(strings.TrimSpace(line), "--")
+		if heading, rest, found := strings.Cut(line, ":"); found && strings.EqualFold(strings.TrimSpace(heading), title) {
+			inside, line = true, rest
+		} else if !strings.HasPrefix(line, "  ") || defaultPattern.MatchString("--"+line) {
+			inside = false
+		}
+		if line = strings.TrimSpace(line); inside && line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// library holds our files, by their path under sql/ without the suffix. A fault in one is a bug.
+var library = sync.OnceValue(func() map[string]relation {
+	all := map[string]relation{}
+	err := fs.WalkDir(files, "sql", func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := files.ReadFile(file)
+		if err == nil {
+			name := strings.TrimSuffix(strings.TrimPrefix(file, "sql/"), ".sql")
+			all[name], err = parse(path.Base(name), string(text))
+		}
+		return err
+	})
+	if err != nil {
+		panic(err)
+	}
+	return all
+})
+
+func load(name string) relation {
+	r, found := library()[name]
+	if !found {
+		panic("analytics: no file " + name + ".sql")
 	}
 	return r
 }
 
 // needs lists the relations that r reads, directly or not, each after those that it reads itself.
-func (r relation) needs() []relation {
-	var all []relation
-	for _, name := range r.reads {
-		read := load(name)
-		for _, need := range append(read.needs(), read) {
-			if !slices.ContainsFunc(all, func(known relation) bool { return known.name == need.name }) {
-				all = append(all, need)
+func (r relation) needs() (all []relation) {
+	var visit func(relation)
+	visit = func(reader relation) {
+		for _, name := range reader.reads {
+			if read := load(name); !slices.ContainsFunc(all, func(known relation) bool { return known.name == read.name }) {
+				visit(read)
+				all = append(all, read)
 			}
 		}
 	}
+	visit(r)
 	return all
-}
-
-// parameter is a value both ways: to bind, and as a literal for a query that stands alone.
-type parameter struct {
-	bound   sql.NamedArg
-	literal string
-}
-
-type parameters map[string]parameter
-
-func (p parameters) setText(name, value string) {
-	p[name] = parameter{sql.Named(name, value), "'" + strings.ReplaceAll(value, "'", "''") + "'"}
-}
-
-func (p parameters) setInteger(name string, value int64) {
-	p[name] = parameter{sql.Named(name, value), strconv.FormatInt(value, 10)}
-}
-
-func (p parameters) setNull(name string) { p[name] = parameter{sql.Named(name, nil), "NULL"} }
-
-func (r relation) lookUp(placeholder string, given parameters) parameter {
-	for _, set := range []parameters{given, r.defaults} {
-		if p, ok := set[placeholder[1:]]; ok {
-			return p
-		}
-	}
-	panic(fmt.Sprintf("analytics: %s has no value for %s", r.name, placeholder))
-}
-
-// arguments returns what database/sql needs to run r's body.
-func (r relation) arguments(given parameters) []any {
-	placeholders := parameterPattern.FindAllString(r.body, -1)
-	slices.Sort(placeholders)
-	var arguments []any
-	for _, placeholder := range slices.Compact(placeholders) {
-		arguments = append(arguments, r.lookUp(placeholder, given).bound)
-	}
-	return arguments
 }
 
 // standalone returns r as one query, with what it reads as CTEs and its parameters written out.
 func (r relation) standalone(given parameters) string {
 	var ctes []string
-	for _, part := range append(r.needs(), r) {
-		body := parameterPattern.ReplaceAllStringFunc(part.body, func(placeholder string) string { return part.lookUp(placeholder, given).literal })
-		ctes = append(ctes, part.name+" AS (\n"+body+"\n)")
+	for _, need := range r.needs() {
+		// Relations number their rows in no set order, so all readers must see one result.
+		ctes = append(ctes, need.name+" AS MATERIALIZED (\n"+given.writeInto(need.body)+"\n)")
 	}
-	return "WITH " + strings.Join(ctes, ", ") + "\nSELECT * FROM " + r.name
+	if ctes == nil {
+		return given.writeInto(r.body)
+	}
+	return "WITH " + strings.Join(ctes, ", ") + "\nSELECT * FROM (\n" + given.writeInto(r.body) + "\n)"
 }

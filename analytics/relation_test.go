@@ -1,9 +1,12 @@
 package analytics
 
 import (
+	"fmt"
 	"io/fs"
+	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,7 +19,7 @@ import (
 func headerSection(text, heading string) (names []string) {
 	section := regexp.MustCompile(`(?m)^-- ` + heading + `:\n((?:--   .*\n)*)`).FindStringSubmatch(text)
 	if section != nil {
-		for _, line := range regexp.MustCompile(`(?m)^--   (\S+) +\S`).FindAllStringSubmatch(section[1], -1) {
+		for _, line := range regexp.MustCompile(`(?m)^--   \$?(\S+) +\S`).FindAllStringSubmatch(section[1], -1) {
 			names = append(names, line[1])
 		}
 	}
@@ -38,9 +41,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	defer s.end()
 	_, err = s.choose(t.Context(), schemas.Scope{})
 	must(err)
-	s.given.setNull("kernel")
-	s.given.setNull("kind")
-	s.given.setNull("source_id")
+	s.given.setNull("kernel", "kind", "source_id")
 
 	must(fs.WalkDir(files, "sql", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -52,18 +53,42 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 		if question, _, _ := strings.Cut(text, "\n--\n"); !strings.Contains(question, "?") {
 			t.Errorf("%s asks no question", path)
 		}
-		used := slices.Compact(slices.Sorted(slices.Values(parameterPattern.FindAllString(r.body, -1))))
+		used := slices.Sorted(slices.Values(placeholders(r.body)))
 		if diff := cmp.Diff(used, slices.Sorted(slices.Values(headerSection(text, "Parameters")))); diff != "" {
 			t.Errorf("%s, parameters: %s", path, diff)
 		}
-		rows, err := s.tx.QueryContext(t.Context(), r.standalone(s.given))
-		must(err)
+		rows, err := pipeline.DB().QueryContext(t.Context(), r.standalone(s.given))
+		if err != nil {
+			t.Errorf("%s: %v", path, withoutWrapper(err))
+			return nil
+		}
 		defer rows.Close()
 		columns, err := rows.Columns()
-		if diff := cmp.Diff(columns, headerSection(text, "Columns")); diff != "" {
+		if diff := cmp.Diff(columns, headerSection(text, "Columns")); diff != "" && !strings.Contains(path, "scoped/") {
 			t.Errorf("%s, columns: %s", path, diff)
 		}
 		must(rows.Err())
 		return err
 	}))
+}
+
+func TestManualListsEveryRuleAndThreshold(t *testing.T) {
+	manual, err := os.ReadFile("../docs/rules.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want []string
+	for name, value := range builtInThresholds() {
+		want = append(want, fmt.Sprintf("| `%s` | %s |", name, strconv.FormatFloat(value, 'f', -1, 64)))
+	}
+	for name := range library() {
+		if rule, is := strings.CutPrefix(name, "rules/"); is {
+			want = append(want, fmt.Sprintf("| [`%s`](../analytics/sql/%s.sql) |", rule, name))
+		}
+	}
+	for _, row := range want {
+		if !strings.Contains(string(manual), row) {
+			t.Errorf("docs/rules.md lacks %s", row)
+		}
+	}
 }

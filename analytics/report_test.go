@@ -25,7 +25,7 @@ func storeOps(t *testing.T, c *client.Client, about schemas.Source, ops ...schem
 
 func report(t *testing.T, c *client.Client, scope schemas.Scope) schemas.Report {
 	t.Helper()
-	r, err := c.Report(t.Context(), scope)
+	r, err := c.Report(t.Context(), schemas.Analysis{Scope: scope})
 	hubtest.Must(t, err)
 	return r
 }
@@ -51,7 +51,7 @@ func TestBusyTimeIsTheUnionOfTheOps(t *testing.T) {
 	if d := r.Devices; d[0].BandwidthGBPerS.V != 50 || d[0].UtilizationPct.V != 70 || d[1].BandwidthGBPerS.Valid || d[1].UtilizationPct.Valid {
 		t.Errorf("devices are %+v", d)
 	}
-	want := []schemas.KernelTotal{{Name: "k", FullName: "void ns::k<int>(int)", Calls: 5, TotalNS: 120, MedianNS: 30, SharePct: schemas.Some(100.0)}}
+	want := []schemas.KernelTotal{{Name: "k", FullName: "void ns::k<int>(int)", Calls: 5, TotalNS: 120, MedianNS: 30, P90NS: 42, P99NS: 49, MaxNS: 50, SharePct: schemas.Some(100.0)}}
 	if diff := cmp.Diff(want, r.Kernels); diff != "" {
 		t.Error(diff)
 	}
@@ -71,24 +71,6 @@ func TestDeviceIsItsUUIDOrElseItsSourceAndNumber(t *testing.T) {
 	expectDevices(t, report(t, c, schemas.Scope{}), "it's one/0 20 of 20")
 }
 
-func TestLowUtilizationFiresUnderItsThreshold(t *testing.T) {
-	c := hubtest.Open(t)
-	storeOps(t, c, schemas.Source{Run: "near miss"}, op(0, 0, 400), op(0, 600, 1000))
-	storeOps(t, c, schemas.Source{Run: "idle"}, op(0, 0, 400), op(0, 601, 1000))
-	if r := report(t, c, schemas.Scope{Runs: []string{"near miss"}}); len(r.Findings) != 0 || r.Score.V != 100 {
-		t.Errorf("near miss: %+v", r)
-	}
-	findings := report(t, c, schemas.Scope{Runs: []string{"idle", "near miss"}}).Findings
-	if len(findings) == 0 {
-		t.Fatal("no finding")
-	}
-	last := findings[len(findings)-1]
-	if last.Rule != "low_utilization" || last.SavingPct.Valid || !strings.Contains(last.Evidence, "79.9%") {
-		t.Fatalf("finding is %+v", last)
-	}
-	hubtest.Expect(t, c, "SELECT run, busy_ns, longest_gap_ns FROM ("+last.SQL+")", "idle 799 201")
-}
-
 func TestRunWithoutOpsIsNoErrorButAnUnknownOneIs(t *testing.T) {
 	c := hubtest.Open(t)
 	storeOps(t, c, schemas.Source{Run: "empty"})
@@ -97,7 +79,7 @@ func TestRunWithoutOpsIsNoErrorButAnUnknownOneIs(t *testing.T) {
 			t.Errorf("report is %+v", r)
 		}
 	}
-	if _, err := c.Report(t.Context(), schemas.Scope{Runs: []string{"nope"}}); err == nil || !strings.Contains(err.Error(), `no run is called "nope"`) {
+	if _, err := c.Report(t.Context(), schemas.Analysis{Scope: schemas.Scope{Runs: []string{"nope"}}}); err == nil || !strings.Contains(err.Error(), `no run is called "nope"`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,14 +12,19 @@ import (
 // snapshot runs relations against one state of the tables. A relation that others read is
 // computed once, into a temporary table that ends with the snapshot.
 type snapshot struct {
-	tx       *sql.Tx
-	given    parameters
-	computed map[string]bool
+	tx         *sql.Tx
+	given      parameters
+	thresholds map[string]float64
+	computed   map[string]bool
 }
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
+	given := parameters{}
+	for name, value := range builtInThresholds() {
+		given.setNumber(name, value)
+	}
 	tx, err := db.BeginTx(ctx, nil)
-	return &snapshot{tx: tx, given: parameters{}, computed: map[string]bool{}}, err
+	return &snapshot{tx: tx, given: given, computed: map[string]bool{}}, err
 }
 
 func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that could be lost
@@ -30,7 +35,7 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 		if s.computed[r.name] {
 			continue
 		}
-		if _, err := s.tx.ExecContext(ctx, "CREATE TEMP TABLE "+r.name+" AS "+r.body, r.arguments(s.given)...); err != nil {
+		if _, err := s.tx.ExecContext(ctx, "CREATE TEMP TABLE "+r.name+" AS "+r.body, s.given.arguments(r.body)...); err != nil {
 			return fmt.Errorf("%s.sql: %w", r.name, err)
 		}
 		s.computed[r.name] = true
@@ -40,7 +45,8 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 
 // row lists what relations are read into. Columns meet fields by their JSON names.
 type row interface {
-	schemas.ReportRun | schemas.DeviceTime | schemas.KernelTotal | schemas.PastTrial | schemas.Receipt | schemas.StoredLog | idleDevice
+	schemas.ReportRun | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
+		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | extent | ruleRow | series | column
 }
 
 // rowsOf runs a relation. The result is never nil.
@@ -48,26 +54,41 @@ func rowsOf[T row](ctx context.Context, s *snapshot, r relation) ([]T, error) {
 	if err := s.compute(ctx, r.needs()...); err != nil {
 		return nil, err
 	}
-	from, arguments := "(\n"+r.body+"\n)", r.arguments(s.given)
+	query := r.body
 	if s.computed[r.name] {
-		from, arguments = r.name, nil
+		query = "FROM " + r.name
 	}
-	rows, err := s.tx.QueryContext(ctx, "SELECT to_json(r)::VARCHAR FROM "+from+" AS r", arguments...)
+	result, err := decodeRows[T](ctx, s, query, s.given.arguments(query)...)
 	if err != nil {
 		return nil, fmt.Errorf("%s.sql: %w", r.name, err)
+	}
+	return result, nil
+}
+
+func decodeRows[T row](ctx context.Context, s *snapshot, query string, arguments ...any) ([]T, error) {
+	rows, err := s.tx.QueryContext(ctx, "SELECT to_json(whole_row)::VARCHAR FROM (\n"+query+"\n) AS whole_row", arguments...)
+	if err != nil {
+		return nil, err
 	}
 	defer rows.Close()
 	result := []T{}
 	for rows.Next() {
-		var text sql.RawBytes
+		var text string
 		var one T
 		if err := rows.Scan(&text); err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(text, &one); err != nil {
-			return nil, fmt.Errorf("%s.sql: %w", r.name, err)
+		if err := json.Unmarshal([]byte(strictJSON(text)), &one); err != nil {
+			return nil, err
 		}
 		result = append(result, one)
 	}
 	return result, rows.Err()
+}
+
+// fill runs one of our relations into a field, unless an earlier call has failed.
+func fill[T row](ctx context.Context, s *snapshot, name string, field *[]T, err *error) {
+	if *err == nil {
+		*field, *err = rowsOf[T](ctx, s, load(name))
+	}
 }

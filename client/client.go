@@ -5,7 +5,9 @@ package client
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -103,8 +105,37 @@ func (c *Client) SQL(ctx context.Context, query schemas.Query) (schemas.Rows, er
 }
 
 // Report diagnoses stored timelines.
-func (c *Client) Report(ctx context.Context, scope schemas.Scope) (schemas.Report, error) {
-	return post[schemas.Report](ctx, c, request{path: "report"}, scope)
+func (c *Client) Report(ctx context.Context, analysis schemas.Analysis) (schemas.Report, error) {
+	return post[schemas.Report](ctx, c, request{path: "report"}, analysis)
+}
+
+// Compare says what got faster or slower between two runs.
+func (c *Client) Compare(ctx context.Context, pair schemas.Pair) (schemas.Comparison, error) {
+	return post[schemas.Comparison](ctx, c, request{path: "compare"}, pair)
+}
+
+// Runs lists the runs, oldest first.
+func (c *Client) Runs(ctx context.Context) ([]schemas.Run, error) {
+	return call[[]schemas.Run](ctx, c, request{path: "runs"})
+}
+
+// Export writes a file to out. After an error, out may hold a part of it.
+func (c *Client) Export(ctx context.Context, export schemas.Export, out io.Writer) error {
+	body, err := json.Marshal(export)
+	if err != nil {
+		return err
+	}
+	return c.retry(ctx, func() error {
+		return c.exchange(ctx, request{path: "export", body: body}, func(response *http.Response) error {
+			if response.Header.Get("Content-Type") != "application/octet-stream" {
+				return c.notAHub(response)
+			}
+			if _, err := io.Copy(out, response.Body); err != nil {
+				return &finalError{fmt.Errorf("export: %w", err)}
+			}
+			return nil
+		})
+	})
 }
 
 // History returns what tuning has found out about a kernel, on every GPU model and size.

@@ -40,6 +40,7 @@ type Options struct {
 type Pipeline struct {
 	log     *slog.Logger
 	store   *store.Store
+	scratch string
 	broker  *server.Server // nil with an outside server
 	nats    *nats.Conn
 	js      jetstream.JetStream
@@ -83,7 +84,11 @@ func (p *Pipeline) open(ctx, running context.Context, options Options) (<-chan d
 		return nil, err
 	}
 	// The database goes first: it refuses a folder of a newer format before the log is touched.
-	if p.store, err = store.Open(ctx, filepath.Join(dir, "gpudyno.duckdb")); err != nil {
+	p.scratch = filepath.Join(dir, "gpudyno.scratch")
+	if p.store, err = store.Open(ctx, filepath.Join(dir, "gpudyno.duckdb"), p.scratch); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(os.RemoveAll(p.scratch), os.Mkdir(p.scratch, 0o700)); err != nil {
 		return nil, err
 	}
 	connection := []nats.Option{nats.Name("gpudyno hub"), nats.MaxReconnects(-1), nats.Token(options.Token),
@@ -105,6 +110,9 @@ func (p *Pipeline) open(ctx, running context.Context, options Options) (<-chan d
 
 // DB gives access to the tables. Only ingest may write to them.
 func (p *Pipeline) DB() *sql.DB { return p.store.DB }
+
+// ScratchDir is the one folder that DB can write files to. Open empties it.
+func (p *Pipeline) ScratchDir() string { return p.scratch }
 
 // NATSAddr is where the embedded server listens, or nil.
 func (p *Pipeline) NATSAddr() net.Addr {

@@ -62,3 +62,37 @@ type Rows struct {
 	Columns []string `json:"columns"`
 	Rows    [][]JSON `json:"rows"`
 }
+
+// Run is an entry in the list of runs.
+type Run struct {
+	ReportRun
+	// Kinds joins the kinds of its sources with commas.
+	Kinds      string    `json:"kinds"`
+	Sources    int64     `json:"sources"`
+	Arrived    time.Time `json:"arrived"`
+	GPUOps     int64     `json:"gpu_ops"`
+	GPUSamples int64     `json:"gpu_samples"`
+	Benchmarks int64     `json:"benchmarks"`
+	Trials     int64     `json:"trials"`
+}
+
+// ExportFormat is a kind of file that a hub writes.
+type ExportFormat string
+
+// The values of ExportFormat.
+const (
+	ExportChrome  ExportFormat = "chrome"
+	ExportParquet ExportFormat = "parquet"
+	ExportCSV     ExportFormat = "csv"
+	ExportArrow   ExportFormat = "arrow"
+	ExportDuckDB  ExportFormat = "duckdb"
+)
+
+// Export is a request for one file. It holds the result of SQL, or else Table; with neither, a
+// DuckDB file holds every table. Run confines tables to one run, and a Chrome trace needs it.
+type Export struct {
+	Format ExportFormat `json:"format"`
+	Run    string       `json:"run,omitempty"`
+	Table  string       `json:"table,omitempty"`
+	SQL    string       `json:"sql,omitempty"`
+}

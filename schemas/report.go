@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -8,21 +9,50 @@ import (
 
 // Scope chooses what a Report covers. The zero Scope is the run whose GPU ops arrived last.
 type Scope struct {
-	// Runs lists labels. With a window and no labels, every run counts.
+	// Runs lists labels. With From or To and no labels, every run counts.
 	Runs []string `json:"runs,omitempty"`
-	// From and To bound a window, which clips ops and becomes the span. Both or neither are set.
+	// From and To bound a window, which clips ops and becomes the span. An end that is not
+	// set lies where the ops end.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
+	// SkipNS and ForNS give a window in their place, from the start of the first op.
+	SkipNS int64 `json:"skip_ns,omitempty"`
+	ForNS  int64 `json:"for_ns,omitempty"`
+	// Host and Device, if set, leave out the other GPUs.
+	Host   string     `json:"host,omitempty"`
+	Device Opt[int32] `json:"device,omitzero"`
+}
+
+// Analysis is a request for a Report.
+type Analysis struct {
+	Scope
+	// Thresholds replaces the defaults of the rules, by name.
+	Thresholds map[string]float64 `json:"thresholds,omitempty"`
+	// Rules are run beside the built-in ones.
+	Rules []Rule `json:"rules,omitempty"`
+}
+
+// Rule is a user's rule: a SELECT under a comment that words its finding.
+type Rule struct {
+	Name string `json:"name"`
+	SQL  string `json:"sql"`
 }
 
 // Report is a diagnosis of GPU timelines.
 type Report struct {
-	Runs []ReportRun `json:"runs"`
 	// Score is 100 minus the findings' summed savings, and missing without ops.
-	Score    Opt[float64]  `json:"score"`
-	Devices  []DeviceTime  `json:"devices"`
-	Kernels  []KernelTotal `json:"kernels"`
-	Findings []Finding     `json:"findings"`
+	Score   Opt[float64] `json:"score"`
+	Summary string       `json:"summary"`
+	Runs    []ReportRun  `json:"runs"`
+	Notes   []Note       `json:"notes"`
+	// Findings come largest saving first, and symptoms last.
+	Findings  []Finding      `json:"findings"`
+	Time      []TimeShare    `json:"time"`
+	Devices   []DeviceTime   `json:"devices"`
+	Steps     []StepTime     `json:"steps"`
+	Kernels   []KernelTotal  `json:"kernels"`
+	Copies    []CopyRate     `json:"copies"`
+	Operators []OperatorRate `json:"operators"`
 }
 
 // ReportRun is a run that a Report covers.
@@ -33,40 +63,17 @@ type ReportRun struct {
 	Complete bool `json:"complete"`
 }
 
-// DeviceTime says how one device spent a run.
-type DeviceTime struct {
-	Run    string     `json:"run"`
-	Host   *string    `json:"host"`
-	Rank   Opt[int32] `json:"rank"`
-	Device int32      `json:"device"`
-	Name   *string    `json:"name"`
-	Ops    int64      `json:"ops"`
-	// SpanNS runs from the first op's start to the last op's end. BusyNS is the union of the ops.
-	SpanNS         int64        `json:"span_ns"`
-	BusyNS         int64        `json:"busy_ns"`
-	UtilizationPct Opt[float64] `json:"utilization_pct"`
-	// Bytes sums the ops that state a size. BandwidthGBPerS is Bytes over those ops' time.
-	Bytes           Opt[int64]   `json:"bytes"`
-	BandwidthGBPerS Opt[float64] `json:"bandwidth_gb_per_s"`
-}
-
-// KernelTotal sums the launches of one kernel.
-type KernelTotal struct {
-	// Name is for people to read. FullName is the name in gpu_ops.
-	Name     string `json:"name"`
-	FullName string `json:"full_name"`
-	Calls    int64  `json:"calls"`
-	TotalNS  int64  `json:"total_ns"`
-	MedianNS int64  `json:"median_ns"`
-	// SharePct is of all kernel time in the report.
-	SharePct Opt[float64] `json:"share_pct"`
+// Note is a caveat on a Report.
+type Note struct {
+	// Incomplete says that records are missing, and so that some idle time may not be real.
+	Incomplete bool   `json:"incomplete"`
+	Text       string `json:"text"`
 }
 
 // Finding is a rule that fired.
 type Finding struct {
-	Rule string `json:"rule"`
-	// Priority is low, medium, high or critical.
-	Priority string `json:"priority"`
+	Rule     string   `json:"rule"`
+	Priority Priority `json:"priority"`
 	// SavingPct is the share of the span that a fix should remove, and missing for a symptom.
 	SavingPct Opt[float64] `json:"saving_pct"`
 	Evidence  string       `json:"evidence"`
@@ -74,3 +81,24 @@ type Finding struct {
 	// SQL is a ready query that returns the rows behind the finding.
 	SQL string `json:"sql"`
 }
+
+// Priority says how much a Finding matters.
+type Priority string
+
+// The values of Priority, from the least.
+const (
+	PriorityLow      Priority = "low"
+	PriorityMedium   Priority = "medium"
+	PriorityHigh     Priority = "high"
+	PriorityCritical Priority = "critical"
+)
+
+func (p Priority) level() int {
+	return slices.Index([]Priority{PriorityLow, PriorityMedium, PriorityHigh, PriorityCritical}, p)
+}
+
+// Valid reports whether p is one of the four.
+func (p Priority) Valid() bool { return p.level() >= 0 }
+
+// Compare is negative if p matters less than other, and positive if more.
+func (p Priority) Compare(other Priority) int { return p.level() - other.level() }

@@ -1,37 +1,52 @@
--- How long was each GPU busy, and how fast did it move data?
+-- How did each GPU spend its span?
 --
--- Reads: gpus, ops
--- Parameters:
---   $from_ns            start of the window, or NULL
---   $to_ns              end of the window, or NULL
+-- Reads: gpus, peaks, ops, stretches, spent_time
 -- Columns:
---   run                 the run's label
---   host                host, if known
---   rank                rank, if known
---   device              the source's number for the GPU
---   name                model, if known
---   ops                 number of ops
---   span_ns             the window, or else the first op's start to the last op's end
---   busy_ns             length of the union of the ops
---   utilization_pct     busy over span
---   longest_gap_ns      longest idle stretch between two ops
---   bytes               bytes of the ops that state a size
---   bandwidth_gb_per_s  those bytes over those ops' summed time
-WITH covered AS (
-    -- An op adds to the union only what lies past the latest end before it.
-    SELECT *, max(end_ns) OVER (PARTITION BY gpu ORDER BY start_ns, end_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_ns
-    FROM (SELECT gpu, start_ns, end_ns, bytes, whole_ns FROM ops)
-), totals AS (
-    SELECT gpu, count(*) AS ops,
-        coalesce($to_ns::BIGINT - $from_ns::BIGINT, max(end_ns) - min(start_ns)) AS span_ns,
-        sum(greatest(0, end_ns - greatest(start_ns, covered_ns)))::BIGINT AS busy_ns,
-        greatest(0, max(start_ns - covered_ns)) AS longest_gap_ns,
-        sum(bytes)::BIGINT AS bytes,
-        sum(whole_ns) FILTER (bytes IS NOT NULL) AS moving_ns
-    FROM covered
+--   gpu                     as in gpus
+--   run                     the run's label
+--   host                    host, if known
+--   rank                    rank, if known
+--   device                  the source's number for the GPU
+--   name                    model, if known
+--   ops                     number of ops
+--   span_ns                 the window, or else the first op's start to the last op's end
+--   busy_ns                 length of the union of the ops
+--   utilization_pct         busy over span
+--   compute_ns              time in which a kernel other than a collective ran
+--   communication_ns        time in which a collective ran, and no such kernel
+--   copy_ns                 time in which only copies and memsets ran
+--   idle_ns                 the rest of the span, by cause
+--   overlap_pct             share of the time with a collective running that compute hid
+--   hidden_ns               that time
+--   longest_gap_ns          longest idle stretch
+--   launch_delay_median_ns  median time from the end of a launch to its op's start; near 0 if the queue is empty
+--   launch_delay_p99_ns     its 99th percentile
+--   bytes                   bytes of the ops that state a size
+--   bandwidth_gb_per_s      those bytes over those ops' summed time
+--   peak_gb_per_s           as memory_gb_per_s in peaks
+--   peak_from               as memory_from in peaks
+WITH counted AS (
+    SELECT gpu, count(*) AS ops, sum(bytes)::BIGINT AS bytes, sum(whole_ns) FILTER (bytes IS NOT NULL) AS moving_ns,
+        quantile_disc(greatest(0, start_ns - launch_end_ns), [0.5, 0.99]) FILTER (launch_end_ns IS NOT NULL) AS delays
+    FROM ops
     GROUP BY gpu
+), timed AS (
+    SELECT gpu, sum(ns) AS span_ns, sum(ns) FILTER (work = 'compute') AS compute_ns, sum(ns) FILTER (work = 'communication') AS communication_ns,
+        sum(ns) FILTER (work = 'copy') AS copy_ns, sum(ns) FILTER (communicating AND work = 'compute') AS hidden_ns,
+        max(ns) FILTER (work IS NULL) AS longest_gap_ns
+    FROM (SELECT *, end_ns - start_ns AS ns FROM stretches)
+    GROUP BY gpu
+), idle AS (
+    SELECT gpu, json_group_object(cause, ns) AS idle_ns
+    FROM (SELECT gpu, cause, sum(end_ns - start_ns)::BIGINT AS ns FROM spent_time WHERE idle GROUP BY ALL)
+    GROUP BY gpu
+), whole AS (
+    SELECT gpu, coalesce(COLUMNS('_ns$'), 0)::BIGINT FROM (SELECT gpu FROM counted) LEFT JOIN timed USING (gpu)
 )
-SELECT run, host, rank, device, name, ops, span_ns, busy_ns, 100.0 * busy_ns / nullif(span_ns, 0) AS utilization_pct,
-    longest_gap_ns, bytes, bytes / nullif(moving_ns, 0) AS bandwidth_gb_per_s
-FROM totals JOIN (SELECT DISTINCT ON (gpu) * FROM gpus ORDER BY gpu, source_id) USING (gpu)
+SELECT gpu, run, host, rank, device, model AS name, ops, span_ns, compute_ns + communication_ns + copy_ns AS busy_ns,
+    100.0 * busy_ns / nullif(span_ns, 0) AS utilization_pct, compute_ns, communication_ns, copy_ns, coalesce(idle_ns, '{}') AS idle_ns,
+    100.0 * hidden_ns / nullif(hidden_ns + communication_ns, 0) AS overlap_pct, hidden_ns, longest_gap_ns,
+    delays[1] AS launch_delay_median_ns, delays[2] AS launch_delay_p99_ns, bytes, bytes / nullif(moving_ns, 0) AS bandwidth_gb_per_s,
+    peaks.memory_gb_per_s AS peak_gb_per_s, memory_from AS peak_from
+FROM counted JOIN whole USING (gpu) JOIN gpus USING (gpu) JOIN peaks USING (gpu) LEFT JOIN idle USING (gpu)
 ORDER BY run, rank, host, device, gpu

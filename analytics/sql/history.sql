@@ -1,9 +1,8 @@
 -- What is known about the configurations of a kernel? Replayed trials are summed up apart from
--- measured ones. Where there is too much, the fastest of each GPU model and size are kept.
+-- measured ones. Beyond 50,000 rows, the fastest of each GPU model and size are kept.
 --
 -- Parameters:
 --   $kernel                name of the kernel
---   $most_configs = 50000  bounds the answer
 -- Columns:
 --   device_name            GPU model
 --   problem_size           sizes
@@ -17,4 +16,4 @@ WHERE kernel = $kernel
 GROUP BY device_name, problem_size, config, replayed
 ORDER BY row_number() OVER (PARTITION BY device_name, problem_size, replayed ORDER BY median(trials.time_ms) NULLS LAST, config::VARCHAR),
     device_name, problem_size, replayed
-LIMIT $most_configs
+LIMIT 50000

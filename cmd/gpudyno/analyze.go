@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
+	"math"
+	"os"
+	"path/filepath"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector/importer"
@@ -13,104 +15,120 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// analysis is the command line of analyze.
+type analysis struct {
+	scope            scopeFlags
+	run, rules, gate string
+	thresholds       map[string]string
+	full             bool
+}
+
 func (a *app) analyzeCommand() *cobra.Command {
-	var run string
-	var since time.Duration
+	var flags analysis
 	command := &cobra.Command{
 		Use:   "analyze [PATH...]",
-		Short: "Report how busy each GPU was, and what ran on it",
-		Long: "Report how busy each GPU was, and what ran on it. Paths are imported first.\n" +
-			"With no path, --run or --since, the report is of the run whose GPU ops arrived last.",
-		Example: "  gpudyno analyze trace.json.gz\n  gpudyno analyze --run baseline --format json",
+		Short: "Find where a run's time is lost, and what a fix would gain",
+		Long: "Find where a run's time is lost, and what a fix would gain. Paths are imported first.\n" +
+			"With no path, --run or window, the report is of the run whose GPU ops arrived last.",
+		Example: "  gpudyno analyze trace.json.gz\n  gpudyno analyze ranks/ --skip 2s --full\n  gpudyno analyze --run nightly --fail-on high --set stall_ns=5e5",
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) error {
-			if since < 0 {
-				return errUsage("--since must be a positive duration, such as 15m")
-			}
-			files, err := a.importAll(ctx, hub, paths, importer.Options{Run: run})
-			if err != nil {
-				return err
-			}
-			var scope schemas.Scope
-			for _, file := range files {
-				scope.Runs = append(scope.Runs, file.Run)
-			}
-			if run != "" {
-				scope.Runs = []string{run}
-			}
-			if since > 0 {
-				scope.To = time.Now()
-				scope.From = scope.To.Add(-since)
-			}
-			report, err := hub.Report(ctx, scope)
-			if err != nil {
-				return err
-			}
-			for _, run := range report.Runs {
-				if !run.Complete {
-					a.log.Warn("run " + run.Run + " is not complete: one of its sources is still sending, died, lacks batches or was cut off")
-				}
-			}
-			return printResult(a, report, report.Devices, func(p *page) { p.report(report) })
+			return a.analyze(ctx, hub, paths, flags)
 		}),
 	}
-	command.Flags().StringVar(&run, "run", "", "`name` of the run to report on, and to import the paths into")
-	command.Flags().DurationVar(&since, "since", 0, "report on this last stretch of time, such as 15m; it becomes the span")
+	set := command.Flags()
+	set.StringVar(&flags.run, "run", "", "`name` of the run to report on, and to import the paths into")
+	set.BoolVar(&flags.full, "full", false, "print all findings, devices, steps, copies and operators, and more kernels")
+	set.StringToStringVar(&flags.thresholds, "set", nil, "change a threshold, as `name=value`; an unknown name lists them")
+	set.StringVar(&flags.rules, "rules", "", "also run the .sql rules in this `folder`")
+	set.StringVar(&flags.gate, "fail-on", "", "exit 3 on a finding of this `priority` or above: low, medium, high or critical")
+	flags.scope.declare(command)
 	return command
 }
 
-// nameWidth keeps the kernel table within the page.
-const nameWidth = 64
-
-func (p *page) report(report schemas.Report) {
+func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, flags analysis) error {
+	gate := schemas.Priority(strings.ToLower(flags.gate))
+	if gate != "" && !gate.Valid() {
+		return errUsage("--fail-on must be low, medium, high or critical")
+	}
+	request, err := a.request(flags)
+	if err != nil {
+		return err
+	}
+	files, err := a.importAll(ctx, hub, paths, importer.Options{Run: flags.run})
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		request.Runs = append(request.Runs, file.Run)
+	}
+	if flags.run != "" {
+		request.Runs = []string{flags.run}
+	}
+	report, err := hub.Report(ctx, request)
+	if err != nil {
+		return err
+	}
+	if a.format != formatTable {
+		a.warnOfGaps(report.Notes)
+	}
+	if err := printResult(a, report, report.Devices, func(p *page) { p.report(report, flags.full) }); err != nil || gate == "" {
+		return err
+	}
 	if len(report.Devices) == 0 {
-		p.line("No GPU ops to report on.")
-		if len(report.Runs) == 0 {
-			p.line("Bring some in with `gpudyno analyze trace.json` or `gpudyno bench matmul`.")
-		}
-		return
-	}
-	for _, run := range report.Runs {
-		p.devices(run.Run, slices.DeleteFunc(slices.Clone(report.Devices), func(d schemas.DeviceTime) bool { return d.Run != run.Run }))
-	}
-	if len(report.Kernels) > 0 {
-		rows := [][]string{{"TOP KERNELS", "CALLS", "TOTAL", "MEDIAN", "SHARE"}}
-		for _, k := range report.Kernels {
-			rows = append(rows, []string{shorten(k.Name, nameWidth), strconv.FormatInt(k.Calls, 10), nanoseconds(k.TotalNS), nanoseconds(k.MedianNS), figure(k.SharePct, "%")})
-		}
-		p.table("lrrrr", rows...)
-		p.line("")
-	}
-	if len(report.Findings) == 0 {
-		p.line("No findings.")
+		return fmt.Errorf("--fail-on %s has no GPU ops to judge", gate)
 	}
 	for _, finding := range report.Findings {
-		p.line(fmt.Sprintf("%s (%s)", finding.Rule, finding.Priority))
-		p.paragraph("  ", finding.Evidence)
-		p.paragraph("  ", finding.Action)
+		if finding.Priority.Compare(gate) >= 0 {
+			return tripped{fmt.Errorf("%s has priority %s", finding.Rule, finding.Priority)}
+		}
+	}
+	return nil
+}
+
+func (a *app) warnOfGaps(notes []schemas.Note) {
+	for _, note := range notes {
+		if note.Incomplete {
+			a.log.Warn("the trace looks incomplete. " + note.Text)
+		}
 	}
 }
 
-func (p *page) devices(run string, devices []schemas.DeviceTime) {
-	p.line("Run " + run)
-	rows := [][]string{{"DEVICE", "OPS", "SPAN", "BUSY", "UTILIZATION", "MOVED", "BANDWIDTH"}}
-	for _, d := range devices {
-		name := strconv.Itoa(int(d.Device))
-		if d.Name != nil {
-			name += " " + *d.Name
-		}
-		if d.Rank.Valid {
-			name += fmt.Sprintf(", rank %d", d.Rank.V)
-		}
-		if d.Host != nil {
-			name += " on " + *d.Host
-		}
-		rows = append(rows, []string{name, strconv.FormatInt(d.Ops, 10), nanoseconds(d.SpanNS), nanoseconds(d.BusyNS),
-			figure(d.UtilizationPct, "%"), size(d.Bytes), figure(d.BandwidthGBPerS, " GB/s")})
+func (a *app) request(flags analysis) (request schemas.Analysis, err error) {
+	if request.Scope, err = flags.scope.parse(); err != nil {
+		return request, err
 	}
-	if len(devices) == 0 {
-		p.line("No GPU ops.")
-	} else {
-		p.table("lrrrrrr", rows...)
+	request.Thresholds = map[string]float64{}
+	for name, text := range flags.thresholds {
+		value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+			return request, errUsage(fmt.Sprintf("--set %s: %q is not a number; the name ends in its unit", name, text))
+		}
+		request.Thresholds[strings.ToLower(strings.TrimSpace(name))] = value
 	}
-	p.line("")
+	if flags.rules != "" {
+		request.Rules, err = a.readRules(flags.rules)
+	}
+	return request, err
+}
+
+func (a *app) readRules(dir string) (rules []schemas.Rule, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("--rules needs a folder of .sql files: %w", err)
+	}
+	for _, entry := range entries {
+		name, suffix := entry.Name(), filepath.Ext(entry.Name())
+		if !strings.EqualFold(suffix, ".sql") || strings.HasPrefix(name, ".") {
+			continue
+		}
+		text, err := a.readQuery(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		rules = append(rules, schemas.Rule{Name: strings.TrimSuffix(name, suffix), SQL: text})
+	}
+	if rules == nil {
+		return nil, fmt.Errorf("--rules: %s has no .sql files", dir)
+	}
+	return rules, nil
 }

@@ -49,7 +49,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.hubFlag, "hub", "", "`URL` of a hub to use in place of a data folder (default $GPUDYNO_HUB)")
 	flags.Var(&a.format, "format", "how results are printed: table, json or csv")
 	root.MarkFlagsMutuallyExclusive("data", "hub")
-	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.sqlCommand(),
+	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
 		a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
 	return root
 }

@@ -27,8 +27,8 @@ WHERE kind = 'annotation' AND name NOT LIKE 'ProfilerStep%' GROUP BY name ORDER 
 	demoSeeds     = 25
 )
 
-// comparison is what the demo found.
-type comparison struct {
+// demonstration is what the demo found.
+type demonstration struct {
 	Report   schemas.Report `json:"report"`
 	Cold     tuned          `json:"cold"`
 	Warm     tuned          `json:"warm"`
@@ -56,7 +56,7 @@ func (a *app) demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var found comparison
+			var found demonstration
 			err = a.inFolder(dir, func(hub *client.Client) (err error) {
 				found, err = a.demo(command.Context(), hub)
 				return err
@@ -77,12 +77,12 @@ func (a *app) demoCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) demo(ctx context.Context, hub *client.Client) (found comparison, err error) {
+func (a *app) demo(ctx context.Context, hub *client.Client) (found demonstration, err error) {
 	trace := importer.File{Path: recordings.InputStall, Open: func() (io.ReadCloser, error) { return recordings.Files.Open(recordings.InputStall) }}
 	if _, err := importer.Import(ctx, hub, []importer.File{trace}, importer.Options{Run: "slow-loop"}); err != nil {
 		return found, err
 	}
-	if found.Report, err = hub.Report(ctx, schemas.Scope{}); err != nil {
+	if found.Report, err = hub.Report(ctx, schemas.Analysis{}); err != nil {
 		return found, err
 	}
 	if found.annotations, err = hub.SQL(ctx, schemas.Query{SQL: demoQuery}); err != nil {
@@ -91,7 +91,7 @@ func (a *app) demo(ctx context.Context, hub *client.Client) (found comparison, e
 	return found, a.demoTuning(ctx, hub, &found)
 }
 
-func (a *app) demoTuning(ctx context.Context, hub *client.Client, found *comparison) (err error) {
+func (a *app) demoTuning(ctx context.Context, hub *client.Client, found *demonstration) (err error) {
 	h100, h200 := search{run: "h100"}, search{run: "h200-warm"}
 	h100.MaxEvals, h200.MaxEvals = historyTrials, demoTrials
 	for name, s := range map[string]*search{recordings.RowSumH100: &h100, recordings.RowSumH200: &h200} {
@@ -141,10 +141,10 @@ func meanBest(ctx context.Context, s search, trials int) (float64, error) {
 	return sum / n, nil
 }
 
-func (p *page) demo(found comparison, kept string) {
+func (p *page) demo(found demonstration, kept string) {
 	p.line("1. Diagnosis. A PyTorch loop, recorded on an H100, goes through the log into the tables.")
 	p.line("")
-	p.report(found.Report)
+	p.report(found.Report, false)
 	p.line("")
 	p.line("2. SQL. What was the host doing meanwhile?")
 	p.line("")

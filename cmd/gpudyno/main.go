@@ -15,6 +15,7 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	exitGate   = 3
 )
 
 func main() {
@@ -43,8 +44,14 @@ func run() int {
 		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
 		return exitUsage
 	}
+	if _, gate := errors.AsType[tripped](err); gate {
+		return exitGate
+	}
 	return exitFailed
 }
 
 // usageError is a wrong command line that shows only once the flags are parsed.
 type usageError struct{ error }
+
+// tripped says what crossed the limit of a --fail-on flag.
+type tripped struct{ error }

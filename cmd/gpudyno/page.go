@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -80,6 +81,8 @@ func size(bytes schemas.Opt[int64]) string {
 	}
 	return units.Bytes(float64(bytes.V))
 }
+
+func count(n int64) string { return strconv.FormatInt(n, 10) }
 
 func nanoseconds(ns int64) string { return units.Duration(float64(ns)) }
 

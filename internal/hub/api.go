@@ -33,6 +33,9 @@ func (a api) routes() *http.ServeMux {
 	mux.Handle("GET /api/v1/hub", answer(a.info))
 	mux.Handle("POST /api/v1/sql", answer(a.sql))
 	mux.Handle("POST /api/v1/report", answer(a.report))
+	mux.Handle("POST /api/v1/compare", answer(a.compare))
+	mux.HandleFunc("POST /api/v1/export", a.export)
+	mux.Handle("GET /api/v1/runs", answer(a.runs))
 	mux.Handle("GET /api/v1/history", answer(a.history))
 	mux.Handle("GET /api/v1/sources/{id}", answer(a.receipt))
 	mux.Handle("GET /api/v1/logs", answer(a.logs))
@@ -78,11 +81,41 @@ func Objects(rows schemas.Rows) json.RawMessage {
 }
 
 func (a api) report(r *http.Request) (schemas.Report, error) {
-	scope, err := body[schemas.Scope](r)
+	request, err := body[schemas.Analysis](r)
 	if err != nil {
 		return schemas.Report{}, err
 	}
-	return analytics.Analyze(r.Context(), a.pipeline.DB(), scope)
+	return analytics.Analyze(r.Context(), a.pipeline.DB(), request)
+}
+
+func (a api) compare(r *http.Request) (schemas.Comparison, error) {
+	pair, err := body[schemas.Pair](r)
+	if err != nil {
+		return schemas.Comparison{}, err
+	}
+	return analytics.Compare(r.Context(), a.pipeline.DB(), pair)
+}
+
+func (a api) runs(r *http.Request) ([]schemas.Run, error) {
+	return analytics.Runs(r.Context(), a.pipeline.DB())
+}
+
+// export makes the whole file first, so that a failure is an error and never a shorter file.
+func (a api) export(w http.ResponseWriter, r *http.Request) {
+	request, err := body[schemas.Export](r)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	file, err := analytics.Export(r.Context(), a.pipeline.DB(), a.pipeline.ScratchDir(), request)
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	defer file.Close()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	http.ServeContent(w, r, "", time.Time{}, file)
 }
 
 func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {
@@ -108,7 +141,7 @@ func (a api) receipt(r *http.Request) (schemas.Receipt, error) {
 	return analytics.Receipt(r.Context(), a.pipeline.DB(), source)
 }
 
-func body[T schemas.Query | schemas.Scope](r *http.Request) (request T, err error) {
+func body[T schemas.Query | schemas.Analysis | schemas.Pair | schemas.Export](r *http.Request) (request T, err error) {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&request); err != nil {
@@ -122,20 +155,25 @@ type failure struct {
 }
 
 type reply interface {
-	schemas.HubInfo | json.RawMessage | schemas.Report | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog | failure
+	schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog | failure
 }
 
 func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		switch result, err := handle(r); {
-		case err == nil:
+		if result, err := handle(r); err != nil {
+			fail(w, err)
+		} else {
 			respond(w, http.StatusOK, result)
-		case errors.Is(err, analytics.ErrBadRequest):
-			respond(w, http.StatusBadRequest, failure{err.Error()})
-		default:
-			respond(w, http.StatusInternalServerError, failure{err.Error()})
 		}
 	}
+}
+
+func fail(w http.ResponseWriter, err error) {
+	status := http.StatusInternalServerError
+	if errors.Is(err, analytics.ErrBadRequest) {
+		status = http.StatusBadRequest
+	}
+	respond(w, status, failure{err.Error()})
 }
 
 func respond[T reply](w http.ResponseWriter, status int, result T) {

@@ -28,8 +28,13 @@ var (
 	schemaNames     = []string{"main", "raw", "information_schema", "pg_catalog"}
 )
 
+// Parser is a connection or a transaction.
+type Parser interface {
+	QueryRowContext(ctx context.Context, query string, arguments ...any) *sql.Row
+}
+
 // Check returns nil if query is one statement that only reads.
-func Check(ctx context.Context, conn *sql.Conn, query string) error {
+func Check(ctx context.Context, conn Parser, query string) error {
 	if strings.ContainsRune(query, 0) {
 		return errors.New("the query holds a NUL byte")
 	}

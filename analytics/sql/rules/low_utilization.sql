@@ -1,25 +1,30 @@
 -- Which GPUs sat idle for much of their span? This is a symptom: it names no cause, and so no saving.
 --
--- Reads: device_time
+-- Reads: gpus, device_time
+-- Summary: the GPU is busy for only {utilization_pct} of this run
+-- Evidence:
+--   The GPU at {place} was busy for {utilization_pct} of its {span_ns}. The longest gap between two ops was {longest_gap_ns}.
+--   {others} more were under-used.
+-- Action:
+--   Keep the GPU fed, starting with any finding above. Where none explains the gaps, record the host's API calls too.
 -- Parameters:
 --   $min_busy_pct = 80  a GPU that is kept fed is busy for about 90% or more, even under a profiler
 -- Columns:
 --   run                 the run's label
---   host                host, if known
---   rank                rank, if known
---   device              the source's number for the GPU
+--   place               as in gpus
 --   span_ns             as in device_time
 --   busy_ns             as in device_time
 --   utilization_pct     as in device_time
 --   longest_gap_ns      as in device_time
+--   others              how many more such GPUs there are, or NULL
 --   priority            'critical' under 25% busy, 'high' under 50%, 'medium' under 70%, else 'low'
-SELECT run, host, rank, device, span_ns, busy_ns, utilization_pct, longest_gap_ns,
+SELECT gpus.run, place, span_ns, busy_ns, utilization_pct, longest_gap_ns, nullif(count(*) OVER () - 1, 0) AS others,
     CASE
         WHEN utilization_pct < 25 THEN 'critical'
         WHEN utilization_pct < 50 THEN 'high'
         WHEN utilization_pct < 70 THEN 'medium'
         ELSE 'low'
     END AS priority
-FROM device_time
+FROM device_time JOIN gpus USING (gpu)
 WHERE utilization_pct < $min_busy_pct
-ORDER BY utilization_pct, run, rank, host, device
+ORDER BY utilization_pct, gpu

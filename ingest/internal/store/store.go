@@ -10,6 +10,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -31,6 +32,7 @@ const settings = `
 	SET GLOBAL TimeZone = 'UTC';
 	SET autoinstall_known_extensions = false;
 	SET autoload_known_extensions = false;
+	SET allowed_directories = ['%s'];
 	SET enable_external_access = false;
 	SET lock_configuration = true`
 
@@ -45,22 +47,23 @@ type Store struct {
 	txn *transaction
 }
 
-// Open opens the database at path, creating or migrating it as needed.
-func Open(ctx context.Context, path string) (*Store, error) {
+// Open opens the database at path, creating or migrating it as needed. Its SQL can reach no
+// files but those in the folder scratch.
+func Open(ctx context.Context, path, scratch string) (*Store, error) {
 	s := &Store{appenders: map[*schemas.Table]*appender{}}
-	if err := s.open(ctx, path); err != nil {
+	if err := s.open(ctx, path, scratch); err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %q: %w", path, err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) open(ctx context.Context, path string) error {
+func (s *Store) open(ctx context.Context, path, scratch string) error {
 	connector, err := duckdb.NewConnector(path, nil)
 	if err != nil {
 		return fmt.Errorf("%w; if the file is damaged, move it and its .wal away, and the tables are made again from the log", err)
 	}
 	s.DB = sql.OpenDB(connector)
-	if _, err := s.DB.ExecContext(ctx, settings); err != nil {
+	if _, err := s.DB.ExecContext(ctx, fmt.Sprintf(settings, strings.ReplaceAll(scratch, "'", "''"))); err != nil {
 		return err
 	}
 	if err := migrate(ctx, s.DB, schemas.Tables(), schemas.Version); err != nil {

@@ -55,7 +55,7 @@ func count(t *testing.T, db *sql.DB, table string) (n int) {
 
 func TestOnlyCommittedProgressSurvivesAndIsCompacted(t *testing.T) {
 	path, source := filepath.Join(t.TempDir(), "db.duckdb"), uuid.New()
-	s, err := Open(t.Context(), path)
+	s, err := Open(t.Context(), path, t.TempDir())
 	must(t, err)
 	for sequence := range uint64(3) {
 		if appendOne(t, s, sequence+1, source); sequence == 2 {
@@ -66,7 +66,7 @@ func TestOnlyCommittedProgressSurvivesAndIsCompacted(t *testing.T) {
 	appendOne(t, s, 4, source)
 	must(t, s.Close())
 
-	s, err = Open(t.Context(), path)
+	s, err = Open(t.Context(), path, t.TempDir())
 	must(t, err)
 	defer s.Close()
 	got := []int{count(t, s.DB, "raw.devices"), count(t, s.DB, "raw.ledger"), count(t, s.DB, "raw.positions"), int(s.Sequence(Stream{"s", 1}))}

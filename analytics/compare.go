@@ -1,0 +1,196 @@
+package analytics
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"math"
+	"slices"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
+	"github.com/gpudyno/gpudyno/schemas"
+	"golang.org/x/perf/benchmath"
+)
+
+// series is a row of series.sql.
+type series struct {
+	Kind    string    `json:"kind"`
+	Name    string    `json:"name"`
+	Variant string    `json:"variant"`
+	Per     string    `json:"per"`
+	Idle    bool      `json:"idle"`
+	Samples []float64 `json:"samples"`
+	TotalNS float64   `json:"total_ns"`
+}
+
+// fewestSteps is where a U test can first tell two runs apart. With fewer, kernels are compared by launch.
+const fewestSteps = 4
+
+// Compare says what got faster or slower between two runs: their benchmark results if both have
+// some, and else their timelines.
+func Compare(ctx context.Context, db *sql.DB, pair schemas.Pair) (schemas.Comparison, error) {
+	result := schemas.Comparison{Pair: pair, Changes: []schemas.Change{}, Notes: []schemas.Note{}}
+	var sides [2][]series
+	for i, run := range []string{pair.Before, pair.After} {
+		all, notes, err := seriesOf(ctx, db, run)
+		if err != nil {
+			return result, err
+		}
+		sides[i] = all
+		for _, note := range notes {
+			if note.Text = run + ": " + note.Text; note.Incomplete {
+				result.Notes = append(result.Notes, note)
+			}
+		}
+	}
+	for _, m := range chooseMeasures(sides) {
+		result.Changes = append(result.Changes, changes(sides, m)...)
+	}
+	if !slices.ContainsFunc(result.Changes, func(c schemas.Change) bool { return c.Before != nil && c.After != nil }) {
+		return result, refuse("%s and %s have nothing in common: each needs a timeline, or a benchmark of the same kernel and size", pair.Before, pair.After)
+	}
+	return result, nil
+}
+
+func seriesOf(ctx context.Context, db *sql.DB, run string) (all []series, notes []schemas.Note, err error) {
+	s, err := takeSnapshot(ctx, db)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer s.end()
+	_, err = s.choose(ctx, schemas.Scope{Runs: []string{run}})
+	fill(ctx, s, "series", &all, &err)
+	fill(ctx, s, "notes", &notes, &err)
+	if err == nil && len(all) == 0 {
+		err = refuse("run %s has neither GPU ops nor benchmark results", run)
+	}
+	return all, notes, err
+}
+
+// measure is a kind of series, with what its samples cover.
+type measure struct{ kind, per string }
+
+func (m measure) of(side []series) []series {
+	return slices.DeleteFunc(slices.Clone(side), func(s series) bool { return s.Kind != m.kind || s.Per != m.per })
+}
+
+// chooseMeasures picks the finest measures that both sides have.
+func chooseMeasures(sides [2][]series) []measure {
+	samples := func(m measure) int {
+		before, after := m.of(sides[0]), m.of(sides[1])
+		if len(before) == 0 || len(after) == 0 {
+			return 0
+		}
+		return min(len(before[0].Samples), len(after[0].Samples))
+	}
+	benchmarks := measure{"benchmark", "launch"}
+	switch steps := samples(measure{"total", "step"}); {
+	case samples(benchmarks) > 0:
+		return []measure{benchmarks}
+	case steps >= fewestSteps:
+		return []measure{{"total", "step"}, {"cause", "step"}, {"kernel", "step"}}
+	case steps > 1:
+		return []measure{{"total", "step"}, {"cause", "step"}, {"kernel", "launch"}}
+	case samples(measure{"total", "run"}) == 0:
+		return nil
+	}
+	return []measure{{"total", "run"}, {"cause", "run"}, {"kernel", "launch"}}
+}
+
+// changes pairs the series of one measure, largest effect first.
+func changes(sides [2][]series, m measure) (found []schemas.Change) {
+	pairs := pairUp(m.of(sides[0]), m.of(sides[1]))
+	effect := func(p seriesPair) float64 {
+		if m.per == "step" {
+			return math.Abs(p.after.TotalNS/float64(max(1, len(p.after.Samples))) - p.before.TotalNS/float64(max(1, len(p.before.Samples))))
+		}
+		return math.Abs(p.after.TotalNS - p.before.TotalNS)
+	}
+	if m.kind != "benchmark" {
+		slices.SortStableFunc(pairs, func(a, b seriesPair) int { return cmp.Compare(effect(b), effect(a)) })
+	}
+	for _, p := range pairs {
+		if m.kind == "kernel" {
+			p.name = kernelname.Readable(p.name)
+		}
+		before, after := p.before.Samples, p.after.Samples
+		if m.kind == "cause" { // a cause that a run lacks took none of its time
+			before, after = orZeros(before, sides[0], p.after), orZeros(after, sides[1], p.before)
+		}
+		found = append(found, change(schemas.Change{Kind: m.kind, Name: p.name, Per: m.per}, before, after))
+	}
+	return found
+}
+
+func orZeros(samples []float64, side []series, other series) []float64 {
+	if samples != nil {
+		return samples
+	}
+	n := len(measure{"total", other.Per}.of(side)[0].Samples)
+	if other.Idle && other.Per == "step" {
+		n--
+	}
+	return make([]float64, n)
+}
+
+type seriesPair struct {
+	name          string
+	before, after series
+}
+
+// pairUp matches by name. A benchmark's configuration counts only where a side has several, so
+// that one configuration can be compared with another.
+func pairUp(before, after []series) (pairs []seriesPair) {
+	varies, places := map[string]bool{}, map[string]int{}
+	for _, side := range [][]series{before, after} {
+		for i := 1; i < len(side); i++ {
+			varies[side[i].Name] = varies[side[i].Name] || side[i].Name == side[i-1].Name
+		}
+	}
+	for i, s := range slices.Concat(before, after) {
+		name := s.Name
+		if varies[name] {
+			name += " " + s.Variant
+		}
+		if _, known := places[name]; !known {
+			places[name], pairs = len(pairs), append(pairs, seriesPair{name: name})
+		}
+		if p := &pairs[places[name]]; i < len(before) {
+			p.before = s
+		} else {
+			p.after = s
+		}
+	}
+	return pairs
+}
+
+func change(c schemas.Change, before, after []float64) schemas.Change {
+	a, b := benchmath.NewSample(before, &benchmath.DefaultThresholds), benchmath.NewSample(after, &benchmath.DefaultThresholds)
+	if c.Before, c.After = estimate(a), estimate(b); c.Before == nil || c.After == nil {
+		return c
+	}
+	if c.Before.MedianNS > 0 {
+		c.ChangePct = schemas.Some(100 * (c.After.MedianNS/c.Before.MedianNS - 1))
+	}
+	// Even samples that do not overlap at all come about by chance in 2 of so many orders.
+	orders := 1.0
+	for i := range min(len(before), len(after), fewestSteps) {
+		orders *= float64(len(before)+len(after)-i) / float64(i+1)
+	}
+	if test := benchmath.AssumeNothing.Compare(a, b); 2/orders <= test.Alpha && min(len(before), len(after)) > 1 {
+		c.P, c.Significant = schemas.Some(test.P), test.P <= test.Alpha
+	}
+	return c
+}
+
+func estimate(sample *benchmath.Sample) *schemas.Estimate {
+	if len(sample.Values) == 0 {
+		return nil
+	}
+	summary := benchmath.AssumeNothing.Summary(sample, 0.95)
+	e := &schemas.Estimate{MedianNS: summary.Center, Samples: len(sample.Values)}
+	if !math.IsInf(summary.Lo, 0) && !math.IsInf(summary.Hi, 0) {
+		e.LowNS, e.HighNS = schemas.Some(summary.Lo), schemas.Some(summary.Hi)
+	}
+	return e
+}

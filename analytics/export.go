@@ -1,0 +1,198 @@
+package analytics
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/convert"
+	"github.com/gpudyno/gpudyno/analytics/internal/guard"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// Export makes a file in scratch, a folder that db may write to. The file comes open at its
+// start and without a name, so closing it frees it.
+func Export(ctx context.Context, db *sql.DB, scratch string, request schemas.Export) (*os.File, error) {
+	s, err := takeSnapshot(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	e := exporter{snapshot: s, Export: request}
+	if e.dir, err = os.MkdirTemp(scratch, ""); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(e.dir)
+	path := filepath.Join(e.dir, "export")
+	if err := e.write(ctx, path); err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
+type exporter struct {
+	*snapshot
+	schemas.Export
+	dir string
+}
+
+func (e exporter) write(ctx context.Context, path string) error {
+	queries, err := e.queries(ctx)
+	if err != nil {
+		return err
+	}
+	switch query, one := queries[cmp.Or(strings.ToLower(e.Table), resultTable)]; {
+	case e.Format == schemas.ExportChrome:
+		return e.chrome(ctx, path)
+	case e.Format == schemas.ExportDuckDB:
+		return e.database(ctx, queries, path)
+	case !slices.Contains([]schemas.ExportFormat{schemas.ExportCSV, schemas.ExportParquet, schemas.ExportArrow}, e.Format):
+		return refuse("no format is called %q; these are: chrome, parquet, csv, arrow, duckdb", e.Format)
+	case !one:
+		return refuse("a %s file holds one table; name a table or give a query", e.Format)
+	case e.Format == schemas.ExportCSV:
+		return e.copy(ctx, query, path, "FORMAT csv", csvColumn)
+	case e.Format == schemas.ExportParquet:
+		return e.parquet(ctx, query, path)
+	default:
+		if err := e.copy(ctx, query, path+".parquet", "FORMAT parquet", arrowColumn); err != nil {
+			return err
+		}
+		return create(path, func(out *os.File) error { return convert.Arrow(ctx, out, path+".parquet") })
+	}
+}
+
+// resultTable is what a query's result is called in a DuckDB file.
+const resultTable = "result"
+
+// queries checks the request, and gives the query of each table that it asks for.
+func (e exporter) queries(ctx context.Context) (map[string]string, error) {
+	switch {
+	case e.Format == schemas.ExportChrome && (e.Run == "" || e.Table != "" || e.SQL != ""):
+		return nil, refuse("a Chrome trace is of one whole run; name a run, and no table or query")
+	case e.SQL != "" && (e.Run != "" || e.Table != ""):
+		return nil, refuse("give a query, or a run and a table, not both")
+	case e.SQL != "":
+		if err := guard.Check(ctx, e.tx, e.SQL); err != nil {
+			return nil, badRequest{err}
+		}
+		return map[string]string{resultTable: e.SQL}, nil
+	}
+	tables, where := []string{"runs"}, ""
+	for _, table := range schemas.Tables() {
+		tables = append(tables, table.Name)
+	}
+	if e.Run == "" {
+		tables = append(tables, "rejected_messages")
+	} else {
+		runs, err := e.choose(ctx, schemas.Scope{Runs: []string{e.Run}})
+		if err != nil {
+			return nil, err
+		}
+		where = " WHERE run_id = " + quoteText(runs[0].RunID.String())
+	}
+	if table := strings.ToLower(e.Table); slices.Contains(tables, table) {
+		tables = []string{table}
+	} else if table != "" {
+		return nil, refuse("no table is called %q; these are: %s", e.Table, strings.Join(tables, ", "))
+	}
+	queries := map[string]string{}
+	for _, table := range tables {
+		queries[table] = "FROM " + table + where
+	}
+	return queries, nil
+}
+
+func (e exporter) chrome(ctx context.Context, path string) error {
+	if err := e.copy(ctx, load("chrome_events").standalone(e.given), path+".lines", "FORMAT json", exactColumn); err != nil {
+		return err
+	}
+	err := create(path, func(out *os.File) error { return convert.Chrome(out, path+".lines") })
+	if errors.Is(err, convert.ErrEmpty) {
+		return refuse("run %s has no timeline; export it as Parquet, CSV, Arrow or DuckDB", e.Run)
+	}
+	return err
+}
+
+func (e exporter) database(ctx context.Context, queries map[string]string, path string) error {
+	parts := map[string]string{}
+	for table, query := range queries {
+		parts[table] = filepath.Join(e.dir, table+".parquet")
+		if err := e.parquet(ctx, query, parts[table]); err != nil {
+			return err
+		}
+	}
+	return convert.DuckDB(ctx, path, parts)
+}
+
+func (e exporter) parquet(ctx context.Context, query, path string) error {
+	return e.copy(ctx, query, path, "FORMAT parquet, COMPRESSION zstd", exactColumn)
+}
+
+// column is a row of DESCRIBE.
+type column struct {
+	Name string `json:"column_name"`
+	Type string `json:"column_type"`
+}
+
+// copy writes a query's result, each column as the expression that as gives.
+func (e exporter) copy(ctx context.Context, query, path, options string, as func(column) string) error {
+	from := "FROM query(" + quoteText(query) + ")"
+	columns, err := decodeRows[column](ctx, e.snapshot, "DESCRIBE "+from)
+	if err == nil {
+		expressions := make([]string, len(columns))
+		for i, c := range columns {
+			expressions[i] = as(c)
+		}
+		_, err = e.tx.ExecContext(ctx, fmt.Sprintf("COPY (SELECT %s %s) TO %s (%s)", strings.Join(expressions, ", "), from, quoteText(path), options))
+	}
+	if err != nil && e.SQL != "" {
+		return badRequest{withoutWrapper(err)}
+	}
+	return err
+}
+
+// exactColumn keeps a sum exact, which Parquet would hold as a double.
+func exactColumn(c column) string {
+	if c.Type == "HUGEINT" {
+		return fmt.Sprintf("%s::DECIMAL(38) AS %[1]s", quoteName(c.Name))
+	}
+	return quoteName(c.Name)
+}
+
+// arrowColumn keeps JSON as text, which would arrive as bytes.
+func arrowColumn(c column) string {
+	if c.Type == "JSON" {
+		return fmt.Sprintf("%s::VARCHAR AS %[1]s", quoteName(c.Name))
+	}
+	return exactColumn(c)
+}
+
+var (
+	numberType = regexp.MustCompile(`^(\w*INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]*\))$`)
+	formula    = regexp.MustCompile(`^[-=+@\t\r]`)
+)
+
+// csvColumn keeps a spreadsheet from taking text for a formula.
+func csvColumn(c column) string {
+	value := quoteName(c.Name)
+	if !numberType.MatchString(c.Type) {
+		value = fmt.Sprintf(`regexp_replace(%s::VARCHAR, %s, '''\0')`, value, quoteText(formula.String()))
+	}
+	return value + " AS " + quoteName(formula.ReplaceAllString(c.Name, "'$0"))
+}
+
+func create(path string, write func(*os.File) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(file), file.Close())
+}

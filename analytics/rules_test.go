@@ -1,0 +1,218 @@
+package analytics_test
+
+import (
+	"database/sql"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/importer"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+type ranks = []func(*timeline)
+
+// pause is two kernels of 1 ms, the second launched so long after the first has ended.
+func pause(length int64, meanwhile func(*timeline)) ranks {
+	return ranks{func(l *timeline) {
+		l.kernel("a", 0, 0, 1000)
+		meanwhile(l)
+		l.kernel("b", 990+length, 1000+length, 2000+length)
+	}}
+}
+
+func api(name string, start, end int64) func(*timeline) {
+	return func(l *timeline) { l.call(schemas.HostAPI, name, start, end) }
+}
+
+// one is a run of one kernel of 10 ms.
+func one(name string, blocks, threads, registers, sharedBytes int32) ranks {
+	return ranks{func(l *timeline) { sized(l.kernel(name, 0, 0, 10_000), blocks, threads, registers, sharedBytes) }}
+}
+
+func mallocs(n int64) ranks {
+	return ranks{func(l *timeline) {
+		for i := range n + 1 {
+			l.kernel("k", 1000*i, 1000*i+5, 1000*i+500)
+			l.call(schemas.HostAPI, "cudaMalloc", 1000*i+500, 1000*i+1000)
+		}
+	}}
+}
+
+// copyAndCompute copies 50 MB, which takes 1 ms from pinned memory.
+func copyAndCompute(memory string, copyEnd, kernelStart int64) ranks {
+	return ranks{func(l *timeline) {
+		l.memcpy("HtoD", memory, 50e6, 0, copyEnd)
+		l.kernel("k", 0, kernelStart, kernelStart+4000)
+	}}
+}
+
+// allReduces has two ranks take four steps of 1 ms. The one that late names computes for 900 µs, the other for 500.
+func allReduces(late func(step int64) int) (both ranks) {
+	for rank := range 2 {
+		both = append(both, func(l *timeline) {
+			l.steps(4, 1000, func(step, at int64) {
+				done := at + 500
+				if late(step) == rank {
+					done = at + 900
+				}
+				l.kernel("k", at, at, done)
+				l.kernel("ncclDevKernel_AllReduce", at+10, done, at+1000)
+			})
+		})
+	}
+	return both
+}
+
+func collective(start int64) ranks {
+	return ranks{func(l *timeline) {
+		l.kernel("k", 0, 0, 3000)
+		l.kernel("multimem_all_reduce_kernel", 0, start, start+1000)
+	}}
+}
+
+func deviceCopy(length int64) ranks {
+	return ranks{func(l *timeline) { l.memcpy("DtoD", "", 335e6, 0, length) }}
+}
+
+func TestEachRuleFiresAndItsNearMissStaysQuiet(t *testing.T) {
+	c := hubtest.Open(t)
+	loading := func(l *timeline) { l.call(schemas.HostAnnotation, "next_batch", 10, 2900) }
+	sgemm := "sm80_xmma_gemm_f32f32_f32f32_f32_nn"
+	cases := []struct {
+		rule        string
+		savingPct   float64
+		evidence    string
+		fires, miss ranks
+	}{
+		{"input_stall", 49.75, "`next_batch`", pause(2000, loading), pause(2000, func(l *timeline) { loading(l); api("cuLibraryLoadData", 20, 2980)(l) })},
+		{"host_sync", 20, "`cudaStreamSynchronize`", pause(500, api("cudaStreamSynchronize", 10, 1005)), pause(500, api("cudaStreamSynchronize", 700, 710))},
+		{"launch_bound", 20, "`b`", pause(500, api("cudaLaunchKernel", 700, 710)), ranks{func(l *timeline) { l.kernel("a", 0, 0, 1000); l.kernel("b", 10, 1500, 2500) }}},
+		{"alloc_churn", 42.9, "`cudaMalloc`", mallocs(3), mallocs(2)},
+		{"pageable_copy", 50, "8.33 GB/s", copyAndCompute("pageable", 6000, 6000), copyAndCompute("pinned", 6000, 6000)},
+		{"exposed_copy", 20, "50.0 MB", copyAndCompute("pinned", 1000, 1000), copyAndCompute("pinned", 1000, 50)},
+		{"exposed_communication", 25, "`multimem_all_reduce_kernel`", collective(3000), collective(2050)},
+		{"straggler", 20, "rank 1, device 0 on node1", allReduces(func(int64) int { return 1 }), allReduces(func(step int64) int { return int(step % 2) })},
+		{"small_grid", 89.85, "16 blocks of 1024 threads on 132 SMs", one("k", 16, 1024, 32, 0), one("k", 264, 1024, 32, 0)},
+		{"small_blocks", 79.1, "only 8 threads", one("k", 4096*8, 8, 32, 0), one("k", 4096*8, 64, 32, 0)},
+		{"low_occupancy", 79.1, "limited by shared memory", one("k", 4096, 256, 32, 120_000), one("k", 4096, 256, 32, 110_000)},
+		{"low_occupancy", 17, "limited by registers", one("k", 4096, 256, 255, 0), one("flash_fwd_kernel", 4096, 256, 255, 0)},
+		{"no_tensor_cores", 86.4, "7.38 times", one(sgemm, 4096, 256, 32, 0), one(strings.Replace(sgemm, "_f32f32_f32_", "_tf32f32_f32_", 1), 4096, 256, 32, 0)},
+		{"low_bandwidth", 0, "39.2% of the peak", deviceCopy(510), deviceCopy(490)},
+		{"low_utilization", 0, "79.4%", pause(520, api("x", 0, 1)), pause(500, api("x", 0, 1))},
+	}
+	var findings []schemas.Finding
+	for i, test := range cases {
+		name := fmt.Sprint(test.rule, " ", i)
+		if finding, fired := findingOf(report(t, c, store(t, c, name+"'s miss", test.miss...)), test.rule); fired {
+			t.Errorf("%s: the near miss gives %s", name, finding.Evidence)
+		}
+		finding, fired := findingOf(report(t, c, store(t, c, name+"'s hit", test.fires...)), test.rule)
+		if !fired || math.Abs(finding.SavingPct.V-test.savingPct) > 0.1 || finding.SavingPct.Valid != (test.savingPct > 0) || !strings.Contains(finding.Evidence, test.evidence) {
+			t.Fatalf("%s: want %v%% and %q, got %v and %q", name, test.savingPct, test.evidence, finding.SavingPct, finding.Evidence)
+		}
+		findings = append(findings, finding)
+	}
+	plain := plainDuckDB(t, c)
+	for _, finding := range findings {
+		var rows int
+		if err := plain.QueryRowContext(t.Context(), "SELECT count(*) FROM ("+finding.SQL+")").Scan(&rows); err != nil || rows == 0 {
+			t.Errorf("%s: on an export its query gives %d rows, %v", finding.Rule, rows, err)
+		}
+	}
+	files, _ := filepath.Glob("sql/rules/*.sql")
+	for _, file := range files {
+		if !slices.ContainsFunc(findings, func(f schemas.Finding) bool { return f.Rule+".sql" == filepath.Base(file) }) {
+			t.Errorf("%s has no case", file)
+		}
+	}
+}
+
+func findingOf(r schemas.Report, rule string) (schemas.Finding, bool) {
+	if i := slices.IndexFunc(r.Findings, func(f schemas.Finding) bool { return f.Rule == rule }); i >= 0 {
+		return r.Findings[i], true
+	}
+	return schemas.Finding{}, false
+}
+
+func plainDuckDB(t *testing.T, c *client.Client) *sql.DB {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "export.duckdb")
+	hubtest.Must(t, os.WriteFile(path, export(t, c, schemas.Export{Format: schemas.ExportDuckDB}), 0o600))
+	db, err := sql.Open("duckdb", path)
+	hubtest.Must(t, err)
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func TestSyncIsBlamedForLaterGapsAsFarAsItsWaitWouldHaveCoveredThem(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, store(t, c, "r", func(l *timeline) {
+		l.kernel("long", 0, 0, 1000)
+		api("cudaStreamSynchronize", 700, 1005)(l)
+		for at := int64(1100); at < 2100; at += 110 {
+			l.kernel("short", at-10, at, at+10)
+		}
+	}))
+	if idle := r.Devices[0].IdleNS; idle["host_sync"] != 300_000 || idle["launch_bound"] != 700_000 {
+		t.Errorf("idle time is %v", idle)
+	}
+}
+
+func TestNoTimeIsPromisedTwice(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, store(t, c, "r", allReduces(func(int64) int { return 1 })...))
+	if exposed, _ := findingOf(r, "exposed_communication"); exposed.SavingPct.V != 10 || r.Score.V != 70 {
+		t.Errorf("30%% of the span is collectives, but the score is %v and %v%% is exposed", r.Score, exposed.SavingPct)
+	}
+	if s := r.Steps[1]; len(r.Steps) != 4 || s.Step != 4 || s.DurationNS != 1e6 || s.Rank != some32(1) || s.BehindNS != some64(400_000) {
+		t.Errorf("steps are %+v", r.Steps)
+	}
+	if r = report(t, c, store(t, c, "all at once", one("sgemm", 8, 8, 255, 200_000)...)); len(r.Findings) != 1 {
+		t.Errorf("one kernel has %d findings", len(r.Findings))
+	}
+}
+
+func importRecording(t *testing.T, c *client.Client, name string) schemas.Report {
+	t.Helper()
+	path := "testdata/h200/" + name + ".json.gz"
+	_, err := importer.Import(t.Context(), c, []importer.File{{Path: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }}}, importer.Options{Run: name})
+	hubtest.Must(t, err)
+	return report(t, c, schemas.Scope{Runs: []string{name}})
+}
+
+// The recordings are those of examples/faults.py. With -v this prints the figures of docs/rules.md.
+func TestPredictionsMatchWhatRealFixesGained(t *testing.T) {
+	c := hubtest.Open(t)
+	for _, name := range []string{
+		"input_stall", "launch_bound", "alloc_churn", "pageable_copy", "exposed_copy", "small_grid", "small_blocks", "low_occupancy",
+		"no_tensor_cores-matrices", "no_tensor_cores-convolutions", "low_bandwidth", "host_sync",
+	} {
+		rule, _, _ := strings.Cut(name, "-")
+		before, after := importRecording(t, c, name), importRecording(t, c, name+".fixed")
+		gained := 100 - 100*float64(after.Devices[0].SpanNS)/float64(before.Devices[0].SpanNS)
+		finding, fired := findingOf(before, rule)
+		t.Logf("%s: predicted %.1f, measured %.1f", name, finding.SavingPct.V, gained)
+		// The fix of host_sync also launches fewer kernels, and low_bandwidth predicts nothing.
+		if judged := rule != "host_sync" && rule != "low_bandwidth"; !fired || judged && (before.Findings[0].Rule != rule || math.Abs(finding.SavingPct.V-gained) > 10) {
+			t.Errorf("%s: the fix gained %.1f%%, and the report says: %s", name, gained, before.Summary)
+		}
+		if left, fired := findingOf(after, rule); fired && (!left.SavingPct.Valid || left.SavingPct.V > 6) {
+			t.Errorf("%s: after the fix: %s", name, left.Evidence)
+		}
+		var total int64
+		for _, share := range before.Time {
+			total += share.TotalNS
+		}
+		if total != before.Devices[0].SpanNS {
+			t.Errorf("%s: the shares add up to %d of %d ns", name, total, before.Devices[0].SpanNS)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+-- Which GPU calls did the processes that use each GPU make, on any thread? Quick calls that only
+-- ask, such as a watchdog's polling, are left out.
+--
+-- Reads: gpu_sources, ops
+-- Parameters:
+--   $long_call_ns = 1000000  a launch or query takes microseconds; one this long loads code, compiles, or sets up a context
+--   $min_copy_bytes = 65536  a smaller copy costs its latency, whatever the memory
+-- Columns:
+--   gpu                      as in gpus
+--   source_id                as in host_ops
+--   pid                      as in host_ops
+--   name                     as in host_ops
+--   external_id              as in host_ops
+--   start_ns                 as in host_ops
+--   end_ns                   as in host_ops
+--   role                     'profiler', 'alloc', 'free', 'staging' (of pageable memory), 'sync', 'driver' or 'launch'
+--   lost                     whether it launched a kernel of which there is no record
+WITH recorded AS (
+    SELECT source_id, kind, name, pid, correlation, external_id, start_ns, end_ns
+    FROM host_ops SEMI JOIN gpu_sources USING (source_id)
+    -- CUPTI files a full launch queue under overhead, though the GPU is what the host waits for.
+    WHERE kind = 'api' OR (kind = 'overhead' AND name <> 'Command Buffer Full')
+), launches AS (
+    SELECT source_id, correlation, min(gpu) AS gpu, min(direction) AS direction, min(host_memory) AS host_memory, max(bytes) AS bytes
+    FROM ops
+    GROUP BY ALL
+), matched AS (
+    SELECT recorded.*, gpu AS target, direction, host_memory, bytes FROM recorded LEFT JOIN launches USING (source_id, correlation)
+), roles AS (
+    SELECT name, CASE
+            WHEN regexp_matches(name, 'Malloc|Alloc|MemCreate|MemMap|MemSetAccess|HostRegister') THEN 'alloc'
+            WHEN regexp_matches(name, 'Free|MemRelease|MemUnmap|HostUnregister') THEN 'free'
+            WHEN regexp_matches(name, 'Synchronize') OR (name LIKE '%Memcpy%' AND name NOT LIKE '%Async%') THEN 'sync'
+            WHEN regexp_matches(name, 'Launch|Memcpy|Memset') THEN 'launch'
+        END AS usual_role
+    FROM (SELECT DISTINCT name FROM recorded)
+)
+SELECT gpu, matched.source_id, users.pid, name, external_id, start_ns, end_ns,
+    CASE
+        WHEN kind = 'overhead' THEN 'profiler'
+        WHEN host_memory = 'pageable' AND direction = 'HtoD' AND bytes >= $min_copy_bytes THEN 'staging'
+        WHEN host_memory = 'pageable' AND direction = 'DtoH' THEN 'sync' -- such a copy returns only when it is done
+        WHEN coalesce(usual_role, 'launch') = 'launch' AND end_ns - start_ns >= $long_call_ns AND name NOT LIKE '%GraphLaunch%' THEN 'driver'
+        WHEN usual_role = 'free' AND end_ns - start_ns >= 250 * $long_call_ns THEN 'driver' -- libraries start up with cudaFree(0)
+        ELSE usual_role
+    END AS role,
+    target IS NULL AND name LIKE '%Launch%Kernel%' AS lost
+FROM matched
+JOIN roles USING (name)
+JOIN (SELECT DISTINCT target AS gpu, source_id, pid FROM matched WHERE target IS NOT NULL) AS users
+    ON users.source_id = matched.source_id AND (users.pid IS NOT DISTINCT FROM matched.pid OR (kind = 'overhead' AND coalesce(matched.pid, 0) <= 0))
+WHERE role IS NOT NULL

@@ -1,0 +1,28 @@
+-- Do collectives run while the GPU computes nothing? The saving is that time, less the wait for a straggler,
+-- and at most the compute that hides none yet. It is an upper bound, as the next kernel may need the result.
+--
+-- Reads: names, exposed_ops, device_time, waits
+-- Summary: up to {saving_pct} of this run is collectives with no compute beside them; overlap the two
+-- Evidence:
+--   Collectives ran for {sum:communication_ns} with no other kernel, most of all `{kernel}`. On the worst GPU, compute hides {overlap_pct} of them.
+-- Action:
+--   Start collectives earlier and wait later: async_op=True, smaller DDP buckets, FSDP prefetching, or asynchronous tensor
+--   parallelism. Or send less, with gradient accumulation under no_sync() or 16-bit gradients.
+-- Columns:
+--   rank              rank, if known
+--   device            the source's number for the GPU
+--   kernel            the collective that ran alone the longest
+--   communication_ns  as in device_time
+--   overlap_pct       as in device_time
+--   saving_ns         the saving
+WITH longest AS (
+    SELECT gpu, arg_max(name_id, ns) AS name_id
+    FROM (SELECT gpu, name_id, sum(alone_ns) AS ns FROM exposed_ops WHERE work = 'communication' GROUP BY ALL)
+    GROUP BY gpu
+), waiting AS (
+    SELECT gpu, sum(wait_ns) AS wait_ns FROM waits GROUP BY gpu
+)
+SELECT rank, device, names.name AS kernel, communication_ns, overlap_pct, least(communication_ns - coalesce(wait_ns, 0), compute_ns - hidden_ns)::BIGINT AS saving_ns
+FROM device_time LEFT JOIN longest USING (gpu) LEFT JOIN names USING (name_id) LEFT JOIN waiting USING (gpu)
+WHERE communication_ns > 0
+ORDER BY saving_ns DESC, gpu

@@ -1,0 +1,43 @@
+-- Did the GPU run dry while the host was busy with something else, such as loading the next batch?
+-- The saving is the idle time in which no thread made a GPU call for $stall_ns. Names only label it.
+--
+-- Reads: gpu_sources, gaps, idle_time
+-- Summary: {saving_pct} of this run is the GPU waiting for {culprit}; overlap or prefetch it
+-- Evidence:
+--   The GPU sat idle for {sum:saving_ns} in {sum:stalls} stalls in which the host made no GPU call.
+--   {saving_ns} of that was in `{activity}`, the longest stall being {longest_ns}.
+-- Action:
+--   Do this work in other processes or threads while the GPU runs. For a DataLoader, raise num_workers and set
+--   pin_memory=True and persistent_workers=True.
+--   {hint}
+-- Parameters:
+--   $stall_ns   as in idle_time
+-- Columns:
+--   activity    the innermost annotation, else Python frame, else operator that covers half of a stall; NULL if none, and beyond the 200 longest
+--   culprit     the same in words
+--   hint        how to get a name, where there is none
+--   stalls      how many
+--   longest_ns  the longest
+--   saving_ns   their summed time
+WITH stalls AS (
+    SELECT gap, source_id, min(i.start_ns) AS from_ns, max(i.end_ns) AS to_ns, sum(i.end_ns - i.start_ns) AS ns
+    FROM idle_time AS i JOIN gaps USING (gap)
+    WHERE cause = 'input_stall'
+    GROUP BY ALL
+), covers AS (
+    SELECT source_id, kind, name, start_ns, end_ns, duration_ns
+    FROM host_ops SEMI JOIN gpu_sources USING (source_id)
+    WHERE duration_ns >= $stall_ns / 2 AND kind IN ('annotation', 'python', 'operator') AND name NOT LIKE 'ProfilerStep#%' AND name NOT LIKE '<built-in%'
+), labels AS (
+    -- What outlasts a stall many times over is a whole epoch, or a thread that sleeps.
+    SELECT gap, first(name ORDER BY list_position(['annotation', 'python', 'operator'], kind), duration_ns, name) AS activity
+    FROM (FROM stalls ORDER BY ns DESC, from_ns LIMIT 200) JOIN covers USING (source_id)
+    WHERE 2 * (least(end_ns, to_ns) - greatest(start_ns, from_ns)) >= to_ns - from_ns AND duration_ns <= 100 * greatest($stall_ns, to_ns - from_ns)
+    GROUP BY gap
+)
+SELECT activity, coalesce('`' || activity || '`', 'work on the host') AS culprit,
+    CASE WHEN activity IS NULL THEN 'To see what it is, wrap the suspects in torch.profiler.record_function or an NVTX range.' END AS hint,
+    count(*) AS stalls, max(ns)::BIGINT AS longest_ns, sum(ns)::BIGINT AS saving_ns
+FROM stalls LEFT JOIN labels USING (gap)
+GROUP BY activity
+ORDER BY saving_ns DESC, activity

@@ -1,0 +1,27 @@
+-- Do registers or shared memory leave room for too few threads to hide latency? Matrix and attention kernels
+-- make that trade by design, and are left out. The saving is what the others would gain while they run alone.
+--
+-- Reads: launches
+-- Summary: {saving_pct} of this run is lost to low occupancy in `{kernel}`; cut its {limited_by}
+-- Evidence:
+--   `{kernel}` ran {calls} times, for {mean_ns} each, at {occupancy_pct} occupancy, limited by {limited_by}.
+--   A block has {threads} threads of {registers} registers, and {shared_bytes} of shared memory.
+-- Action:
+--   Let more blocks fit on an SM: use smaller tiles of shared memory, more threads for each tile, or __launch_bounds__ to cap registers.
+--   `gpudyno tune` weighs these against each other.
+-- Columns:
+--   kernel         as in launches
+--   threads        as in launches
+--   registers      as in launches
+--   shared_bytes   as in launches
+--   limited_by     as in launches
+--   occupancy_pct  as in launches
+--   calls          as in launches
+--   mean_ns        as in launches
+--   saving_ns      the saving
+SELECT kernel, threads, registers, shared_bytes, limited_by, occupancy_pct, sum(calls)::BIGINT AS calls, avg(mean_ns) AS mean_ns, sum(gainable_ns * (1 - speed))::BIGINT AS saving_ns
+FROM launches
+WHERE rule = 'low_occupancy'
+GROUP BY ALL
+HAVING saving_ns > 0
+ORDER BY saving_ns DESC, kernel, threads, registers

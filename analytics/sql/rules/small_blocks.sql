@@ -1,0 +1,23 @@
+-- Are blocks so small that they leave lanes of a warp empty, hit the SM's limit on blocks, or take longer to
+-- dispatch than to run? The saving is what they would gain, while they run alone, with full blocks.
+--
+-- Reads: launches
+-- Summary: {saving_pct} of this run is lost to the tiny blocks of `{kernel}`; use 256 threads
+-- Evidence:
+--   `{kernel}` ran {calls} times, for {mean_ns} each, as {blocks} blocks of only {threads} threads, which fill {occupancy_pct} of an SM.
+-- Action:
+--   Use 128 to 256 threads a block, in whole warps. `gpudyno tune` finds the best size.
+-- Columns:
+--   kernel         as in launches
+--   blocks         as in launches
+--   threads        as in launches
+--   occupancy_pct  as in launches
+--   calls          as in launches
+--   mean_ns        as in launches
+--   saving_ns      the saving
+SELECT kernel, blocks, threads, occupancy_pct, sum(calls)::BIGINT AS calls, avg(mean_ns) AS mean_ns, sum(gainable_ns * (1 - speed))::BIGINT AS saving_ns
+FROM launches
+WHERE rule = 'small_blocks'
+GROUP BY ALL
+HAVING saving_ns > 0
+ORDER BY saving_ns DESC, kernel, blocks, threads

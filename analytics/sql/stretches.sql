@@ -1,0 +1,34 @@
+-- What was running at each moment? The stretches of a GPU tile its span, and in each the same ops run.
+--
+-- Reads: ops
+-- Parameters:
+--   $from_ns       start of the window, or NULL
+--   $to_ns         end of the window, or NULL
+-- Columns:
+--   gpu            as in gpus
+--   start_ns       start
+--   end_ns         end
+--   work           'compute' if any runs, else 'communication', else 'copy'; NULL while idle
+--   communicating  whether a collective runs, hidden or not
+--   only_op        the op, if it is the only one running
+--   next_op        while idle, the op that ends the gap
+WITH edges AS (
+    -- One running sum counts the three kinds of work, in 20 bits each.
+    SELECT gpu, unnest([start_ns, end_ns]) AS at_ns, unnest([1, -1]) AS sign, op,
+        1::BIGINT << CASE work WHEN 'compute' THEN 40 WHEN 'communication' THEN 20 ELSE 0 END AS weight
+    FROM ops
+    UNION ALL
+    SELECT gpu, unnest([$from_ns::BIGINT, $to_ns::BIGINT]), 0, 0, 0 FROM (SELECT DISTINCT gpu FROM ops WHERE $from_ns::BIGINT IS NOT NULL)
+), swept AS (
+    SELECT gpu, at_ns AS start_ns, lead(at_ns) OVER so_far AS end_ns, (sum(sign * weight) OVER so_far)::BIGINT AS running,
+        (sum(sign * op) OVER so_far)::BIGINT AS summed_ops, lead(op) OVER so_far AS following
+    FROM edges
+    WINDOW so_far AS (PARTITION BY gpu ORDER BY at_ns, op DESC ROWS UNBOUNDED PRECEDING)
+)
+SELECT gpu, start_ns, end_ns,
+    CASE WHEN running >= 1::BIGINT << 40 THEN 'compute' WHEN running >= 1 << 20 THEN 'communication' WHEN running > 0 THEN 'copy' END AS work,
+    (running >> 20) % (1 << 20) > 0 AS communicating,
+    CASE WHEN running IN (1, 1 << 20, 1::BIGINT << 40) THEN summed_ops END AS only_op,
+    CASE WHEN running = 0 THEN following END AS next_op
+FROM swept
+WHERE end_ns > start_ns

@@ -1,0 +1,71 @@
+package analytics_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const wording = "-- Evidence: seen\n-- Action: act\n"
+
+func TestUsersRulesSeeTheScopeAndShareTheScore(t *testing.T) {
+	c := hubtest.Open(t)
+	store(t, c, "other", one("other", 4096, 256, 32, 0)...)
+	request := schemas.Analysis{Scope: store(t, c, "r", pause(500, api("cudaLaunchKernel", 700, 710))...), Rules: []schemas.Rule{{Name: "long", SQL: `
+-- Which kernels are long?
+-- Evidence:
+--   {kernel} costs '$5', of {sum:ns_each_ns}.
+--   Never {nothing}.
+-- action: Shorten it.
+--   $long_ns = 2e6
+SELECT name AS kernel, duration_ns AS ns_each_ns, 2 * duration_ns AS saving_ns, NULL AS nothing, '$not_one' AS text
+FROM gpu_ops WHERE duration_ns >= $long_ns ORDER BY name; -- it's done`}}}
+	for longNS, want := range map[float64]string{2e6: "", 1e6: "a costs '$5', of 2.00 ms."} {
+		request.Thresholds = map[string]float64{"long_ns": longNS}
+		r, err := c.Report(t.Context(), request)
+		hubtest.Must(t, err)
+		finding, fired := findingOf(r, "long")
+		if finding.Evidence != want || fired && (finding.SavingPct.V != 80 || r.Score.V != 0 || r.Summary != "80.0% of this run is lost to long.") {
+			t.Fatalf("with %v: %s %+v", longNS, r.Summary, finding)
+		}
+		if fired {
+			hubtest.Expect(t, c, "SELECT kernel, text FROM ("+finding.SQL+")", "a $not_one; b $not_one")
+		}
+	}
+	request.Thresholds = map[string]float64{"min_saving_pct": 21}
+	if r, err := c.Report(t.Context(), request); err != nil || r.Summary != "There is nothing worth fixing." {
+		t.Errorf("got %q, %v", r.Summary, err)
+	}
+}
+
+func TestFaultyRulesAndThresholdsAreNamed(t *testing.T) {
+	c := hubtest.Open(t)
+	scope := store(t, c, "r", one("k", 4096, 256, 32, 0)...)
+	expect := func(request schemas.Analysis, want string) {
+		t.Helper()
+		request.Scope = scope
+		if _, err := c.Report(t.Context(), request); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	for text, want := range map[string]string{
+		"SELECT 1":                                                 "rule mine: the comment at its top needs",
+		wording + "DELETE FROM raw.gpu_ops":                        "read-only",
+		wording + "FROM read_text('x')":                            "not allowed",
+		wording + "SELECT 1\nWHERE WHERE":                          "rule mine: line 4: syntax error",
+		wording + "SELECT nope":                                    `rule mine: Binder Error: Referenced column "nope"`,
+		wording + "SELECT $x":                                      "$x has no value",
+		wording + "SELECT 1 AS x":                                  "needs a column saving_ns",
+		wording + "SELECT 'a' AS saving_ns":                        "not a number",
+		wording + "FROM range(10001)":                              "more than 10000 rows",
+		wording + "--  $stall_ns = 1\nSELECT 1":                    "$stall_ns has another value",
+		"-- Evidence: {x}\n-- Action: a\nSELECT 'LOW' AS priority": "{x} names no column",
+	} {
+		expect(schemas.Analysis{Rules: []schemas.Rule{{Name: "mine", SQL: text}}}, want)
+	}
+	expect(schemas.Analysis{Rules: []schemas.Rule{{Name: "host_sync"}}}, "already a rule")
+	expect(schemas.Analysis{Thresholds: map[string]float64{"nope": 1}}, "min_busy_pct=80")
+	expect(schemas.Analysis{Thresholds: map[string]float64{"stall_ns": -1}}, "must be from 0")
+}

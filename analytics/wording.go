@@ -1,0 +1,91 @@
+package analytics
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
+	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// ruleRow is a row that a rule returned, by column.
+type ruleRow map[string]schemas.JSON
+
+// longestName keeps a name from a trace from filling the report.
+const longestName = 70
+
+var blankPattern = regexp.MustCompile(`\{(sum:)?(\w+)\}`)
+
+// word fills in a template: {column} from the first row, and {sum:column} from all. A line with a
+// NULL in it is left out.
+func word(template []string, rows []ruleRow) (text string, err error) {
+	var kept []string
+	for _, line := range template {
+		whole := true
+		line = blankPattern.ReplaceAllStringFunc(line, func(blank string) string {
+			match := blankPattern.FindStringSubmatch(blank)
+			column := match[2]
+			cell, found := rows[0][column]
+			if !found {
+				err = cmp.Or(err, fmt.Errorf("%s names no column of its result", blank))
+			} else if match[1] != "" {
+				total, failed := sum(rows, column)
+				err = cmp.Or(err, failed)
+				return quantity(column, total)
+			}
+			whole = whole && cell != ""
+			return wordCell(column, cell)
+		})
+		if whole {
+			kept = append(kept, line)
+		}
+	}
+	return strings.Join(kept, " "), err
+}
+
+func sum(rows []ruleRow, column string) (total float64, err error) {
+	for _, row := range rows {
+		x, err := strconv.ParseFloat(cmp.Or(string(row[column]), "0"), 64)
+		if err != nil {
+			return 0, fmt.Errorf("column %s holds %.40s, which is not a number", column, row[column])
+		}
+		total += x
+	}
+	return total, nil
+}
+
+func wordCell(column string, cell schemas.JSON) string {
+	if x, err := strconv.ParseFloat(string(cell), 64); err == nil {
+		return quantity(column, x)
+	}
+	text := cell.String()
+	if column == "kernel" && !strings.HasPrefix(text, "aten::") && !strings.HasPrefix(text, "Mem") {
+		text = kernelname.Readable(text)
+	}
+	if runes := []rune(text); len(runes) > longestName && (column == "kernel" || column == "activity") {
+		return string(runes[:longestName]) + "…"
+	}
+	return text
+}
+
+// quantity writes a number in the unit that ends its column's name.
+func quantity(column string, x float64) string {
+	switch {
+	case strings.HasSuffix(column, "_ns"):
+		return units.Duration(x)
+	case strings.HasSuffix(column, "bytes"):
+		return units.Bytes(x)
+	case strings.HasSuffix(column, "_pct"):
+		return units.Figure(x) + "%"
+	case strings.HasSuffix(column, "gb_per_s"):
+		return units.Figure(x) + " GB/s"
+	case x == math.Trunc(x):
+		return strconv.FormatFloat(x, 'f', 0, 64)
+	}
+	return units.Figure(x)
+}

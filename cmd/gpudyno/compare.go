@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/importer"
+	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/spf13/cobra"
+)
+
+// briefChanges is how many causes, and how many kernels, a comparison shows without --full.
+const briefChanges = 8
+
+func (a *app) compareCommand() *cobra.Command {
+	var full bool
+	var allowedPct float64
+	command := &cobra.Command{
+		Use:   "compare BEFORE AFTER",
+		Short: "Say what got faster or slower between two runs",
+		Long: "Say what got faster or slower between two runs: their benchmark results if both have some, and else their\n" +
+			"steps, causes and kernels. Each is a run's name, or else a path to import.",
+		Example: "  gpudyno compare before.json after.json\n  gpudyno compare main my-branch --fail-on-regression 5",
+		Args:    cobra.ExactArgs(2),
+	}
+	command.RunE = a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
+		if !(allowedPct >= 0) {
+			return errUsage("--fail-on-regression must be a percentage, such as 5")
+		}
+		labels, err := a.runsOf(ctx, hub, args)
+		if err != nil {
+			return err
+		}
+		result, err := hub.Compare(ctx, schemas.Pair{Before: labels[0], After: labels[1]})
+		if err != nil {
+			return err
+		}
+		a.warnOfGaps(result.Notes)
+		err = printResult(a, result, flatChanges(result.Changes), func(p *page) { p.comparison(result, full) })
+		if err != nil || !command.Flags().Changed("fail-on-regression") {
+			return err
+		}
+		return a.gate(result.Changes, allowedPct)
+	})
+	command.Flags().BoolVar(&full, "full", false, "list every cause and kernel")
+	command.Flags().Float64Var(&allowedPct, "fail-on-regression", 0, "exit 3 if the step, the span or a benchmark is slower by more than this `percent`")
+	return command
+}
+
+// runsOf gives the run that each word names, importing a word that is only a path.
+func (a *app) runsOf(ctx context.Context, hub *client.Client, words []string) ([]string, error) {
+	runs, err := hub.Runs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	labels := slices.Clone(words)
+	for i, word := range words {
+		if _, err := os.Stat(word); err != nil || slices.ContainsFunc(runs, func(r schemas.Run) bool { return r.Run == word }) {
+			continue
+		}
+		files, err := a.importAll(ctx, hub, []string{word}, importer.Options{})
+		if err != nil {
+			return nil, err
+		}
+		labels[i] = files[0].Run
+	}
+	return labels, nil
+}
+
+func (a *app) gate(changes []schemas.Change, allowedPct float64) error {
+	for _, c := range changes {
+		if c.Kind != "total" && c.Kind != "benchmark" {
+			continue
+		}
+		if c.After == nil {
+			a.log.Warn(c.Name + " has no result in the second run, and is not judged")
+		}
+		if c.ChangePct.V <= allowedPct || c.P.Valid && !c.Significant {
+			continue
+		}
+		if !c.P.Valid {
+			a.log.Warn("the samples of " + c.Name + " are too few for a test, so the plain difference counts")
+		}
+		return tripped{fmt.Errorf("%s is %s slower", c.Name, figure(c.ChangePct, "%"))}
+	}
+	return nil
+}
+
+// flatChange is a Change as a row of CSV.
+type flatChange struct {
+	Kind        string               `json:"kind"`
+	Name        string               `json:"name"`
+	Per         string               `json:"per"`
+	BeforeNS    schemas.Opt[float64] `json:"before_ns"`
+	AfterNS     schemas.Opt[float64] `json:"after_ns"`
+	ChangePct   schemas.Opt[float64] `json:"change_pct"`
+	P           schemas.Opt[float64] `json:"p"`
+	Significant bool                 `json:"significant"`
+}
+
+func flatChanges(changes []schemas.Change) (rows []flatChange) {
+	median := func(e *schemas.Estimate) (ns schemas.Opt[float64]) {
+		if e != nil {
+			ns = schemas.Some(e.MedianNS)
+		}
+		return ns
+	}
+	for _, c := range changes {
+		rows = append(rows, flatChange{c.Kind, c.Name, c.Per, median(c.Before), median(c.After), c.ChangePct, c.P, c.Significant})
+	}
+	return rows
+}
+
+func (p *page) comparison(result schemas.Comparison, full bool) {
+	p.line("Before: " + result.Before)
+	p.line("After:  " + result.After)
+	var rows [][]string
+	for _, kind := range []string{"benchmark", "total", "cause", "kernel"} {
+		changes := slices.DeleteFunc(slices.Clone(result.Changes), func(c schemas.Change) bool { return c.Kind != kind })
+		if len(changes) == 0 {
+			continue
+		}
+		rows = append(rows, nil, []string{strings.ToUpper(kind + ", each " + changes[0].Per), "BEFORE", "AFTER", "CHANGE", "TEST"})
+		shown := head(changes, briefChanges, full || kind == "benchmark")
+		for _, c := range shown {
+			change, test := verdict(c)
+			if kind == "kernel" {
+				c.Name = shorten(c.Name, nameWidth)
+			}
+			rows = append(rows, []string{c.Name, interval(c.Before), interval(c.After), change, test})
+		}
+		if len(shown) < len(changes) {
+			rows = append(rows, []string{fmt.Sprintf("%d more with --full", len(changes)-len(shown))})
+		}
+	}
+	p.table("lrrrl", rows...)
+	p.line("")
+	p.paragraph("", "Times are medians, with a 95% interval from six samples on. A ~ is no significant change (Mann-Whitney U, 5%); one in brackets could not be tested.")
+}
+
+func interval(e *schemas.Estimate) string {
+	switch {
+	case e == nil:
+		return missing
+	case !e.LowNS.Valid || e.MedianNS == 0:
+		return units.Duration(e.MedianNS)
+	}
+	return fmt.Sprintf("%s ±%.0f%%", units.Duration(e.MedianNS), 100*max(e.HighNS.V-e.MedianNS, e.MedianNS-e.LowNS.V)/e.MedianNS)
+}
+
+func verdict(c schemas.Change) (change, test string) {
+	if c.After == nil {
+		return "gone", ""
+	}
+	if c.Before == nil {
+		return "new", ""
+	}
+	test = fmt.Sprintf("n=%d+%d", c.Before.Samples, c.After.Samples)
+	if c.ChangePct.Valid {
+		change = fmt.Sprintf("%+.1f%%", c.ChangePct.V)
+	} else if c.After.MedianNS > 0 {
+		change = "new"
+	}
+	if !c.P.Valid {
+		return "(" + cmp.Or(change, "same") + ")", test
+	}
+	if !c.Significant {
+		change = "~"
+	}
+	return change, fmt.Sprintf("p=%.3f %s", c.P.V, test)
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/spf13/cobra"
+)
+
+// exportFormatOf takes a format's name or a file's suffix.
+func exportFormatOf(word string) schemas.ExportFormat {
+	return map[string]schemas.ExportFormat{
+		"chrome": schemas.ExportChrome, "json": schemas.ExportChrome, "parquet": schemas.ExportParquet, "csv": schemas.ExportCSV,
+		"arrow": schemas.ExportArrow, "feather": schemas.ExportArrow, "duckdb": schemas.ExportDuckDB, "db": schemas.ExportDuckDB,
+	}[strings.ToLower(strings.TrimPrefix(word, "."))]
+}
+
+// exportJob is the command line of export.
+type exportJob struct {
+	schemas.Export
+	format string
+	force  bool
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var job exportJob
+	command := &cobra.Command{
+		Use:   "export FILE",
+		Short: "Write a run, table or query as a Chrome trace, Parquet, CSV, Arrow or DuckDB",
+		Long: "Write a run, a table or a query's result. The format follows FILE's suffix: .json is a Chrome trace for Perfetto;\n" +
+			"the others are .parquet, .csv, .arrow and .duckdb. A further .gz compresses, and - is standard output.\n" +
+			"Parquet, CSV and Arrow hold one table, so without --table or --query FILE becomes a folder with a file for each.",
+		Example: "  gpudyno export timeline.json.gz --run baseline\n  gpudyno export ops.parquet --run baseline --table gpu_ops\n" +
+			"  gpudyno export best.csv --query 'SELECT kernel, min(time_ms) FROM trials GROUP BY kernel'\n  gpudyno export everything.duckdb",
+		Args: cobra.ExactArgs(1),
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
+			return a.export(ctx, hub, job, args[0])
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&job.Run, "run", "", "export the run of this `name`")
+	flags.StringVar(&job.Table, "table", "", "export the table of this `name`")
+	flags.StringVar(&job.SQL, "query", "", "export the result of this read-only `SQL`")
+	flags.StringVar(&job.format, "format", "", "`chrome`, parquet, csv, arrow or duckdb, whatever the suffix")
+	flags.BoolVar(&job.force, "force", false, "replace a file that exists")
+	command.MarkFlagsMutuallyExclusive("query", "run")
+	command.MarkFlagsMutuallyExclusive("query", "table")
+	return command
+}
+
+func (a *app) export(ctx context.Context, hub *client.Client, job exportJob, path string) error {
+	plain, compressed := strings.CutSuffix(strings.ToLower(path), ".gz")
+	if job.Format = exportFormatOf(cmp.Or(job.format, filepath.Ext(plain))); job.Format == "" {
+		return errUsage("end the file's name in .json, .parquet, .csv, .arrow or .duckdb, or give --format chrome, parquet, csv, arrow or duckdb")
+	}
+	several := job.Table == "" && job.SQL == "" && job.Format != schemas.ExportChrome && job.Format != schemas.ExportDuckDB
+	switch {
+	case several && (path == "-" || compressed):
+		return errUsage("that is one file, which holds one table; add --table or --query")
+	case path == "-":
+		return hub.Export(ctx, job.Export, a.stdout)
+	}
+	if _, err := os.Lstat(path); err == nil && !job.force {
+		return fmt.Errorf("%s exists; --force replaces it", path)
+	}
+	// All is written beside its place and then moved, so a failure leaves nothing that looks whole.
+	staging, err := os.MkdirTemp(filepath.Dir(filepath.Clean(path)), ".gpudyno-")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+	}
+	defer os.RemoveAll(staging)
+	if several {
+		return a.exportTables(ctx, hub, job.Export, staging, path)
+	}
+	staged := filepath.Join(staging, "file")
+	if err := download(ctx, hub, job.Export, staged, compressed); err != nil {
+		return err
+	}
+	return a.place(staged, path)
+}
+
+func (a *app) exportTables(ctx context.Context, hub *client.Client, export schemas.Export, staging, folder string) error {
+	var names []string
+	for _, table := range schemas.Tables() {
+		export.Table = table.Name
+		names = append(names, table.Name+"."+string(export.Format))
+		if err := download(ctx, hub, export, filepath.Join(staging, names[len(names)-1]), false); err != nil {
+			return err
+		}
+	}
+	err := os.MkdirAll(folder, 0o777)
+	for i := 0; err == nil && i < len(names); i++ {
+		err = a.place(filepath.Join(staging, names[i]), filepath.Join(folder, names[i]))
+	}
+	return err
+}
+
+func (a *app) place(staged, path string) error {
+	if err := os.Rename(staged, path); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	a.log.Info("wrote " + path)
+	return nil
+}
+
+func download(ctx context.Context, hub *client.Client, export schemas.Export, path string, compressed bool) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	var out io.Writer = file
+	finish := func() error { return nil }
+	if compressed {
+		packer := gzip.NewWriter(file)
+		out, finish = packer, packer.Close
+	}
+	return cmp.Or(hub.Export(ctx, export, out), finish(), file.Close())
+}

@@ -1,0 +1,41 @@
+package schemas
+
+// Pair is a request for a Comparison of two runs, by label.
+type Pair struct {
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// Comparison says what got faster or slower from one run to another.
+type Comparison struct {
+	Pair
+	// Changes come by kind, and within one by the time that they explain.
+	Changes []Change `json:"changes"`
+	Notes   []Note   `json:"notes"`
+}
+
+// Change compares one quantity.
+type Change struct {
+	// Kind is total, cause, kernel or benchmark.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Per is what a sample covers: a step, a launch, or the whole run.
+	Per string `json:"per"`
+	// Before or After is nil for what only one run has.
+	Before *Estimate `json:"before"`
+	After  *Estimate `json:"after"`
+	// ChangePct compares the medians, and is positive for slower.
+	ChangePct Opt[float64] `json:"change_pct"`
+	// P is from a Mann-Whitney U test, and missing where the samples are too few for one.
+	P           Opt[float64] `json:"p"`
+	Significant bool         `json:"significant"`
+}
+
+// Estimate sums up samples of a time.
+type Estimate struct {
+	MedianNS float64 `json:"median_ns"`
+	// LowNS and HighNS bound the median with 95% confidence. They need six samples.
+	LowNS   Opt[float64] `json:"low_ns"`
+	HighNS  Opt[float64] `json:"high_ns"`
+	Samples int          `json:"samples"`
+}
