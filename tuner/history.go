@@ -3,107 +3,142 @@ package tuner
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/gpudyno/gpudyno/tuner/internal/lattice"
+	"github.com/gpudyno/gpudyno/tuner/internal/transfer"
 )
 
-// warmStarts is how many configurations history proposes. More than one, as the fastest on
-// another GPU is often only nearly the fastest here; few, as history can mislead.
-const warmStarts = 5
-
-// Donor is the history of one GPU model at one problem size.
+// Donor is the history of one GPU model at one problem size, with one fingerprint.
 type Donor struct {
 	DeviceName  string  `json:"device_name"`
 	ProblemSize []int64 `json:"problem_size"`
+	SourceHash  string  `json:"source_hash"`
+	Fingerprint string  `json:"fingerprint"`
 	Replayed    bool    `json:"replayed"`
 	// Trials counts those whose configuration is in the space.
 	Trials int `json:"trials"`
+	// Weight is how far it was trusted in the end, from 0 to 1. The weights add up to 1 at most,
+	// and to less if the history did not predict what was measured.
+	Weight float64 `json:"weight"`
 }
+
+// maxDonors bounds the time to start, as each donor needs a model. The most alike are kept.
+const maxDonors = 8
+
+// How unlike this search a donor is. A factor of e in one size counts 1.
+const (
+	// otherDevice is as far as a problem twice the size.
+	otherDevice = math.Ln2
+	// otherSource is as far again: most edits leave the best settings nearly where they were.
+	otherSource = math.Ln2
+	// otherObjective is for times that stand in for energies, which mostly follow them.
+	otherObjective = math.Ln2
+	// unknownSize is for sizes that cannot be compared, and is as far as a tenfold one.
+	unknownSize = math.Ln10
+)
 
 type donor struct {
 	Donor
-	// distance is 0 for this GPU model at this size.
 	distance float64
-	tried    []int
-	fastest  []timed
+	// costs are by point. Where the space lacks one of the donor's parameters, the best counts.
+	costs map[int]float64
 }
 
-type timed struct {
-	index int
-	ms    float64
+// readHistory records the trials that can be reused, and makes hints of the rest.
+func (s *search) readHistory() {
+	reused, donors := map[int]schemas.PastTrial{}, map[string]*donor{}
+	for _, past := range s.options.History {
+		point, ok := s.space.find(past.Config)
+		if !ok {
+			continue
+		}
+		objective := s.options.Objective
+		if past.Status == schemas.StatusOK && !past.EnergyJ.Valid {
+			objective = ObjectiveTime
+		}
+		cost := objective.cost(past.Status, past.TimeMS, past.EnergyJ)
+		if past.Status == schemas.StatusOK && math.IsInf(cost, 1) {
+			continue
+		}
+		if past.Fingerprint != "" && past.Fingerprint == s.options.Fingerprint && !past.Replayed &&
+			objective == s.options.Objective && s.space.spells(past.Config) {
+			reused[point] = past
+			continue
+		}
+		key := fmt.Sprintf("%t %q %v %q %q %s", past.Replayed, past.DeviceName, past.ProblemSize, past.SourceHash, past.Fingerprint, objective)
+		if donors[key] == nil {
+			donors[key] = s.newDonor(past, objective)
+		}
+		d := donors[key]
+		if d.Trials += past.Trials; cost <= cmp.Or(d.costs[point], cost) {
+			d.costs[point] = cost
+		}
+	}
+	// Points and keys are taken in sorted order, so that the order of the history steers nothing.
+	for _, point := range slices.Sorted(maps.Keys(reused)) {
+		s.reuse(point, reused[point])
+	}
+	s.adopt(donors)
 }
 
-// otherDevice is the distance of another GPU model: as far as a problem twice the size.
-const otherDevice = math.Ln2
+func (s *search) reuse(point int, past schemas.PastTrial) {
+	s.Reused++
+	s.ledger.Take(point)
+	s.record(point, schemas.Trial{ProposedBy: byHistory, Measurement: schemas.Measurement{
+		DeviceName: past.DeviceName, ProblemSize: past.ProblemSize, Config: s.space.config(point), Status: past.Status,
+		TimeMS: past.TimeMS, EnergyJ: past.EnergyJ, SourceHash: past.SourceHash, Fingerprint: past.Fingerprint,
+	}})
+}
 
-func distance(past schemas.PastTrial, options Options) (d float64) {
-	if past.DeviceName != options.DeviceName {
-		d = otherDevice
+func (s *search) newDonor(past schemas.PastTrial, objective Objective) *donor {
+	o := s.options
+	d := &donor{costs: map[int]float64{}, distance: sizeDistance(past.ProblemSize, o.ProblemSize), Donor: Donor{
+		DeviceName: past.DeviceName, ProblemSize: past.ProblemSize, SourceHash: past.SourceHash, Fingerprint: past.Fingerprint, Replayed: past.Replayed,
+	}}
+	// Two devices without a name may be any two.
+	if past.DeviceName != o.DeviceName || past.DeviceName == "" {
+		d.distance += otherDevice
 	}
-	if len(past.ProblemSize) != len(options.ProblemSize) {
-		return math.Inf(1)
+	if past.SourceHash != o.SourceHash {
+		d.distance += otherSource
 	}
-	for i, size := range past.ProblemSize {
-		d += math.Abs(math.Log(float64(max(size, 1)) / float64(max(options.ProblemSize[i], 1))))
+	if objective != o.Objective {
+		d.distance += otherObjective
 	}
 	return d
 }
 
-// donorsOf groups the history that applies to the space, the most alike first, and measurements
-// before replays.
-func donorsOf(space *Space, options Options) []*donor {
-	var donors []*donor
-	byKey := map[string]*donor{}
-	for _, past := range options.History {
-		index, ok := space.index(past.Config)
-		if !ok {
-			continue
-		}
-		key := fmt.Sprint(past.Replayed, past.DeviceName, past.ProblemSize)
-		d := byKey[key]
-		if d == nil {
-			d = &donor{Donor: Donor{DeviceName: past.DeviceName, ProblemSize: past.ProblemSize, Replayed: past.Replayed}, distance: distance(past, options)}
-			byKey[key], donors = d, append(donors, d)
-		}
-		d.Trials += past.Trials
-		if d.tried = append(d.tried, index); past.TimeMS.Valid {
-			d.fastest = append(d.fastest, timed{index, past.TimeMS.V})
-		}
+func sizeDistance(a, b []int64) (distance float64) {
+	if len(a) != len(b) {
+		return unknownSize
 	}
-	for _, d := range donors {
-		slices.SortFunc(d.fastest, func(a, b timed) int { return cmp.Or(cmp.Compare(a.ms, b.ms), a.index-b.index) })
+	for i := range a {
+		distance += math.Abs(math.Log(float64(max(a[i], 1)) / float64(max(b[i], 1))))
 	}
-	slices.SortFunc(donors, func(a, b *donor) int {
-		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(fmt.Sprint(a.Replayed), fmt.Sprint(b.Replayed)),
-			b.Trials-a.Trials, cmp.Compare(a.DeviceName, b.DeviceName), slices.Compare(a.ProblemSize, b.ProblemSize))
+	return distance
+}
+
+// adopt makes hints of the most alike donors in which anything worked.
+func (s *search) adopt(donors map[string]*donor) {
+	keys := slices.Sorted(maps.Keys(donors))
+	slices.SortStableFunc(keys, func(a, b string) int {
+		return cmp.Or(cmp.Compare(donors[a].distance, donors[b].distance), len(donors[b].costs)-len(donors[a].costs))
 	})
-	return donors
-}
-
-// suggestions takes each donor's best in turn, then each one's second best, and so on.
-func suggestions(donors []*donor) []int {
-	var indices []int
-	for rank := range warmStarts {
-		for _, d := range donors {
-			if rank < len(d.fastest) && len(indices) < warmStarts && !slices.Contains(indices, d.fastest[rank].index) {
-				indices = append(indices, d.fastest[rank].index)
-			}
+	var used []transfer.Donor
+	for _, key := range keys {
+		d := donors[key]
+		var results []lattice.Result
+		for _, point := range slices.Sorted(maps.Keys(d.costs)) {
+			results = append(results, lattice.Result{Point: point, Cost: d.costs[point]})
+		}
+		if len(used) < maxDonors && slices.ContainsFunc(results, lattice.Result.Worked) {
+			s.Donors = append(s.Donors, d.Donor)
+			used = append(used, transfer.Donor{Distance: d.distance, Results: results})
 		}
 	}
-	return indices
-}
-
-// triedHere holds the configurations that history has for this GPU model and size.
-func triedHere(donors []*donor) map[int]bool {
-	tried := map[int]bool{}
-	for _, d := range donors {
-		if d.distance == 0 {
-			for _, index := range d.tried {
-				tried[index] = true
-			}
-		}
-	}
-	return tried
+	s.hints = transfer.New(&s.space.points, used)
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/gpudyno/gpudyno/tuner/internal/lattice"
 )
 
 // maxCombinations bounds the time and memory that listing a space takes.
@@ -15,42 +15,25 @@ const maxCombinations = 50_000_000
 
 // Space is the configurations that a search may try. It does not change.
 type Space struct {
-	parameters []schemas.Parameter
-	// points numbers each configuration as a mixed-radix integer, the last parameter lowest. Sorted.
-	points []int64
-	// positions finds a value among its parameter's, by its canonical text.
-	positions []map[string]int
+	parameters []parameter
+	points     lattice.Lattice
 }
 
 func newSpace(parameters []schemas.Parameter, limit float64) (*Space, error) {
-	s := &Space{parameters: slices.Clone(parameters)}
+	s := &Space{}
 	combinations := 1.0
-	for _, parameter := range parameters {
-		if len(parameter.Values) == 0 {
-			return nil, fmt.Errorf("parameter %s has no values", parameter.Name)
+	for _, given := range parameters {
+		if len(given.Values) == 0 {
+			return nil, fmt.Errorf("parameter %s has no values", given.Name)
 		}
-		positions := map[string]int{}
-		for i, value := range slices.Backward(parameter.Values) {
-			positions[canonical(value)] = i
-		}
-		s.positions = append(s.positions, positions)
-		combinations *= float64(len(parameter.Values))
+		p, axis := newParameter(given)
+		s.parameters, s.points.Axes = append(s.parameters, p), append(s.points.Axes, axis)
+		combinations *= float64(axis.Levels)
 	}
 	if combinations > limit {
 		return nil, fmt.Errorf("the parameters have %.3g combinations, over the limit of %.3g; give them fewer values", combinations, limit)
 	}
 	return s, nil
-}
-
-// canonical makes 8 and 8.0 one value, and so too the spellings of a string.
-func canonical(value schemas.JSON) string {
-	if _, err := strconv.ParseInt(string(value), 10, 64); err == nil {
-		return string(value)
-	}
-	if x, err := strconv.ParseFloat(string(value), 64); err == nil {
-		return strconv.FormatFloat(x, 'f', -1, 64)
-	}
-	return value.String()
 }
 
 // NewSpace lists the combinations of values for which every restriction holds. If there are
@@ -68,8 +51,8 @@ func NewSpace(parameters []schemas.Parameter, restrictions []schemas.Restriction
 	}
 	choice := make([]int, len(parameters))
 	furthest := [2]int{-1, -1} // the depth and number of the last restriction in that order to refuse
-	var descend func(depth int, point int64) error
-	descend = func(depth int, point int64) error {
+	var descend func(depth int, code int64) error
+	descend = func(depth int, code int64) error {
 		for _, i := range ready[depth] {
 			holds, err := restrictions[i].Holds(choice)
 			if err != nil {
@@ -83,12 +66,13 @@ func NewSpace(parameters []schemas.Parameter, restrictions []schemas.Restriction
 			}
 		}
 		if depth == len(parameters) {
-			s.points = append(s.points, point)
+			s.points.Codes = append(s.points.Codes, code)
 			return nil
 		}
-		values := len(parameters[depth].Values)
-		for choice[depth] = range values {
-			if err := descend(depth+1, point*int64(values)+int64(choice[depth])); err != nil {
+		values := s.parameters[depth].values
+		for level := range values {
+			choice[depth] = values[level].position
+			if err := descend(depth+1, code*int64(len(values))+int64(level)); err != nil {
 				return err
 			}
 		}
@@ -97,7 +81,7 @@ func NewSpace(parameters []schemas.Parameter, restrictions []schemas.Restriction
 	if err := descend(0, 0); err != nil {
 		return nil, err
 	}
-	if len(s.points) == 0 {
+	if s.Len() == 0 {
 		return nil, fmt.Errorf("%s leaves no configuration; loosen it, or give the parameters other values", restrictions[furthest[1]].Text)
 	}
 	return s, nil
@@ -112,44 +96,59 @@ func SpaceOf(parameters []schemas.Parameter, configs []schemas.Config) (*Space, 
 	if len(configs) == 0 {
 		return nil, errors.New("the space has no configurations")
 	}
+	var codes []int64
 	for _, config := range configs {
-		point, ok := s.point(config)
+		levels, ok := s.levels(config)
 		if !ok {
 			return nil, fmt.Errorf("configuration %s has a value that its parameter does not list", config)
 		}
-		s.points = append(s.points, point)
+		codes = append(codes, s.points.Code(levels))
 	}
-	slices.Sort(s.points)
-	s.points = slices.Compact(s.points)
+	slices.Sort(codes)
+	s.points.Codes = slices.Compact(codes)
 	return s, nil
 }
 
 // Len is the number of configurations.
-func (s *Space) Len() int { return len(s.points) }
+func (s *Space) Len() int { return s.points.Len() }
 
-func (s *Space) config(index int) schemas.Config {
-	config, point := make(schemas.Config, len(s.parameters)), s.points[index]
-	for _, parameter := range slices.Backward(s.parameters) {
-		values := int64(len(parameter.Values))
-		config[parameter.Name], point = parameter.Values[point%values], point/values
+func (s *Space) config(point int) schemas.Config {
+	config := make(schemas.Config, len(s.parameters))
+	for i, level := range s.points.Levels(point) {
+		config[s.parameters[i].name] = s.parameters[i].values[level].text
 	}
 	return config
 }
 
-// point ignores the parameters that the space lacks, and does not ask for those with one value.
-func (s *Space) point(config schemas.Config) (point int64, ok bool) {
-	for i, parameter := range s.parameters {
-		position, ok := s.positions[i][canonical(config[parameter.Name])]
-		if !ok && len(parameter.Values) > 1 {
-			return 0, false
+// levels ignores the parameters that the space lacks, and does not ask for those with one value.
+func (s *Space) levels(config schemas.Config) ([]int, bool) {
+	levels := make([]int, len(s.parameters))
+	for i, p := range s.parameters {
+		level, ok := p.level(config[p.name])
+		if !ok && len(p.values) > 1 {
+			return nil, false
 		}
-		point = point*int64(len(parameter.Values)) + int64(position)
+		levels[i] = level
 	}
-	return point, true
+	return levels, true
 }
 
-func (s *Space) index(config schemas.Config) (int, bool) {
-	point, ok := s.point(config)
-	index, found := slices.BinarySearch(s.points, point)
-	return index, ok && found
+// find gives the point that stands for a configuration, with the latitude of levels.
+func (s *Space) find(config schemas.Config) (int, bool) {
+	levels, ok := s.levels(config)
+	if !ok {
+		return 0, false
+	}
+	return s.points.Find(levels)
+}
+
+// spells reports whether a configuration has the space's parameters and no others, each with one
+// of its values. Only then is it the very point that find gives.
+func (s *Space) spells(config schemas.Config) bool {
+	for _, p := range s.parameters {
+		if _, ok := p.level(config[p.name]); !ok {
+			return false
+		}
+	}
+	return len(config) == len(s.parameters)
 }

@@ -6,12 +6,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
-	"math/rand/v2"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/gpudyno/gpudyno/tuner/internal/strategy"
 )
 
 // Evaluator times a configuration. One that fails is a Measurement with that status; an error
@@ -20,33 +21,78 @@ type Evaluator interface {
 	Evaluate(ctx context.Context, config schemas.Config) (schemas.Measurement, error)
 }
 
-// Options configures a search. A limit of zero is no limit.
+// Objective is the figure that a search makes small. A trial that lacks it cannot win.
+type Objective string
+
+// The values of Objective.
+const (
+	ObjectiveTime   Objective = "time"
+	ObjectiveEnergy Objective = "energy"
+)
+
+// cost is the objective's figure, and infinite for a failure or if that is missing.
+func (o Objective) cost(status schemas.Status, timeMS, energyJ schemas.Opt[float64]) float64 {
+	figure := timeMS
+	if o == ObjectiveEnergy {
+		figure = energyJ
+	}
+	if status != schemas.StatusOK || !figure.Valid || math.IsNaN(figure.V) {
+		return math.Inf(1)
+	}
+	// Costs are divided by each other, and a timer can read zero.
+	const least = 1e-12
+	return max(figure.V, least)
+}
+
+// Options configures a search. A limit of zero is no limit. Its functions are called one at a
+// time, on the goroutine that called Tune.
 type Options struct {
-	// Strategy is one of Strategies. Empty is the one that we recommend.
+	// Strategy is one of Strategies. Empty is "bayesian".
 	Strategy string
-	Seed     uint64
+	// Objective is time if empty.
+	Objective Objective
+	Seed      uint64
 	// MaxEvals limits the configurations evaluated, failed ones too.
 	MaxEvals int
-	// MaxTime is checked between trials.
+	// MaxTime is checked between trials, from the first on.
 	MaxTime time.Duration
 	// Converge stops the search once the last 50 trials have improved the best by less than
 	// this fraction. Grid search ignores it.
 	Converge float64
-	// Default, if it is in the space, is evaluated as the baseline of the improvement factor.
+	// Default, if it is in the space, is evaluated as the baseline of the improvement factor:
+	// first, or after history's first suggestion.
 	Default schemas.Config
 
-	// History is where the search starts. DeviceName and ProblemSize say what is being tuned,
-	// so that the most alike history comes first.
+	// History is where the search starts. It is a hint that loses weight as it proves wrong.
+	// DeviceName, ProblemSize and SourceHash say what is being tuned, so that the most alike
+	// history starts with the most weight.
 	History     []schemas.PastTrial
 	DeviceName  string
 	ProblemSize []int64
+	SourceHash  string
+	// Fingerprint, unless empty, picks the history that is reused: trials with the same one, not
+	// replayed, that failed or have the objective's figure. They are not evaluated again, do not
+	// count toward MaxEvals, and can be the best.
+	Fingerprint string
 
-	// OnTrial is called after each trial. An error ends the search.
+	// Prepare, if set, starts to compile a configuration in the background, and returns at once a
+	// channel that is closed when it is ready to evaluate. The search then proposes far enough
+	// ahead to keep Workers compilers busy, and evaluates the oldest that is ready. It never
+	// prepares more than MaxEvals, but another limit can leave some unevaluated.
+	Prepare func(schemas.Config) <-chan struct{}
+	Workers int
+
+	// Confirm, if set, measures again the winner, up to three runners-up and the default, and
+	// returns a result for each, in order. These decide the best and the improvement factor.
+	// It is called once, after a search that was not interrupted and in which something worked.
+	Confirm func(ctx context.Context, configs []schemas.Config) ([]schemas.Measurement, error)
+
+	// OnTrial is called after each trial, and for each of the finals. An error ends the search.
 	OnTrial func(schemas.Trial) error
 }
 
-// patience is how many trials without a gain count as convergence.
-const patience = 50
+// Strategies lists the names that Options.Strategy takes, the default first.
+func Strategies() []string { return strategy.Names() }
 
 // StopReason says why a search ended.
 type StopReason string
@@ -64,136 +110,41 @@ const (
 type Result struct {
 	// Trials are in the order measured, and of distinct configurations.
 	Trials []schemas.Trial
-	// Best is nil if no trial worked.
+	// Finals are what Options.Confirm measured, numbered on from Trials.
+	Finals []schemas.Trial
+	// Best is nil if no trial worked, or none of the finals. Its number is that of the trial that
+	// found it, or 0 if it was reused. After finals, its measurement is the final one.
 	Best *schemas.Trial
-	// ImprovementFactor is the default's time over the best, if the default was timed.
+	// ImprovementFactor is the default's time or energy over the best, if the default worked.
 	ImprovementFactor schemas.Opt[float64]
 	StopReason        StopReason
 	Elapsed           time.Duration
-	// Donors lists the history that applied, the most alike first.
+	// Reused counts the configurations whose results came from history.
+	Reused int
+	// Donors lists the history that was used as a hint, the most alike first.
 	Donors []Donor
 }
 
 // Tune searches until a limit is reached. The end of ctx is such a limit, and no error. With the
-// same seed, history and times, a search takes the same path. After an error, the Result holds
-// what came before it.
+// same seed, history and times, a search without Prepare takes the same path. After an error,
+// the Result holds what came before it.
 func Tune(ctx context.Context, space *Space, evaluator Evaluator, options Options) (Result, error) {
-	options.Strategy = cmp.Or(options.Strategy, defaultStrategy)
-	if _, ok := strategies[options.Strategy]; !ok {
+	options.Strategy = cmp.Or(options.Strategy, Strategies()[0])
+	if !slices.Contains(Strategies(), options.Strategy) {
 		return Result{}, fmt.Errorf("unknown strategy %q; there are %s", options.Strategy, strings.Join(Strategies(), ", "))
 	}
-	s := search{space: space, options: options, donors: donorsOf(space, options), began: time.Now(), baseline: -1}
-	if index, ok := space.index(options.Default); ok && options.Default != nil {
-		s.baseline = index
+	options.Objective = cmp.Or(options.Objective, ObjectiveTime)
+	if options.Objective != ObjectiveTime && options.Objective != ObjectiveEnergy {
+		return Result{}, fmt.Errorf("unknown objective %q; there are %s and %s", options.Objective, ObjectiveTime, ObjectiveEnergy)
 	}
-	for _, d := range s.donors {
-		s.Donors = append(s.Donors, d.Donor)
-	}
+	s := newSearch(space, options)
 	err := s.run(ctx, evaluator)
-	if s.Elapsed = time.Since(s.began); s.baselineMS.Valid && s.Best.TimeMS.V > 0 {
-		s.ImprovementFactor = schemas.Some(s.baselineMS.V / s.Best.TimeMS.V)
+	if err == nil && options.Confirm != nil && s.Best != nil && s.StopReason != StopInterrupted {
+		err = s.confirm(ctx)
 	}
+	for i, weight := range s.hints.Weights(s.ledger.Results()) {
+		s.Donors[i].Weight = weight
+	}
+	s.Elapsed = time.Since(s.began)
 	return s.Result, err
-}
-
-type search struct {
-	Result
-	space   *Space
-	options Options
-	donors  []*donor
-	began   time.Time
-	// baseline is the default's index, or -1.
-	baseline   int
-	baselineMS schemas.Opt[float64]
-	// bestMS is the best time after each trial, from the first that worked.
-	bestMS []float64
-}
-
-func (s *search) run(ctx context.Context, evaluator Evaluator) error {
-	evaluated := map[int]bool{}
-	for index, proposer := range s.proposals() {
-		if evaluated[index] {
-			continue
-		}
-		if s.StopReason = s.limitReached(ctx); s.StopReason != "" {
-			return nil
-		}
-		measurement, err := evaluator.Evaluate(ctx, s.space.config(index))
-		if err != nil && ctx.Err() != nil {
-			s.StopReason = StopInterrupted
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		evaluated[index] = true
-		trial := schemas.Trial{Number: int32(len(s.Trials) + 1), Measurement: measurement, ProposedBy: proposer}
-		s.record(index, trial)
-		if s.options.OnTrial != nil {
-			if err := s.options.OnTrial(trial); err != nil {
-				return err
-			}
-		}
-	}
-	s.StopReason = StopExhausted
-	return nil
-}
-
-// proposals yields history's suggestions, the default, and then the strategy's choices. What
-// was tried before on this GPU model and size comes last, so that a second search adds to the first.
-func (s *search) proposals() iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		for _, index := range suggestions(s.donors) {
-			if !yield(index, "history") {
-				return
-			}
-		}
-		if s.baseline >= 0 && !yield(s.baseline, "default") {
-			return
-		}
-		tried, name := triedHere(s.donors), s.options.Strategy
-		var again []int
-		for index := range strategies[name].propose(s.space.Len(), rand.New(rand.NewPCG(s.options.Seed, 0))) {
-			if tried[index] {
-				again = append(again, index)
-			} else if !yield(index, name) {
-				return
-			}
-		}
-		for _, index := range again {
-			if !yield(index, name) {
-				return
-			}
-		}
-	}
-}
-
-func (s *search) record(index int, trial schemas.Trial) {
-	s.Trials = append(s.Trials, trial)
-	if trial.Status == schemas.StatusOK {
-		if index == s.baseline {
-			s.baselineMS = trial.TimeMS
-		}
-		if s.Best == nil || trial.TimeMS.V < s.Best.TimeMS.V {
-			s.Best = &trial
-		}
-	}
-	if s.Best != nil {
-		s.bestMS = append(s.bestMS, s.Best.TimeMS.V)
-	}
-}
-
-func (s *search) limitReached(ctx context.Context) StopReason {
-	o, last := s.options, len(s.bestMS)-1
-	switch {
-	case ctx.Err() != nil:
-		return StopInterrupted
-	case o.MaxEvals > 0 && len(s.Trials) >= o.MaxEvals:
-		return StopMaxEvals
-	case o.MaxTime > 0 && len(s.Trials) > 0 && time.Since(s.began) >= o.MaxTime:
-		return StopMaxTime
-	case o.Converge > 0 && !strategies[o.Strategy].exhaustive && last >= patience && s.bestMS[last] > s.bestMS[last-patience]*(1-o.Converge):
-		return StopConverged
-	}
-	return ""
 }

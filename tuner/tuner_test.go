@@ -97,14 +97,14 @@ func TestLimitsStopTheSearch(t *testing.T) {
 
 func TestSearchStartsFromTheMostAlikeHistory(t *testing.T) {
 	past := func(device string, size int64, x schemas.JSON, ms float64) schemas.PastTrial {
-		return schemas.PastTrial{DeviceName: device, ProblemSize: []int64{size}, Config: schemas.Config{"x": x, "gone": "1"}, TimeMS: schemas.Opt[float64]{V: ms, Valid: ms > 0}, Trials: 1}
+		return schemas.PastTrial{DeviceName: device, ProblemSize: []int64{size}, Config: schemas.Config{"x": x, "gone": "1"}, Status: schemas.StatusOK, TimeMS: schemas.Opt[float64]{V: ms, Valid: ms > 0}, Trials: 1}
 	}
 	result, path := tune(t.Context(), t, 8, identity, Options{Strategy: "grid", DeviceName: "here", ProblemSize: []int64{100}, History: []schemas.PastTrial{
 		past("here", 100_000, "7", 1), past("there", 100, "99", 0.1), past("there", 100, "5.0", 2), past("there", 100, "6", 3),
 		past("here", 100, "4", 9), past("here", 100, "0", 0),
 	}})
-	// 99 is not in the space, and 0 failed here before.
-	want := []string{"history 4", "history 5", "history 7", "history 6", "grid 1", "grid 2", "grid 3", "grid 0"}
+	// 99 is not in the space.
+	want := []string{"history 4", "history 5", "history 7", "history 6", "grid 0", "grid 1", "grid 2", "grid 3"}
 	if diff := cmp.Diff(want, path); diff != "" || len(result.Donors) != 3 || result.Donors[1].Trials != 2 {
 		t.Error(diff, result.Donors)
 	}

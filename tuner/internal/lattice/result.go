@@ -1,0 +1,22 @@
+package lattice
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Result is what is known of a point.
+type Result struct {
+	Point int
+	// Cost is positive, and infinite for a failure.
+	Cost float64
+}
+
+// Worked reports whether the point has a cost.
+func (r Result) Worked() bool { return !math.IsInf(r.Cost, 1) }
+
+// Ranked returns a copy of the results, the cheapest first, and equals in their order.
+func Ranked(results []Result) []Result {
+	return slices.SortedStableFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(a.Cost, b.Cost) })
+}
