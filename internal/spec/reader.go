@@ -11,7 +11,6 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
-	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // reader fills a Spec from its YAML.
@@ -21,7 +20,7 @@ type reader struct {
 	dir   string
 	open  func(path string) (fs.File, error)
 
-	sizeNames, parameterNames []string
+	parameterNames []string
 }
 
 // field is a top-level key. Fields are read in this order, whatever the file's, as the later
@@ -43,43 +42,48 @@ func (r *reader) fields() []field {
 	}
 	return []field{
 		{"kernel", "saxpy", func(node ast.Node) (err error) {
-			if s.Kernel, err = r.scalar(node); err == nil && strings.TrimSpace(s.Kernel) == "" {
-				return r.fail(node, errors.New("kernel is empty; name the __global__ function"))
-			}
+			s.Kernel, err = r.kernel(node)
+			s.Name = bareName(s.Kernel)
 			return err
 		}},
 		{"source", "saxpy.cu", r.source},
+		{"include", "", r.includes},
 		{"size", "", r.problemSize},
-		{"args", "", r.arguments},
 		{"params", "", r.parameters},
 		{"default", "", r.defaults},
 		{"restrictions", "", r.restrictions},
-		{"block", "256", into(&s.block)},
-		{"grid", "N / 256", into(&s.grid)},
-		{"shared_bytes", "", into(&s.shared)},
+		{"args", "", r.arguments},
+		{"constants", "", r.constants},
+		{"block", "256", into(&s.geometry.block)},
+		{"grid", "N / 256", into(&s.geometry.grid)},
+		{"shared_bytes", "", into(&s.geometry.shared)},
+		{"options", "", r.options},
+		{"max_registers", "", into(&s.maxRegisters)},
+		{"cache", "", r.cache},
 		{"flops", "", into(&s.statedFLOPs)},
 		{"bytes", "", into(&s.statedBytes)},
+		{"outputs", "", r.outputs},
+		{"expected", "", r.expected},
+		{"reference", "", r.reference},
+		{"tolerance", "", r.tolerance},
 	}
 }
 
-func (r *reader) names() []string { return slices.Concat(r.parameterNames, r.sizeNames) }
+func (r *reader) names() []string { return slices.Concat(r.parameterNames, r.spec.sizeNames) }
 
 func (r *reader) read(text string) error {
 	entries, err := r.parse(text)
 	if err != nil {
 		return err
 	}
-	fields, given := r.fields(), map[string]ast.Node{}
+	fields := r.fields()
 	keys := make([]string, len(fields))
 	for i, f := range fields {
 		keys[i] = f.key
 	}
-	for _, e := range entries {
-		key := strings.ToLower(e.key)
-		if !slices.Contains(keys, key) || given[key] != nil {
-			return r.fail(e.at, fmt.Errorf("unknown or repeated key %q; a spec has: %s", e.key, strings.Join(keys, ", ")))
-		}
-		given[key] = e.value
+	given, err := r.keyed(entries, "a spec", keys...)
+	if err != nil {
+		return err
 	}
 	for _, f := range fields {
 		if f.example != "" && absent(given[f.key]) {
@@ -92,26 +96,51 @@ func (r *reader) read(text string) error {
 	return nil
 }
 
+func (r *reader) kernel(node ast.Node) (string, error) {
+	text, err := r.scalar(node)
+	if text = strings.TrimSpace(text); err == nil && bareName(text) == "" {
+		return "", r.fail(node, errors.New("kernel is empty; name the __global__ function"))
+	}
+	if strings.Count(text, "<") > 0 && !strings.HasSuffix(text, ">") {
+		return "", r.fail(node, fmt.Errorf("%s lacks its closing >; inside { }, put a name with commas in quotes", text))
+	}
+	return text, err
+}
+
+// locate resolves a path that the spec gives.
+func (r *reader) locate(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(r.dir, path)
+}
+
 func (r *reader) source(node ast.Node) error {
 	text, err := r.scalar(node)
 	if err != nil {
 		return err
 	}
-	s := r.spec
-	if s.IncludeDir = r.dir; node.Type() == ast.LiteralType {
+	if s := r.spec; node.Type() == ast.LiteralType {
 		s.Source, s.SourcePath, s.sourceLine = text, s.Path, node.GetToken().Position.Line
-		return nil
-	}
-	if s.SourcePath = text; !filepath.IsAbs(text) {
-		s.SourcePath = filepath.Join(r.dir, text)
-	}
-	if s.Source, err = r.text(s.SourcePath); err != nil {
+		r.includeBeside(s.Path)
+	} else if err := r.sourceFile(text); err != nil {
 		return r.fail(node, fmt.Errorf("%w; source is a path from the spec's folder, or CUDA text after `source: |`", err))
 	}
-	if r.dir != "" {
-		s.IncludeDir = filepath.Dir(s.SourcePath)
-	}
 	return nil
+}
+
+func (r *reader) sourceFile(path string) (err error) {
+	r.spec.SourcePath = r.locate(path)
+	r.includeBeside(r.spec.SourcePath)
+	r.spec.Source, err = r.text(r.spec.SourcePath)
+	return err
+}
+
+func (r *reader) includeBeside(path string) {
+	if r.dir != "" {
+		r.spec.IncludeDir = filepath.Dir(path)
+		r.spec.IncludeDirs = []string{r.spec.IncludeDir}
+	}
 }
 
 func (r *reader) declare(e entry) error {
@@ -126,7 +155,7 @@ func (r *reader) constant(node ast.Node) (expr.Value, error) {
 	if absent(node) {
 		return expr.Value{}, r.fail(node, errors.New("a value is missing"))
 	}
-	f, err := r.formula(node, r.sizeNames)
+	f, err := r.formula(node, r.spec.sizeNames)
 	if err != nil {
 		return expr.Value{}, err
 	}
@@ -154,90 +183,13 @@ func (r *reader) problemSize(node ast.Node) error {
 		if err != nil {
 			return r.fail(e.at, fmt.Errorf("size %s %w", e.key, err))
 		}
-		r.sizeNames = append(r.sizeNames, e.key)
+		r.spec.sizeNames = append(r.spec.sizeNames, e.key)
 		r.spec.sizes, r.spec.ProblemSize = append(r.spec.sizes, expr.Int(n)), append(r.spec.ProblemSize, n)
 	}
 	for name := range r.sizes {
-		if !slices.Contains(r.sizeNames, name) {
-			return fmt.Errorf("%s has no size %q; it has: %s", r.spec.Path, name, strings.Join(r.sizeNames, ", "))
+		if !slices.Contains(r.spec.sizeNames, name) {
+			return fmt.Errorf("%s has no size %q; it has: %s", r.spec.Path, name, strings.Join(r.spec.sizeNames, ", "))
 		}
-	}
-	return nil
-}
-
-func (r *reader) parameters(node ast.Node) error {
-	entries, err := r.entries(node, "params: {block_x: [128, 256]}")
-	if err != nil {
-		return err
-	}
-	r.spec.Default = schemas.Config{}
-	for _, e := range entries {
-		values, err := r.parameterValues(e.value)
-		if err := errors.Join(r.declare(e), err); err != nil {
-			return err
-		}
-		if len(values) == 0 {
-			return r.fail(e.at, fmt.Errorf("parameter %s has no values", e.key))
-		}
-		parameter, seen := schemas.Parameter{Name: e.key}, map[schemas.JSON]bool{}
-		for _, value := range values {
-			text := toJSON(value)
-			if value.Kind == expr.KindList || seen[text] {
-				return r.fail(e.at, fmt.Errorf("parameter %s has %s, but its values must be distinct numbers, bools or strings", e.key, value))
-			}
-			parameter.Values, seen[text] = append(parameter.Values, text), true
-		}
-		r.parameterNames = append(r.parameterNames, e.key)
-		r.spec.Parameters, r.spec.values = append(r.spec.Parameters, parameter), append(r.spec.values, values)
-		r.spec.Default[e.key] = parameter.Values[0]
-	}
-	return nil
-}
-
-// parameterValues reads a list, in which a bare word is a string, one such word, or one expression.
-func (r *reader) parameterValues(node ast.Node) (values []expr.Value, err error) {
-	word, _ := r.scalar(node) // anything else is no word
-	if node.Type() != ast.SequenceType && (!namePattern.MatchString(word) || slices.Contains(r.sizeNames, word)) {
-		value, err := r.constant(node)
-		return itemsOf(value), err
-	}
-	for _, item := range items(node) {
-		value, err := r.parameterValue(item)
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, value)
-	}
-	return values, nil
-}
-
-func (r *reader) parameterValue(node ast.Node) (expr.Value, error) {
-	text, err := r.scalar(node)
-	if quoted(node) {
-		return expr.Str(text), err
-	}
-	value := literal(text)
-	if value.Kind == expr.KindStr && text != "" && text[0] >= '0' && text[0] <= '9' {
-		return value, r.fail(node, fmt.Errorf("%q is not a number; put commas between values, and quotes around a string", text))
-	}
-	return value, err
-}
-
-func (r *reader) defaults(node ast.Node) error {
-	entries, err := r.entries(node, "default: {block_x: 256}")
-	if err != nil {
-		return err
-	}
-	for _, e := range entries {
-		value, err := r.parameterValue(e.value)
-		if err != nil {
-			return err
-		}
-		at := slices.Index(r.parameterNames, e.key)
-		if at < 0 || !slices.Contains(r.spec.Parameters[at].Values, toJSON(value)) {
-			return r.fail(e.at, fmt.Errorf("params does not list %s with the value %s", e.key, value))
-		}
-		r.spec.Default[e.key] = toJSON(value)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -34,13 +35,35 @@ shared_bytes: 4 * b
 flops: 2 * N
 `
 
-func load(t *testing.T, text string, sizes map[string]int64) (*Spec, error) {
+// minimal is all that a spec needs, in four lines.
+const minimal = "kernel: k\nsource: k.cu\nblock: 1\ngrid: 1\n"
+
+// loadWith loads the named one of some files, from a new working folder that also has a k.cu.
+func loadWith(t testing.TB, name string, files map[string]string, sizes map[string]int64) (*Spec, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	if err := os.WriteFile("s.yaml", []byte(text), 0o600); err != nil {
+	folder := fstest.MapFS{"k.cu": {Data: []byte("__global__ void k() {}\n")}}
+	for name, text := range files {
+		folder[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	if err := os.CopyFS(".", folder); err != nil {
 		t.Fatal(err)
 	}
-	return Load("s.yaml", sizes)
+	return Load(name, sizes)
+}
+
+func load(t testing.TB, text string, sizes map[string]int64) (*Spec, error) {
+	t.Helper()
+	return loadWith(t, "s.yaml", map[string]string{"s.yaml": text}, sizes)
+}
+
+func mustLoad(t testing.TB, text string) *Spec {
+	t.Helper()
+	s, err := load(t, text, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
 }
 
 func TestSpecAsTypedGivesALaunch(t *testing.T) {
@@ -54,7 +77,7 @@ func TestSpecAsTypedGivesALaunch(t *testing.T) {
 			t.Fatal(name, err)
 		}
 		arguments := []Argument{
-			{Name: "x", Type: Type{4, IEEE}, Count: 200, Random: true}, {Name: "y", Type: Type{1, Unsigned}, Count: 20000, Bits: 7},
+			{Name: "x", Type: Type{4, IEEE}, Count: 200, Shape: []int64{100, 2}, Random: true}, {Name: "y", Type: Type{1, Unsigned}, Count: 20000, Shape: []int64{100, 200}, Bits: 7},
 			{Name: "N", Type: Type{4, Signed}, Bits: 100}, {Name: "h", Type: Type{2, BFloat}, Bits: uint64(math.Float32bits(1.5) >> 16)},
 		}
 		if diff := cmp.Diff(arguments, s.Arguments) + cmp.Diff([]int64{100, 200}, s.ProblemSize); diff != "" {
@@ -65,7 +88,7 @@ func TestSpecAsTypedGivesALaunch(t *testing.T) {
 			t.Error(name, diff, err)
 		}
 		launch, err := s.Launch(config)
-		want := Launch{Grid: [3]int32{2, 1, 1}, Block: [3]int32{64, 2, 1}, SharedBytes: 256, FLOPs: schemas.Some[int64](200), Source: launch.Source}
+		want := Launch{Kernel: "k", Grid: [3]int32{2, 1, 1}, Block: [3]int32{64, 2, 1}, SharedBytes: 256, FLOPs: schemas.Some[int64](200), Source: launch.Source}
 		if diff := cmp.Diff(want, launch); diff != "" || err != nil || !strings.HasPrefix(launch.Source, "#define b 64\n#define T half\n#define unroll 1\n#define fast true\n#line") {
 			t.Error(name, diff, err, launch.Source)
 		}
@@ -80,11 +103,11 @@ func TestWrongSpecNamesTheLineAndTheFix(t *testing.T) {
 		{"unroll <= 64", "unroll <= 64 && fast", `s.yaml:17: b * unroll <= 64 && fast: "&&" is not Python`},
 		{"float x[N][2]", "float* x", "s.yaml:6: write an argument as"},
 		{"float x", "flaot x", `s.yaml:6: unknown type "flaot"`},
-		{"x[N]", "x[b]", `s.yaml:6: (b) * (2): unknown name "b"`},
+		{"x[N]", "x[b]", `s.yaml:6: b, 2: unknown name "b"`},
 		{"int N", "int n", "s.yaml:8: n needs a value, as in `int n = 1`"},
 		{"int N", "char n = N", "s.yaml:8: N: 1000 does not fit"},
 		{"int N", "half n = 1e9", "s.yaml:8: 1e9: 1e+09 does not fit a float"},
-		{"int N", "int n[] = 1", "s.yaml:8: write an argument as"},
+		{"int N", "int n[] = 1", "s.yaml:8: n needs a length"},
 		{"kernel: k", `kernel: ""`, "s.yaml:1: kernel is empty"},
 		{"[32, 64]", "[32 64]", `s.yaml:11: "32 64" is not a number`},
 		{"[32, 64]", "[]", "s.yaml:11: parameter b has no values"},
@@ -92,7 +115,7 @@ func TestWrongSpecNamesTheLineAndTheFix(t *testing.T) {
 		{"  b:", "  N:", `s.yaml:11: "N" must be a C name, and differ`},
 		{"{b: 64}", "{b: 16}", "s.yaml:15: params does not list b with the value 16"},
 		{"N: 1000", "N: 0", "s.yaml:4: size N gives 0, want a number from 1"},
-		{"|\n  __global__ void k() {}", "k.cu", "s.yaml:2: open k.cu: no such file"},
+		{"|\n  __global__ void k() {}", "lost.cu", "s.yaml:2: open lost.cu: no such file"},
 		{"  - int N", "\t- int N", "s.yaml:8: not valid YAML"},
 		{sample, "__global__ void k();", "s.yaml:1: a spec is one YAML mapping"},
 		{sample, "", "s.yaml:1: a spec is one YAML mapping"},

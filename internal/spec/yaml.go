@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"github.com/gpudyno/gpudyno/internal/spec/expr"
 )
 
 // entry is one key of a YAML mapping.
@@ -107,15 +107,20 @@ func (r *reader) formula(node ast.Node, names []string) (formula, error) {
 		}
 		parts = append(parts, strings.TrimSpace(text))
 	}
-	return r.compile(node, strings.Join(parts, ", "), names)
-}
-
-func (r *reader) compile(node ast.Node, text string, names []string) (f formula, err error) {
-	f.where = r.where(node)
-	if f.Expr, err = expr.Compile(text, names); err != nil {
-		return f, fmt.Errorf("%s: %.200s: %w", f.where, text, err)
-	}
-	return f, nil
+	return compile(r.where(node), strings.Join(parts, ", "), names)
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// keyed reads a mapping that may have each of the given keys once, in any case.
+func (r *reader) keyed(entries []entry, owner string, keys ...string) (map[string]ast.Node, error) {
+	given := map[string]ast.Node{}
+	for _, e := range entries {
+		key := strings.ToLower(e.key)
+		if !slices.Contains(keys, key) || given[key] != nil {
+			return nil, r.fail(e.at, fmt.Errorf("unknown or repeated key %q; %s has: %s", e.key, owner, strings.Join(keys, ", ")))
+		}
+		given[key] = e.value
+	}
+	return given, nil
+}

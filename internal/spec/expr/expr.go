@@ -19,6 +19,8 @@ type Expr struct {
 	Text string
 	// Reads lists the positions of the names that it uses.
 	Reads []int
+	// Items are the parts of an expression that has commas at the top. They have no Text.
+	Items []Expr
 	eval  evaluator
 }
 
@@ -35,13 +37,28 @@ func Compile(text string, names []string) (Expr, error) {
 		return Expr{}, fmt.Errorf("the expression is longer than the limit of %d characters", maxLength)
 	}
 	p := parser{tokens: tokenPattern.FindAllString(text, -1), names: names}
-	eval := p.tuple("")
-	if p.peek() != "" {
-		p.unexpected()
+	var items []Expr
+	var evaluators []evaluator
+	commas := false
+	for more := true; more; more = commas && p.peek() != "" {
+		from := len(p.reads)
+		evaluators = append(evaluators, p.conditional())
+		items = append(items, Expr{Reads: distinct(p.reads[from:]), eval: evaluators[len(items)]})
+		if p.peek() != "" {
+			p.expect(",")
+			commas = true
+		}
 	}
-	slices.Sort(p.reads)
-	return Expr{Text: text, Reads: slices.Compact(p.reads), eval: eval}, p.err
+	if !commas {
+		return Expr{Text: text, Reads: distinct(p.reads), eval: evaluators[0]}, p.err
+	}
+	return Expr{Text: text, Reads: distinct(p.reads), Items: items, eval: list(evaluators)}, p.err
 }
+
+// Constant returns an expression that always gives v.
+func Constant(text string, v Value) Expr { return Expr{Text: text, eval: constant(v)} }
+
+func distinct(reads []int) []int { return slices.Compact(slices.Sorted(slices.Values(reads))) }
 
 // parser descends recursively. After an error it sees no more tokens, and so unwinds.
 type parser struct {

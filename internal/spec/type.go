@@ -1,0 +1,126 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/float16"
+	"github.com/gpudyno/gpudyno/internal/spec/expr"
+)
+
+// Type is a number type of C.
+type Type struct {
+	Bytes    int
+	Encoding Encoding
+}
+
+// Encoding says what a Type's bits mean.
+type Encoding int
+
+// The encodings.
+const (
+	Signed Encoding = iota
+	Unsigned
+	IEEE
+	BFloat
+	Bool
+)
+
+var types = map[string]Type{
+	"float": {4, IEEE}, "double": {8, IEEE}, "half": {2, IEEE}, "bfloat16": {2, BFloat}, "bool": {1, Bool},
+	"char": {1, Signed}, "short": {2, Signed}, "int": {4, Signed}, "long": {8, Signed}, "unsigned": {4, Unsigned}, "size_t": {8, Unsigned},
+	"int8": {1, Signed}, "int16": {2, Signed}, "int32": {4, Signed}, "int64": {8, Signed},
+	"uint8": {1, Unsigned}, "uint16": {2, Unsigned}, "uint32": {4, Unsigned}, "uint64": {8, Unsigned},
+}
+
+// typeNamed also takes the spellings found in kernels' signatures.
+func typeNamed(name string) (Type, bool) {
+	words := slices.DeleteFunc(strings.Fields(strings.ToLower(name)), func(word string) bool { return word == "const" })
+	unsigned := len(words) > 1 && words[0] == "unsigned"
+	if unsigned {
+		words = words[1:]
+	}
+	name = strings.NewReplacer("long long", "long", "__nv_", "", "__", "", "float16", "half", "float32", "float", "float64", "double",
+		"bfloat16", "bfloat16", "size_t", "size_t", "_t", "").Replace(strings.Join(words, " "))
+	t, ok := types[name]
+	if unsigned {
+		ok, t.Encoding = ok && t.Encoding == Signed, Unsigned
+	}
+	return t, ok
+}
+
+func (t Type) floatBits(x float64) uint64 {
+	single := math.Float32bits(float32(x))
+	switch {
+	case t.Bytes == 8:
+		return math.Float64bits(x)
+	case t.Bytes == 4:
+		return uint64(single)
+	case t.Encoding == BFloat:
+		return uint64((single + 0x7fff + single>>16&1) >> 16) // to nearest, ties to even
+	}
+	return uint64(float16.New(float32(x)).Uint16())
+}
+
+func (t Type) bits(v expr.Value) (uint64, error) {
+	x, ok := v.Number()
+	if !ok {
+		return 0, fmt.Errorf("%s is not a number", v)
+	}
+	if t.floating() {
+		if infinity := math.Inf(1); !math.IsInf(x, 0) && t.floatBits(math.Abs(x)) >= t.floatBits(infinity) {
+			return 0, fmt.Errorf("%s does not fit a float of this type", v)
+		}
+		return t.floatBits(x), nil
+	}
+	least, beyond := 0.0, math.Ldexp(1, 8*t.Bytes)
+	switch t.Encoding {
+	case Signed:
+		least, beyond = -beyond/2, beyond/2
+	case Bool:
+		beyond = 2
+	}
+	if x != math.Trunc(x) || x < least || x >= beyond {
+		return 0, fmt.Errorf("%s does not fit an integer of this type", v)
+	}
+	return uint64(v.Int + int64(v.Float)), nil
+}
+
+func unknownType(name string) error {
+	return fmt.Errorf("unknown type %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(types)), ", "))
+}
+
+// String is the type's name in a spec.
+func (t Type) String() string {
+	switch t.Encoding {
+	case Signed:
+		return fmt.Sprint("int", 8*t.Bytes)
+	case Unsigned:
+		return fmt.Sprint("uint", 8*t.Bytes)
+	case BFloat:
+		return "bfloat16"
+	case Bool:
+		return "bool"
+	}
+	return map[int]string{2: "half", 4: "float", 8: "double"}[t.Bytes]
+}
+
+func (t Type) floating() bool { return t.Encoding == IEEE || t.Encoding == BFloat }
+
+// countingBits is the width of the whole numbers from 0 that the type holds without a gap.
+func (t Type) countingBits() int {
+	switch t.Encoding {
+	case Signed:
+		return 8*t.Bytes - 1
+	case Unsigned:
+		return 8 * t.Bytes
+	case BFloat:
+		return 8
+	case Bool:
+		return 1
+	}
+	return map[int]int{2: 11, 4: 24, 8: 53}[t.Bytes]
+}
