@@ -1,19 +1,36 @@
--- What is known about the configurations of a kernel? Replayed trials are summed up apart from
--- measured ones. Beyond 50,000 rows, the fastest of each GPU model and size are kept.
+-- What is known about the configurations of a kernel? Trials are summed up by fingerprint, and
+-- replayed ones apart from the rest. Beyond 50,000 rows, each GPU model and size keeps an equal
+-- share: the fastest of each of its fingerprints in turn.
 --
 -- Parameters:
---   $kernel                name of the kernel
+--   $kernel       name of the kernel
 -- Columns:
---   device_name            GPU model
---   problem_size           sizes
---   config                 configuration
---   replayed               whether the times came from a recording
---   time_ms                median over the trials that worked, or NULL
---   trials                 number of trials
-SELECT device_name, problem_size, config, method = 'replay' AS replayed, median(time_ms) AS time_ms, count(*) AS trials
-FROM trials
-WHERE kernel = $kernel
-GROUP BY device_name, problem_size, config, replayed
-ORDER BY row_number() OVER (PARTITION BY device_name, problem_size, replayed ORDER BY median(trials.time_ms) NULLS LAST, config::VARCHAR),
+--   device_name   GPU model
+--   problem_size  sizes
+--   config        configuration
+--   fingerprint   as in trials; NULL if they were replayed or imported
+--   source_hash   likewise
+--   replayed      whether the times came from a recording
+--   status        'ok' if any trial worked, else that of the latest
+--   time_ms       median over the trials that worked, or NULL
+--   energy_j      likewise
+--   trials        number of trials
+WITH summed AS (
+    SELECT device_name, problem_size, config,
+        CASE WHEN method NOT IN ('replay', 'imported') THEN fingerprint END AS fingerprint,
+        CASE WHEN method NOT IN ('replay', 'imported') THEN source_hash END AS source_hash,
+        method = 'replay' AS replayed,
+        arg_max(status, (status = 'ok', ts, arrived, number)) AS status,
+        median(time_ms) FILTER (status = 'ok') AS time_ms, median(energy_j) FILTER (status = 'ok') AS energy_j, count(*) AS trials
+    FROM trials
+    WHERE kernel = $kernel
+    GROUP BY ALL
+), placed AS (
+    SELECT *, row_number() OVER (PARTITION BY device_name, problem_size, replayed, fingerprint, source_hash ORDER BY time_ms NULLS LAST, config::VARCHAR) AS place
+    FROM summed
+)
+SELECT * EXCLUDE (place)
+FROM placed
+ORDER BY row_number() OVER (PARTITION BY device_name, problem_size, replayed ORDER BY place, fingerprint, source_hash),
     device_name, problem_size, replayed
 LIMIT 50000
