@@ -18,13 +18,13 @@ const (
 type Source struct {
 	TS            time.Time   `json:"ts" doc:"When the source last reported on itself"`
 	State         SourceState `json:"state" column:"required" doc:"Its last word: 'open', 'closed' or 'aborted'"`
-	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'agent', 'bench', 'tune' or 'delete'"`
+	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'kernel_tuner', 't4', 'agent', 'bench', 'tune', 'delete' or 'forget'"`
 	Run           string      `json:"run" doc:"Label of the run that it belongs to; NULL for an agent"`
 	Host          string      `json:"host" doc:"Host that the events were recorded on"`
 	Rank          Opt[int32]  `json:"rank" doc:"Rank in a distributed job"`
 	Path          string      `json:"path" doc:"File that was imported, or the spec that was run"`
-	ContentHash   string      `json:"content_hash" doc:"SHA-256 of an imported file's decompressed content; for a log, of its host and rows"`
-	ContentRows   Opt[int64]  `json:"content_rows" doc:"Rows of a log, including those that an earlier import stored"`
+	ContentHash   string      `json:"content_hash" doc:"SHA-256 of an imported file's decompressed content; for a log or a tuner's results, of its host and rows"`
+	ContentRows   Opt[int64]  `json:"content_rows" doc:"Rows of a log or of a tuner's results, including those that an earlier import stored"`
 	TimeBaseNS    int64       `json:"time_base_ns" doc:"Added to the source's timeline to give Unix times; the tables already include it"`
 	ClockOffsetNS Opt[int64]  `json:"clock_offset_ns" doc:"The sending host's clock minus the hub's"`
 	Batches       int64       `json:"batches" doc:"Batches sent, this event's included"`

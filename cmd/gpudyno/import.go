@@ -32,12 +32,14 @@ func (a *app) importCommand() *cobra.Command {
 	var zone string
 	command := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Store PyTorch profiler traces, Nsight Systems exports and nvidia-smi logs",
-		Long: "Store PyTorch profiler traces, Nsight Systems SQLite exports and nvidia-smi CSV logs, plain or gzipped.\n" +
+		Short: "Store PyTorch profiler traces, Nsight Systems exports, nvidia-smi logs and tuners' results",
+		Long: "Store PyTorch profiler traces, Nsight Systems SQLite exports, nvidia-smi CSV logs, Kernel Tuner caches\n" +
+			"and T4 results, plain or gzipped.\n" +
 			"A folder, such as one of a job's ranks, becomes one run. A path of - is standard input.\n" +
-			"Content that a run has already changes nothing, and a log that has grown adds its new rows.",
+			"Content that a run has already changes nothing, and a log or cache that has grown adds its new rows.",
 		Example: "  gpudyno import trace.json.gz\n  gpudyno import ranks/ --run baseline\n" +
-			"  gpudyno import smi.csv --host node7 --timezone Europe/Berlin",
+			"  gpudyno import smi.csv --host node7 --timezone Europe/Berlin\n" +
+			"  gpudyno import results.json --kernel gemm --gpu 'NVIDIA H200' --size 4096,4096,4096",
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) (err error) {
 			if options.Zone, err = parseZone(zone); err != nil {
@@ -55,6 +57,9 @@ func (a *app) importCommand() *cobra.Command {
 	flags.StringVar(&options.Host, "host", "", "`name` of the host that the files were recorded on")
 	flags.StringSliceVar(&options.Columns, "columns", nil, "`fields` of an nvidia-smi log without a header, as given to --query-gpu")
 	flags.StringVar(&zone, "timezone", "Local", "`zone` of an nvidia-smi log's clock, such as UTC, Europe/Berlin or +02:00")
+	flags.StringVar(&options.Tuned.Kernel, "kernel", "", "`name` of the kernel that a tuner's file measured")
+	flags.StringVar(&options.Tuned.DeviceName, "gpu", "", "GPU `model` that it was measured on, in full as nvidia-smi -L gives it")
+	flags.Var(sizeFlag{&options.Tuned.ProblemSize}, "size", "its problem size, such as 4096,4096")
 	return command
 }
 
@@ -93,6 +98,9 @@ func (a *app) importAll(ctx context.Context, hub *client.Client, paths []string,
 		for _, r := range results {
 			for _, warning := range r.Warnings {
 				a.log.Warn(r.Path + ": " + warning)
+			}
+			for _, note := range r.Notes {
+				a.log.Info(r.Path + ": " + note)
 			}
 			if counts := r.RowCounts; r.Status != "" {
 				done = append(done, imported{r.Path, r.Run, r.SourceID, r.Status, counts["gpu_ops"], counts["host_ops"], counts["gpu_samples"], counts["trials"]})

@@ -16,7 +16,7 @@ import (
 // Recording is a space that was measured before, and stands in for its GPU.
 type Recording struct {
 	cache   tunercache.Cache
-	entries map[string]tunercache.Entry
+	entries map[string]int // positions in the cache
 }
 
 // ReadRecording reads a Kernel Tuner cache file, plain or gzipped.
@@ -29,9 +29,9 @@ func ReadRecording(file io.Reader) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Recording{cache: cache, entries: make(map[string]tunercache.Entry, len(cache.Entries))}
-	for _, entry := range cache.Entries {
-		r.entries[r.key(entry.Config)] = entry
+	r := &Recording{cache: cache, entries: make(map[string]int, len(cache.Entries))}
+	for i, entry := range cache.Entries {
+		r.entries[r.key(entry.Config)] = i
 	}
 	return r, nil
 }
@@ -72,12 +72,13 @@ func (r *Recording) Warnings() []string {
 
 // Evaluate returns a configuration's recorded result, with the method "replay".
 func (r *Recording) Evaluate(_ context.Context, config schemas.Config) (schemas.Measurement, error) {
-	entry, ok := r.entries[r.key(config)]
+	i, ok := r.entries[r.key(config)]
 	if !ok {
 		return schemas.Measurement{}, fmt.Errorf("the recording has no result for %s", config)
 	}
+	entry := r.cache.Entries[i]
 	return schemas.Measurement{
 		TS: time.Now().UTC(), Kernel: r.cache.Kernel, DeviceName: r.cache.DeviceName, ProblemSize: r.cache.ProblemSize, Config: config,
-		Status: entry.Status, Error: entry.Error, TimeMS: entry.TimeMS, SamplesMS: slices.Clone(entry.SamplesMS), Method: "replay",
+		Status: entry.Status, Error: entry.Error, TimeMS: entry.TimeMS, EnergyJ: entry.EnergyJ, SamplesMS: slices.Clone(entry.SamplesMS), Method: "replay",
 	}, nil
 }

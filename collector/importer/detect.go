@@ -9,13 +9,14 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
 	"github.com/gpudyno/gpudyno/collector/internal/textfile"
 )
 
-var errUnknownFormat = errors.New("not a PyTorch profiler trace, an Nsight Systems SQLite export or an nvidia-smi CSV log")
+var errUnknownFormat = errors.New("not a PyTorch profiler trace, an Nsight Systems SQLite export, an nvidia-smi CSV log, a Kernel Tuner cache or a T4 results file")
 
-// startBytes is how much of a file tells its format.
-const startBytes = 512
+// startBytes is how much of a file tells its format. It holds the header of a usual trace.
+const startBytes = 16 << 10
 
 // jsonStart leaves out a log that starts with [N/A], or with a title in brackets.
 var jsonStart = regexp.MustCompile(`^\s*(?:\{|\[\s*(?:[\[\]{]|$))`)
@@ -35,7 +36,7 @@ func (r *reading) open() (content, error) {
 	if err != nil {
 		return content{}, errors.Join(err, file.Close())
 	}
-	return content{bufio.NewReader(plain), file}, nil
+	return content{bufio.NewReaderSize(plain, startBytes), file}, nil
 }
 
 // counted reports progress.
@@ -72,10 +73,28 @@ func (r *reading) read(ctx context.Context) error {
 		return r.nsys(ctx, file)
 	case bytes.HasPrefix(start, []byte("NVIDIA Tegra Profiler Report")):
 		return fmt.Errorf("%w, but a report in Nsight Systems' own format; convert it with `nsys export --type sqlite %s`", errUnknownFormat, shellWord(r.Path))
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && !bytes.Contains(text, []byte(`"traceEvents"`)):
+		return r.object(ctx, file)
 	case jsonStart.Match(text) || len(bytes.TrimSpace(text)) == 0:
 		return r.kineto(ctx, file)
 	}
 	return r.smi(ctx)
+}
+
+// object reads a JSON object that does not start as traces do. Its first telling key decides.
+func (r *reading) object(ctx context.Context, file io.Reader) error {
+	ahead, err := r.open()
+	if err != nil {
+		return err
+	}
+	defer ahead.Close()
+	switch loosejson.FirstOf(textfile.Decode(ahead), "traceEvents", "tune_params", "cache", "results") {
+	case "tune_params", "cache":
+		return r.tunerCache(ctx, textfile.Decode(file))
+	case "results":
+		return r.t4(ctx, textfile.Decode(file))
+	}
+	return r.kineto(ctx, file)
 }
 
 var (

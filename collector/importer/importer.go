@@ -1,5 +1,6 @@
 // Package importer streams other tools' files into the log: PyTorch profiler traces, SQLite exports
-// of Nsight Systems, and nvidia-smi logs. It knows each by its content, plain or gzipped.
+// of Nsight Systems, nvidia-smi logs, Kernel Tuner caches and T4 results. It knows each by its
+// content, plain or gzipped.
 package importer
 
 import (
@@ -42,6 +43,8 @@ type Options struct {
 	Columns []string
 	// Zone is the time zone of an nvidia-smi log. Nil means this host's.
 	Zone *time.Location
+	// Tuned says what a tuner's files measured. Each field that is set replaces their own word.
+	Tuned schemas.Setting
 	// Progress, if set, is told how many bytes of a file have been read.
 	Progress func(path string, bytes int64)
 }
@@ -52,6 +55,8 @@ type Result struct {
 	schemas.Receipt
 	// Warnings tell what was dropped from a damaged file.
 	Warnings []string
+	// Notes tell what was assumed where the file is silent.
+	Notes []string
 }
 
 const (
@@ -67,9 +72,9 @@ type reading struct {
 	hub     *client.Client
 	options Options
 	source  *collector.Source
-	// about and warnings are what the file's reader found out.
-	about    schemas.Source
-	warnings []string
+	// about, warnings and notes are what the file's reader found out.
+	about           schemas.Source
+	warnings, notes []string
 }
 
 // Import reads files into one run, and returns once their rows are stored. If one cannot be read,
@@ -98,7 +103,7 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		}
 	}
 	if len(open) == 0 {
-		return nil, fmt.Errorf("import %s: it holds no trace or log", options.Name)
+		return nil, fmt.Errorf("import %s: it holds no trace, log or tuning results", options.Name)
 	}
 	label := cmp.Or(options.Run, labelOf(open, options.Name))
 	for ; len(open) > 0; open = open[1:] {
@@ -117,7 +122,10 @@ func (r *reading) close(ctx context.Context, label string) (Result, error) {
 		about.Path, about.Host, about.Run = r.Path, cmp.Or(r.options.Host, about.Host), cmp.Or(about.Run, label)
 	})
 	receipt, err := r.source.Close(ctx)
-	return Result{r.Path, receipt, r.warnings}, err
+	if receipt.Status == schemas.SourceDuplicate {
+		r.notes = nil // nothing was stored on their strength
+	}
+	return Result{r.Path, receipt, r.warnings, r.notes}, err
 }
 
 // labelOf does not depend on the files' names or order.
@@ -132,7 +140,7 @@ func labelOf(files []*reading, name string) string {
 		hash = fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(hashes, ""))))
 	}
 	name = filepath.Base(cmp.Or(name, files[0].Path))
-	for _, suffix := range []string{".gz", ".json", ".trace", ".pt", ".sqlite", ".csv"} {
+	for _, suffix := range []string{".gz", ".json", ".trace", ".pt", ".sqlite", ".csv", ".cache", ".t4", ".T4"} {
 		name = strings.TrimSuffix(name, suffix)
 	}
 	return name + "-" + hash[:labelHashDigits]

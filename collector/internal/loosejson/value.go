@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"maps"
 	"math"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/go-faster/jx"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -84,3 +87,20 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		}
 	}
 }
+
+// Number returns a finite number, quoted or not.
+func (v Value) Number() (float64, bool) { return Value(v.Bare()).Float() }
+
+// Time returns an ISO 8601 time as Python writes it, or zero. Without a zone it is UTC.
+func (v Value) Time() time.Time {
+	text := strings.Replace(v.Text(), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05 UTC"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+// Map returns the members of an object, and nothing for any other value.
+func (v Value) Map() map[string]Value { return maps.Collect(v.Members()) }

@@ -2,9 +2,11 @@
 package tunercache
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,139 +19,126 @@ type Cache struct {
 	Kernel, DeviceName string
 	ProblemSize        []int64
 	Parameters         []schemas.Parameter
-	Entries            []Entry
+	// Entries hold a configuration and its result each, and a zero TS where the file has none.
+	Entries []schemas.Measurement
 	// Torn is set when the file ends inside an entry, which is lost. One that merely lacks its
 	// closing braces, as after a crash, is whole.
 	Torn bool
 }
 
-// Entry is one configuration's result.
-type Entry struct {
-	Config    schemas.Config
-	Status    schemas.Status
-	Error     string
-	TimeMS    schemas.Opt[float64]
-	SamplesMS []float64
-}
-
-var errNotCache = errors.New("not a Kernel Tuner cache file, which has kernel_name, tune_params and cache")
+// ErrNotCache says that the input is some other kind of file.
+var ErrNotCache = errors.New("not a Kernel Tuner cache file, which has kernel_name, tune_params and cache")
 
 // Read reads a whole cache.
 func Read(r io.Reader) (Cache, error) {
-	var cache Cache
-	var entries []loosejson.Value
-	stream := loosejson.NewStream(r)
-	if err := stream.Step(func(c *loosejson.Cursor) { c.Expect('{') }); errors.Is(err, loosejson.ErrSyntax) || errors.Is(err, loosejson.ErrCutOff) {
-		return cache, errNotCache
+	document, err := loosejson.ReadDocument(r, "cache")
+	if errors.Is(err, loosejson.ErrNotObject) {
+		return Cache{}, ErrNotCache
 	} else if err != nil {
-		return cache, err
+		return Cache{}, err
 	}
-	for inCache := false; ; {
-		var key string
-		var value loosejson.Value
-		var more bool
-		err := stream.Step(func(c *loosejson.Cursor) {
-			if more = c.More('}'); !more {
-				return
-			}
-			if key = string(c.Key()); key == "cache" && !inCache {
-				c.Expect('{')
-			} else {
-				value = c.Value()
-			}
-		})
-		switch {
-		case errors.Is(err, loosejson.ErrCutOff):
-			cache.Torn = more
-			return cache, cache.add(entries)
-		case err != nil:
-			return cache, fmt.Errorf("line %d: %w", stream.Line(), err)
-		case !more && !inCache:
-			return cache, cache.add(entries)
-		case !more || key == "cache" && !inCache:
-			inCache = more
-		case inCache:
-			entries = append(entries, append(loosejson.Value(nil), value...))
-		default:
-			cache.property(key, value)
+	header := document.Header
+	cache := Cache{Kernel: header["kernel_name"].Text(), DeviceName: header["device_name"].Text(), ProblemSize: Sizes(header["problem_size"]), Torn: document.Torn}
+	for name, values := range header["tune_params"].Members() {
+		parameter := schemas.Parameter{Name: name}
+		for value := range values.Elements() {
+			parameter.Values = append(parameter.Values, schemas.JSON(value.AppendStrict(nil)))
+		}
+		cache.Parameters = append(cache.Parameters, parameter)
+	}
+	switch headless := cache.Kernel == "" || len(cache.Parameters) == 0; {
+	case headless && document.Unclosed && len(document.Items) > 0:
+		return cache, errors.New("the file is cut off before its kernel_name and tune_params")
+	case headless:
+		return cache, ErrNotCache
+	case len(document.Items) == 0:
+		return cache, errors.New("the cache holds no results")
+	}
+	cache.Entries = make([]schemas.Measurement, len(document.Items))
+	for i, text := range document.Items {
+		if cache.Entries[i], err = cache.entry(text.Map()); err != nil {
+			return cache, fmt.Errorf("entry %d of the cache %w", i+1, err)
 		}
 	}
+	return cache, nil
 }
 
-func (c *Cache) property(key string, value loosejson.Value) {
-	switch key {
-	case "kernel_name":
-		c.Kernel = value.Text()
-	case "device_name":
-		c.DeviceName = value.Text()
-	case "problem_size":
+// Sizes reads a problem size, which is a number or a list. One that holds an expression, as Kernel
+// Tuner allows, is not known.
+func Sizes(value loosejson.Value) (sizes []int64) {
+	list := slices.Collect(value.Elements())
+	if list == nil {
+		list = append(list, value)
+	}
+	for _, size := range list {
 		// Python's true division makes a size such as 128.0.
-		for _, size := range append(slices.Collect(value.Elements()), value) {
-			if n, ok := loosejson.Value(size.Bare()).Float(); ok {
-				c.ProblemSize = append(c.ProblemSize, int64(n))
-			}
+		n, ok := size.Number()
+		if !ok {
+			return nil
 		}
-	case "tune_params":
-		for name, values := range value.Members() {
-			parameter := schemas.Parameter{Name: name}
-			for value := range values.Elements() {
-				parameter.Values = append(parameter.Values, schemas.JSON(value.AppendStrict(nil)))
-			}
-			c.Parameters = append(c.Parameters, parameter)
-		}
+		sizes = append(sizes, int64(n))
 	}
-}
-
-// add reads the entries last, since the parameters' names may follow them in the file.
-func (c *Cache) add(entries []loosejson.Value) error {
-	if c.Kernel == "" || len(c.Parameters) == 0 {
-		return errNotCache
-	}
-	if len(entries) == 0 {
-		return errors.New("the cache holds no results")
-	}
-	for i, text := range entries {
-		members := map[string]loosejson.Value{}
-		for key, value := range text.Members() {
-			members[key] = value
-		}
-		entry := outcome(members)
-		entry.Config = make(schemas.Config, len(c.Parameters))
-		for _, parameter := range c.Parameters {
-			value, ok := members[parameter.Name]
-			if !ok {
-				return fmt.Errorf("entry %d of the cache has no value for %s", i+1, parameter.Name)
-			}
-			entry.Config[parameter.Name] = schemas.JSON(value.AppendStrict(nil))
-		}
-		c.Entries = append(c.Entries, entry)
-	}
-	return nil
+	return sizes
 }
 
 // failureTime is the time that early versions gave a configuration that failed.
 const failureTime = 1e20
 
-func outcome(members map[string]loosejson.Value) (e Entry) {
-	if ms, ok := members["time"].Float(); ok && ms > 0 && ms < failureTime && members["__error__"] == nil {
-		e.Status, e.TimeMS = schemas.StatusOK, schemas.Some(ms)
-		for sample := range members["times"].Elements() {
-			if ms, ok := sample.Float(); ok {
-				e.SamplesMS = append(e.SamplesMS, ms)
-			}
+// failureName matches what stands for a time where there is none, such as InvalidConfig or Infinity.
+var failureName = regexp.MustCompile(`^-?[A-Za-z]`)
+
+func (c *Cache) entry(members map[string]loosejson.Value) (m schemas.Measurement, err error) {
+	m.Config = make(schemas.Config, len(c.Parameters))
+	for _, parameter := range c.Parameters {
+		value, ok := members[parameter.Name]
+		if !ok {
+			return m, fmt.Errorf("has no value for %s", parameter.Name)
 		}
-		return e
+		m.Config[parameter.Name] = schemas.JSON(value.AppendStrict(nil))
 	}
-	if e.Error = members["__error__"].Text(); e.Error == "" {
-		e.Error = members["time"].Text()
+	m.TS, m.CompileMS, m.Error = members["timestamp"].Time(), Positive(members["compile_time"]), members["__error__"].Text()
+	ms, timed := members["time"].Number()
+	switch {
+	case m.Error != "":
+	case timed && ms > 0 && ms < failureTime:
+		m.Status, m.TimeMS = schemas.StatusOK, schemas.Some(ms)
+		m.EnergyJ = cmp.Or(Positive(members["nvml_energy"]), Positive(members["ps_energy"]))
+		m.SamplesMS, err = Samples(members["times"])
+		return m, err
+	case members["time"] == nil:
+		return m, errors.New("has neither a time nor an error")
+	case timed || failureName.Match(members["time"].Bare()):
+		m.Error = members["time"].Text()
+	default:
+		return m, fmt.Errorf("has the time %.40s, which is not a number such as 0.25", members["time"])
 	}
 	switch {
-	case strings.HasPrefix(e.Error, "CompilationFailed"):
-		e.Status = schemas.StatusCompileFailed
-	case strings.HasPrefix(e.Error, "RuntimeFailed"):
-		e.Status = schemas.StatusRuntimeFailed
+	case strings.HasPrefix(m.Error, "CompilationFailed"):
+		m.Status = schemas.StatusCompileFailed
+	case strings.HasPrefix(m.Error, "RuntimeFailed"):
+		m.Status = schemas.StatusRuntimeFailed
 	default:
-		e.Status = schemas.StatusInvalid
+		m.Status = schemas.StatusInvalid
 	}
-	return e
+	return m, nil
+}
+
+// Positive reads a figure for which tuners write 0 when they have not measured it.
+func Positive(value loosejson.Value) schemas.Opt[float64] {
+	if x, ok := value.Number(); ok && x > 0 {
+		return schemas.Some(x)
+	}
+	return schemas.Opt[float64]{}
+}
+
+// Samples reads a list of times.
+func Samples(list loosejson.Value) (samples []float64, err error) {
+	for sample := range list.Elements() {
+		if x, ok := sample.Number(); ok {
+			samples = append(samples, x)
+		} else if !failureName.Match(sample.Bare()) {
+			return nil, fmt.Errorf("has the sample %.40s, which is not a number such as 0.25", sample)
+		}
+	}
+	return samples, nil
 }
