@@ -2,7 +2,7 @@ kernel: saxpy
 source: saxpy.cu
 size: {N: 2**26}
 args:
-  - float y[N]
+  - float y[N] = random
   - float x[N] = random
   - float a = 1.5
   - int n = N

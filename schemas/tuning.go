@@ -66,7 +66,7 @@ type Measurement struct {
 	CacheMode      string       `json:"cache_mode" doc:"'cold' when the L2 cache is flushed before each launch, 'hot' when it keeps what the previous one left"`
 	Statistic      string       `json:"statistic" doc:"'median', 'mean' or 'min'"`
 	StoppedBy      string       `json:"stopped_by" doc:"What ended the sampling: low 'noise', 'time', a fixed 'count', or a 'threshold' that even the best sample was over"`
-	CheckedAgainst string       `json:"checked_against" doc:"What the output was compared with: a 'file', a reference 'kernel' or the 'default' configuration"`
+	CheckedAgainst string       `json:"checked_against" doc:"What the output was compared with: a 'file', a reference 'kernel', the 'default' configuration, or where that fails the 'first' that works"`
 	EnergyJ        Opt[float64] `json:"energy_j" doc:"Energy of a launch, for the whole board; measured on request"`
 	SMClockMHz     Opt[int32]   `json:"sm_clock_mhz" doc:"Lowest SM clock seen while sampling"`
 	EventReasons   Opt[int64]   `json:"event_reasons" doc:"What held the clocks down at any time meanwhile, as in 'gpu_samples'"`
@@ -87,8 +87,17 @@ type Measurement struct {
 // Benchmark is the result of benchmarking a kernel.
 type Benchmark struct {
 	Measurement
-	TimeLowMS  Opt[float64] `json:"time_low_ms" doc:"Lower end of the median's 95% interval; NULL under six samples"`
-	TimeHighMS Opt[float64] `json:"time_high_ms" doc:"Upper end of that interval"`
+	TimeLowMS     Opt[float64] `json:"time_low_ms" doc:"Lower end of the median's 95% interval; NULL under six samples"`
+	TimeHighMS    Opt[float64] `json:"time_high_ms" doc:"Upper end of that interval"`
+	SpreadPct     Opt[float64] `json:"spread_pct" doc:"Interquartile range of the samples, over their median"`
+	MembersMS     []float64    `json:"members_ms" doc:"With several members, the time of each; a sample is then the slowest member's"`
+	WallMS        Opt[float64] `json:"wall_ms" doc:"With several members, the time on the host's clock from their start to the last one's end"`
+	PeakGBPerS    Opt[float64] `json:"peak_gb_per_s" doc:"Bytes read and written a second in a large copy on that GPU, measured afterwards"`
+	PeakTFLOPS    Opt[float64] `json:"peak_tflops" doc:"Its rate of 32-bit multiply-adds without tensor cores, likewise"`
+	L1HitPct      Opt[float64] `json:"l1_hit_pct" doc:"Sectors that hit in L1; this and the next three are read on request, through Nsight Compute"`
+	L2HitPct      Opt[float64] `json:"l2_hit_pct" doc:"Sectors that hit in L2"`
+	BankConflicts Opt[float64] `json:"bank_conflicts" doc:"Bank conflicts in shared memory, in one launch"`
+	CoalescingPct Opt[float64] `json:"coalescing_pct" doc:"Bytes used of each sector of global memory that was accessed"`
 }
 
 // Trial is one step of a tuning search.

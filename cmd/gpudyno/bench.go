@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,116 +14,153 @@ import (
 	"github.com/gpudyno/gpudyno/internal/units"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
-// benchmarked is a stored benchmark.
+// benchmarked is a stored benchmark, with the rates that follow from it.
 type benchmarked struct {
 	Run string `json:"run"`
 	schemas.Benchmark
-}
-
-// kernelFlags adds the flags of a kernel on a GPU, and returns their names.
-func kernelFlags(flags *pflag.FlagSet, options *bench.Options, duration time.Duration) []string {
-	flags.StringToInt64Var(&options.Sizes, "size", nil, "other `sizes` than the spec's, such as M=1024,N=512")
-	flags.Int32Var(&options.Device, "device", 0, "CUDA's `number` for the GPU")
-	flags.DurationVar(&options.Duration, "duration", duration, "how long to sample a configuration for")
-	flags.DurationVar(&options.Timeout, "timeout", 10*time.Second, "longest that one launch may take")
-	return []string{"size", "device", "duration", "timeout"}
-}
-
-// measuring describes a source that measures on this host, in a run of its own unless one is named.
-func measuring(kind, path, kernel, run string) schemas.Source {
-	host, _ := os.Hostname() // without one, the host is NULL
-	return schemas.Source{Kind: kind, Path: path, Host: host, Run: cmp.Or(run, fmt.Sprintf("%s-%s-%08x", kind, kernel, rand.Uint32()))}
+	TFLOPS        schemas.Opt[float64] `json:"tflops"`
+	GBPerS        schemas.Opt[float64] `json:"gb_per_s"`
+	ComputePct    schemas.Opt[float64] `json:"compute_pct"`
+	BandwidthPct  schemas.Opt[float64] `json:"bandwidth_pct"`
+	FLOPsPerJoule schemas.Opt[float64] `json:"flops_per_joule"`
 }
 
 func (a *app) benchCommand() *cobra.Command {
-	var options bench.Options
+	h := newHarness(time.Second, 0.002)
 	var changes map[string]string
 	var run string
+	var check bool
+	var arch int32
 	command := &cobra.Command{
-		Use:     "bench SPEC",
-		Short:   "Time a CUDA kernel",
-		Long:    "Time a CUDA kernel in its default configuration. SPEC is a YAML file, or a preset: " + strings.Join(spec.Presets(), ", ") + ".",
-		Example: "  gpudyno bench matmul\n  gpudyno bench saxpy.yaml --size N=1000000 --set block_x=512",
-		Args:    cobra.ExactArgs(1),
-		RunE: a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
-			kernel, err := bench.Open(ctx, args[0], options)
-			if err != nil {
-				return err
-			}
-			defer kernel.Close()
-			config, err := kernel.Config(changes)
-			if err != nil {
-				return err
-			}
-			source, err := collector.Open(ctx, hub, measuring("bench", args[0], kernel.Target().Kernel, run), collector.Options{})
-			if err != nil {
-				return err
-			}
-			result, err := benchmark(ctx, kernel, config, source)
-			if err != nil {
-				_ = source.Abort(ctx) // its rows never show either way
-				return err
-			}
-			receipt, err := source.Close(ctx)
-			if err != nil {
-				return err
-			}
-			b := benchmarked{receipt.Run, result}
-			return printResult(a, b, []benchmarked{b}, func(p *page) { p.benchmark(b) })
-		}),
+		Use:   "bench SPEC",
+		Short: "Check and time a CUDA kernel",
+		Long:  "Check and time a CUDA kernel in its default configuration. SPEC is a YAML or T1 file, or a preset:\n" + strings.Join(spec.Presets(), ", ") + ".",
+		Example: "  gpudyno bench matmul\n  gpudyno bench saxpy.yaml --size N=1000000 --set block_x=512 --hot\n" +
+			"  gpudyno bench copy --devices 0,1 --energy\n  gpudyno bench saxpy.yaml --check",
+		Args: cobra.ExactArgs(1),
 	}
-	kernelFlags(command.Flags(), &options, time.Second)
-	command.Flags().StringToStringVar(&changes, "set", nil, "other parameter `values` than the default, such as tile_x=8,tile_y=8")
-	command.Flags().StringVar(&run, "run", "", "`name` of the run to add the result to (default: a new run)")
+	onGPU := a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
+		kernel, err := a.openKernel(ctx, h, args[0])
+		if err != nil {
+			return err
+		}
+		defer kernel.Close()
+		config, err := kernel.Config(changes)
+		if err != nil {
+			return err
+		}
+		return a.bench(ctx, hub, kernel, config, measuring("bench", args[0], kernel.Target().Kernel, run))
+	})
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if !check {
+			return onGPU(command, args)
+		}
+		c, err := bench.Check(args[0], h.Sizes, changes, arch)
+		if err != nil {
+			return err
+		}
+		return printResult(a, c, []bench.Checked{c}, func(p *page) {
+			p.paragraph("", fmt.Sprintf("%s compiles for sm_%d with %s, as grid %v and block %v. %s", c.Kernel, arch, c.Compiler, c.Grid, c.Block, c.Config))
+		})
+	}
+	flags := command.Flags()
+	flags.AddFlagSet(h.flags)
+	flags.StringToStringVar(&changes, "set", nil, "other parameter `values` than the default, such as tile_x=8,tile_y=8")
+	flags.StringVar(&run, "run", "", "`name` of the run to add the result to (default: a new run)")
+	flags.BoolVar(&h.Counters, "counters", false, "add cache hit rates, bank conflicts and coalescing, through Nsight Compute")
+	flags.BoolVar(&check, "check", false, "only read the spec and compile it; needs NVRTC, and no GPU")
+	flags.Int32Var(&arch, "arch", 90, "the compute `capability` that --check compiles for, without its dot")
 	return command
 }
 
-func benchmark(ctx context.Context, kernel *bench.Kernel, config schemas.Config, source *collector.Source) (schemas.Benchmark, error) {
+func (a *app) bench(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) error {
+	source, err := collector.Open(ctx, hub, about, collector.Options{})
+	if err != nil {
+		return err
+	}
 	result, err := kernel.Benchmark(ctx, config)
 	if err == nil && result.Status != schemas.StatusOK {
 		err = fmt.Errorf("%s: %s: %s", result.Kernel, result.Status, result.Error)
 	}
-	if err != nil {
-		return result.Benchmark, err
+	if err == nil {
+		err = cmp.Or(collector.Publish(ctx, source, kernel.Devices()...), collector.Publish(ctx, source, result.Benchmark),
+			collector.Publish(ctx, source, result.GPUOps...), collector.Publish(ctx, source, result.HostOps...))
 	}
-	return result.Benchmark, cmp.Or(
-		collector.Publish(ctx, source, kernel.Device()), collector.Publish(ctx, source, result.Benchmark),
-		collector.Publish(ctx, source, result.GPUOps...), collector.Publish(ctx, source, result.HostOps...))
+	if err != nil {
+		_ = source.Abort(ctx) // its rows never show either way
+		return err
+	}
+	receipt, err := source.Close(ctx)
+	if err != nil {
+		return err
+	}
+	b := withRates(receipt.Run, result.Benchmark)
+	return printResult(a, b, []benchmarked{b}, func(p *page) { p.benchmark(b) })
+}
+
+// withRates gives the rates of one member, and the energy's of all.
+func withRates(run string, result schemas.Benchmark) benchmarked {
+	over := func(scale float64, x, y schemas.Opt[float64]) (ratio schemas.Opt[float64]) {
+		if x.Valid && y.V > 0 {
+			ratio = schemas.Some(scale * x.V / y.V)
+		}
+		return ratio
+	}
+	work := func(n schemas.Opt[int64]) schemas.Opt[float64] {
+		return schemas.Opt[float64]{V: float64(n.V), Valid: n.Valid}
+	}
+	b := benchmarked{Run: run, Benchmark: result}
+	b.TFLOPS, b.GBPerS = over(1e-9, work(b.FLOPs), b.TimeMS), over(1e-6, work(b.Bytes), b.TimeMS)
+	b.ComputePct, b.BandwidthPct = over(100, b.TFLOPS, b.PeakTFLOPS), over(100, b.GBPerS, b.PeakGBPerS)
+	b.FLOPsPerJoule = over(float64(max(1, len(b.MembersMS))), work(b.FLOPs), b.EnergyJ)
+	return b
 }
 
 func (p *page) benchmark(b benchmarked) {
 	p.line(describeTarget(b.Kernel, b.DeviceName, b.ProblemSize))
-	rows := [][]string{{"time", fmt.Sprintf("%s, the median of %d launches (95%% interval %s to %s)",
-		milliseconds(b.TimeMS), len(b.SamplesMS), milliseconds(b.TimeLowMS), milliseconds(b.TimeHighMS))}}
-	if b.FLOPs.Valid {
-		rows = append(rows, []string{"compute", units.Figure(float64(b.FLOPs.V)/b.TimeMS.V/1e9) + " TFLOP/s"})
-	}
-	if b.Bytes.Valid {
-		rows = append(rows, []string{"bandwidth", units.Figure(float64(b.Bytes.V)/b.TimeMS.V/1e6) + " GB/s"})
-	}
-	if len(b.Config) > 0 {
-		rows = append(rows, []string{"config", b.Config.String()})
-	}
-	p.table("ll", append(rows,
-		[]string{"resources", fmt.Sprintf("%d registers and %d B local a thread, %d B shared a block", b.Registers.V, b.LocalBytes.V, b.SharedBytes.V)},
-		[]string{"run", b.Run})...)
-}
-
-func describeTarget(kernel, device string, size []int64) string {
-	return kernel + " " + describeSetting(device, size)
-}
-
-func describeSetting(device string, size []int64) string {
-	text := "on " + cmp.Or(device, "an unnamed GPU")
-	for i, n := range size {
-		separator := "x"
-		if i == 0 {
-			separator = " at "
+	var rows [][]string
+	add := func(when bool, name, format string, values ...string) {
+		for _, value := range values {
+			format = strings.Replace(format, "{}", value, 1)
 		}
-		text += separator + strconv.FormatInt(n, 10)
+		if when {
+			rows = append(rows, []string{name, format})
+		}
 	}
-	return text
+	add(true, "time", "{}, the {} of {} launches with a {} L2; stopped by {}", milliseconds(b.TimeMS), b.Statistic, count(int64(len(b.SamplesMS))), b.CacheMode, b.StoppedBy)
+	add(b.TimeLowMS.Valid, "noise", "the median is {} to {} (95%); the middle half spreads {}", milliseconds(b.TimeLowMS), milliseconds(b.TimeHighMS), figure(b.SpreadPct, "%"))
+	var members []string
+	for _, ms := range b.MembersMS {
+		members = append(members, units.Duration(ms*1e6))
+	}
+	add(members != nil, "members", "{}; wall time {}; the time above is of the slowest in each sample", strings.Join(members, ", "), milliseconds(b.WallMS))
+	add(b.TFLOPS.Valid, "compute", "{}, {} of the measured 32-bit peak of {}", figure(b.TFLOPS, " TFLOP/s"), figure(b.ComputePct, "%"), figure(b.PeakTFLOPS, " TFLOP/s"))
+	add(b.GBPerS.Valid, "bandwidth", "{}, {} of the measured peak of {}", figure(b.GBPerS, " GB/s"), figure(b.BandwidthPct, "%"), figure(b.PeakGBPerS, " GB/s"))
+	add(b.EnergyJ.Valid, "energy", "{} a launch", figure(b.EnergyJ, " J"))
+	add(b.FLOPsPerJoule.Valid, "efficiency", "{} GFLOP a joule", units.Figure(b.FLOPsPerJoule.V/1e9))
+	add(b.L2HitPct.Valid, "counters", "L1 hits {}, L2 hits {}, bank conflicts {}, coalescing {}",
+		figure(b.L1HitPct, "%"), figure(b.L2HitPct, "%"), count(int64(b.BankConflicts.V)), figure(b.CoalescingPct, "%"))
+	add(true, "resources", "{} registers and {} B spilled a thread, {} B shared a block, occupancy {}",
+		whole(b.Registers), whole(b.SpillBytes), whole(b.SharedBytes), figure(b.OccupancyPct, "%"))
+	add(b.SMClockMHz.Valid, "clock", "{} MHz at the lowest", whole(b.SMClockMHz))
+	add(true, "output", "{}", describeCheck(b.CheckedAgainst))
+	add(len(b.Config) > 0, "config", "{}", b.Config.String())
+	add(true, "run", "{}", b.Run)
+	p.table("ll", rows...)
+}
+
+func whole(n schemas.Opt[int32]) string {
+	if !n.Valid {
+		return missing
+	}
+	return count(int64(n.V))
+}
+
+func describeCheck(against string) string {
+	return cmp.Or(map[string]string{
+		"file": "matches the expected files", "kernel": "matches the reference kernel's",
+		"default": "matches the default configuration's", "first": "matches that of the first configuration that worked",
+	}[against], "not checked")
 }

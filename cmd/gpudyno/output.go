@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gpudyno/gpudyno/collector/bench"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -35,12 +36,12 @@ func (f *format) Set(text string) error {
 
 // result lists what commands print.
 type result interface {
-	schemas.Report | []imported | benchmarked | tuned | json.RawMessage | demonstration | schemas.Comparison | []schemas.Run
+	schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
 }
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
-	schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | flatChange | schemas.Run
+	schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
 }
 
 // printResult writes a result in the chosen format: whole as JSON, its main list as CSV, or as text.

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/collector/bench"
-	"github.com/gpudyno/gpudyno/internal/units"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/gpudyno/gpudyno/tuner"
 )
@@ -29,7 +29,9 @@ type search struct {
 }
 
 func (s *search) onGPU(kernel *bench.Kernel, path string) (err error) {
-	s.path, s.target, s.evaluator, s.devices = path, kernel.Target(), kernel, []schemas.Device{kernel.Device()}
+	s.path, s.target, s.evaluator, s.devices = path, kernel.Target(), kernel, kernel.Devices()
+	s.Prepare, s.Workers, s.Confirm = kernel.Prepare, kernel.Workers(), kernel.Confirm
+	s.Fingerprint, s.SourceHash = s.target.Fingerprint, s.target.SourceHash
 	if s.Default, err = kernel.Config(nil); err != nil {
 		return err
 	}
@@ -66,94 +68,60 @@ func (a *app) tune(ctx context.Context, hub *client.Client, s *search) (t tuned,
 	}
 	// What was measured is stored even after Ctrl-C.
 	storing := context.WithoutCancel(ctx)
-	var best schemas.Opt[float64]
+	live := a.follow(s)
 	s.OnTrial = func(trial schemas.Trial) error {
-		if len(s.devices) > 0 && trial.TimeMS.Valid && (!best.Valid || trial.TimeMS.V < best.V) {
-			best = trial.TimeMS
-			a.log.Info(fmt.Sprintf("trial %d: %s with %s (%s)", trial.Number, milliseconds(best), trial.Config, trial.ProposedBy))
-		}
+		live.show(trial)
 		return collector.Publish(storing, source, trial)
 	}
 	var result tuner.Result
 	if err = collector.Publish(ctx, source, s.devices...); err == nil {
 		result, err = tuner.Tune(ctx, s.space, s.evaluator, s.Options)
 	}
+	live.bar.clear()
 	receipt, failed := source.Close(storing)
 	switch err := cmp.Or(err, failed); {
 	case err != nil:
 		return t, err
+	case result.Best != nil:
+		return summarize(s, receipt.Run, result), nil
 	case len(result.Trials) == 0:
-		return t, ctx.Err()
-	case result.Best == nil:
-		first := result.Trials[0]
-		return t, fmt.Errorf("%s: none of the %d configurations tried worked; the first (%s) gave %s: %s",
-			s.path, len(result.Trials), first.Config, first.Status, first.Error)
+		return t, cmp.Or(ctx.Err(), fmt.Errorf("%s: all %d configurations have failed before; --no-history tries them again", s.path, result.Reused))
 	}
-	return summarize(s, receipt.Run, result), nil
+	first := append(result.Finals, result.Trials...)[0]
+	return t, fmt.Errorf("%s: none of the %d configurations tried worked; %s gave %s: %s", s.path, len(result.Trials), first.Config, first.Status, first.Error)
 }
 
-// tuned is the outcome of a search.
-type tuned struct {
-	Run               string               `json:"run"`
-	Kernel            string               `json:"kernel"`
-	DeviceName        string               `json:"device_name"`
-	ProblemSize       []int64              `json:"problem_size"`
-	SpaceSize         int                  `json:"space_size"`
-	Best              tunedTrial           `json:"best"`
-	ImprovementFactor schemas.Opt[float64] `json:"improvement_factor"`
-	Converged         bool                 `json:"converged"`
-	TuningTimeMS      float64              `json:"tuning_time_ms"`
-	HistoryTrials     int                  `json:"history_trials"`
-	History           []tuner.Donor        `json:"history"`
-	StopReason        tuner.StopReason     `json:"stop_reason"`
-	Trials            []tunedTrial         `json:"trials"`
+// follower tells of a search on a GPU as it goes: each gain, and the first failure of each kind.
+type follower struct {
+	*app
+	search *search
+	bar    *progressBar
+	best   schemas.Trial
+	told   map[schemas.Status]bool
 }
 
-type tunedTrial struct {
-	Number     int32                `json:"number"`
-	Config     schemas.Config       `json:"config"`
-	Status     schemas.Status       `json:"status"`
-	TimeMS     schemas.Opt[float64] `json:"time_ms"`
-	ProposedBy string               `json:"proposed_by"`
+func (a *app) follow(s *search) *follower {
+	return &follower{app: a, search: s, bar: a.progressBar(), told: map[schemas.Status]bool{}}
 }
 
-func summarize(s *search, run string, result tuner.Result) tuned {
-	brief := func(t schemas.Trial) tunedTrial {
-		return tunedTrial{t.Number, t.Config, t.Status, t.TimeMS, t.ProposedBy}
+func (f *follower) show(trial schemas.Trial) {
+	if len(f.search.devices) == 0 || trial.ProposedBy == "final" {
+		return
 	}
-	t := tuned{
-		Run: run, Kernel: s.target.Kernel, DeviceName: s.target.DeviceName, ProblemSize: append([]int64{}, s.target.ProblemSize...),
-		SpaceSize: s.space.Len(), Best: brief(*result.Best), ImprovementFactor: result.ImprovementFactor,
-		Converged: result.StopReason == tuner.StopConverged, StopReason: result.StopReason,
-		TuningTimeMS: result.Elapsed.Seconds() * 1000, History: append([]tuner.Donor{}, result.Donors...),
+	gain := trial.TimeMS.Valid && (!f.best.TimeMS.Valid || trial.TimeMS.V < f.best.TimeMS.V)
+	if f.search.Objective == tuner.ObjectiveEnergy {
+		gain = trial.EnergyJ.Valid && (!f.best.EnergyJ.Valid || trial.EnergyJ.V < f.best.EnergyJ.V)
 	}
-	for _, donor := range result.Donors {
-		t.HistoryTrials += donor.Trials
+	switch {
+	case gain:
+		f.bar.clear()
+		f.best = trial
+		f.log.Info(fmt.Sprintf("trial %d: %s with %s (%s)", trial.Number, brief(trial).figures(), trial.Config, trial.ProposedBy))
+	case trial.Status != schemas.StatusOK && !f.told[trial.Status]:
+		f.bar.clear()
+		f.told[trial.Status] = true
+		cause, _, _ := strings.Cut(trial.Error, "\n")
+		f.log.Info(fmt.Sprintf("trial %d: %s with %s: %s", trial.Number, trial.Status, trial.Config, cause))
 	}
-	for _, trial := range result.Trials {
-		t.Trials = append(t.Trials, brief(trial))
-	}
-	return t
-}
-
-func (p *page) tuned(t tuned) {
-	p.line(describeTarget(t.Kernel, t.DeviceName, t.ProblemSize))
-	best := fmt.Sprintf("%s, at trial %d", milliseconds(t.Best.TimeMS), t.Best.Number)
-	if t.ImprovementFactor.Valid {
-		best += fmt.Sprintf("; %.2fx as fast as the default", t.ImprovementFactor.V)
-	}
-	failed := 0
-	for _, trial := range t.Trials {
-		if trial.Status != schemas.StatusOK {
-			failed++
-		}
-	}
-	history := "none, a cold start"
-	if len(t.History) > 0 {
-		history = fmt.Sprintf("%d trials, a warm start; the closest were %s", t.HistoryTrials, describeSetting(t.History[0].DeviceName, t.History[0].ProblemSize))
-	}
-	p.table("ll", []string{"best", best}, []string{"config", t.Best.Config.String()},
-		[]string{"trials", fmt.Sprintf("%d of %d configurations in %s, %d failed; stopped: %s",
-			len(t.Trials), t.SpaceSize, units.Duration(t.TuningTimeMS*1e6), failed, t.StopReason)},
-		[]string{"history", history}, []string{"run", t.Run})
+	f.bar.show(fmt.Sprintf("%d trials, best %s", trial.Number, brief(f.best).figures()), int64(trial.Number), int64(min(f.search.MaxEvals, f.search.space.Len())))
 }

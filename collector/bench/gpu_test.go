@@ -2,6 +2,9 @@ package bench
 
 import (
 	_ "embed"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gpudyno/gpudyno/internal/spec"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -47,64 +51,162 @@ func specFile(t *testing.T, text string) string {
 	return path
 }
 
+// expect evaluates the default with some changes.
+func expect(t *testing.T, kernel *Kernel, changes map[string]string, status schemas.Status, says string) schemas.Measurement {
+	t.Helper()
+	config, err := kernel.Config(changes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := kernel.Evaluate(t.Context(), config)
+	if err != nil || got.Status != status || got.TimeMS.Valid != (status == schemas.StatusOK) || !strings.Contains(got.Error, says) {
+		t.Errorf("%s: got %s %q, error %v; want %s %q", config, got.Status, got.Error, err, status, says)
+	}
+	return got
+}
+
 func TestGPUCarriesOnAfterEachKindOfFailure(t *testing.T) {
 	kernel := openOnGPU(t, specFile(t, faults), Options{Timeout: time.Second})
-	for _, c := range []struct {
-		fault  schemas.JSON
+	for i, c := range []struct {
 		status schemas.Status
 		says   string
 	}{
-		{"1", schemas.StatusRuntimeFailed, "CUDA error"},
-		{"2", schemas.StatusRuntimeFailed, "illegal memory access"},
-		{"3", schemas.StatusTimeout, "more than 1s"},
-		{"4", schemas.StatusCompileFailed, `spec.yaml(11): error: identifier "no_such_function"`},
-		{"5", schemas.StatusLaunchFailed, "block [2048 1 1]"},
-		{"6", schemas.StatusInvalid, "spec.yaml:20"},
+		{schemas.StatusRuntimeFailed, "CUDA error"},
+		{schemas.StatusRuntimeFailed, "illegal memory access"},
+		{schemas.StatusTimeout, "more than 1s"},
+		{schemas.StatusCompileFailed, `spec.yaml(11): error: identifier "no_such_function"`},
+		{schemas.StatusLaunchFailed, "block [2048 1 1]"},
+		{schemas.StatusInvalid, "spec.yaml:26"},
+		{schemas.StatusWrongResult, "11 of 32 elements are wrong; the worst is out[3][7] = 93, and should be 62"},
+		{schemas.StatusWrongResult, "out[0][0] = NaN"},
+		{schemas.StatusWrongResult, "it writes to in"},
 	} {
-		got, err := kernel.Evaluate(t.Context(), schemas.Config{"fault": c.fault})
-		if err != nil || got.Status != c.status || got.TimeMS.Valid || !strings.Contains(got.Error, c.says) {
-			t.Errorf("fault %s: got %s %q, error %v; want %s %q", c.fault, got.Status, got.Error, err, c.status, c.says)
+		expect(t, kernel, map[string]string{"fault": fmt.Sprint(i + 1)}, c.status, c.says)
+		if got := expect(t, kernel, nil, schemas.StatusOK, ""); got.CheckedAgainst != "default" || len(got.SamplesMS) < 6 {
+			t.Fatalf("after fault %d: %+v", i+1, got)
 		}
-		if got, err := kernel.Evaluate(t.Context(), schemas.Config{"fault": "0"}); err != nil || got.Status != schemas.StatusOK {
-			t.Fatalf("after fault %s: got %s %q, error %v", c.fault, got.Status, got.Error, err)
+	}
+	if slow := expect(t, kernel, map[string]string{"fault": "10"}, schemas.StatusOK, ""); slow.StoppedBy != "threshold" || len(slow.SamplesMS) != 2 {
+		t.Errorf("a slow configuration got %d samples, and was stopped by %s", len(slow.SamplesMS), slow.StoppedBy)
+	}
+}
+
+func TestGPUFallsBackFromADefaultThatFails(t *testing.T) {
+	kernel := openOnGPU(t, specFile(t, faults+"default: {fault: 1}\n"), Options{})
+	expect(t, kernel, nil, schemas.StatusRuntimeFailed, "")
+	if got := expect(t, kernel, map[string]string{"fault": "0"}, schemas.StatusOK, ""); got.CheckedAgainst != "first" {
+		t.Errorf("checked against %q", got.CheckedAgainst)
+	}
+	expect(t, kernel, map[string]string{"fault": "7"}, schemas.StatusWrongResult, "")
+}
+
+func TestGPUComparesWithAFileEvenTheDefault(t *testing.T) {
+	path := specFile(t, faults+"default: {fault: 7}\nexpected: {out: out.npy}\n")
+	header := fmt.Sprintf("%-117s\n", "{'descr': '<f4', 'fortran_order': False, 'shape': (4, 8), }")
+	content := []byte("\x93NUMPY\x01\x00\x76\x00" + header)
+	for i := range 32 {
+		content, _ = binary.Append(content, binary.LittleEndian, float32(2*i))
+	}
+	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "out.npy"), content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	kernel := openOnGPU(t, path, Options{})
+	expect(t, kernel, nil, schemas.StatusWrongResult, "should be 62")
+	if got := expect(t, kernel, map[string]string{"fault": "0"}, schemas.StatusOK, ""); got.CheckedAgainst != "file" {
+		t.Errorf("checked against %q", got.CheckedAgainst)
+	}
+}
+
+// The kernel traps unless its input is restored before every launch, and needs over 48 KiB of shared memory.
+const inPlace = `kernel: twice<T>
+source: |
+  #include <cuda_fp16.h>
+  #include <cuda_bf16.h>
+  __constant__ float factor[1];
+  template <typename T> __global__ void twice(T* x) {
+      extern __shared__ float staged[];
+      if ((float)x[threadIdx.x] != threadIdx.x) __trap();
+      staged[20000 + threadIdx.x] = (float)x[threadIdx.x] * factor[0];
+      __syncthreads();
+      x[threadIdx.x] = (T)(staged[20000 + threadIdx.x] + (threadIdx.x == 3 ? error : 0));
+  }
+args: ["ELEMENT x[32] = iota"]
+constants: ["float factor[1] = 2"]
+params: {T: [CTYPE], error: [0, 2], setting: [default, l1, shared, balanced, read_only, write_through]}
+block: 32
+grid: 1
+shared_bytes: 100000
+max_registers: 32
+cache: setting
+options: [--use_fast_math]
+`
+
+func TestGPURestoresAndComparesEveryType(t *testing.T) {
+	for element, cType := range map[string]string{"half": "__half", "bfloat16": "__nv_bfloat16", "double": "double", "int8": "char", "uint64": "size_t"} {
+		kernel := openOnGPU(t, specFile(t, strings.NewReplacer("ELEMENT", element, "CTYPE", cType).Replace(inPlace)), Options{})
+		for _, setting := range []string{"default", "l1", "shared", "balanced", "read_only", "write_through"} {
+			if element == "double" || setting == "default" {
+				expect(t, kernel, map[string]string{"setting": setting}, schemas.StatusOK, "")
+			}
 		}
+		expect(t, kernel, map[string]string{"error": "2"}, schemas.StatusWrongResult, "x[3] = 8, and should be 6 ")
+		kernel.Close()
 	}
 }
 
 func TestGPURefusesArgumentsThatDoNotFitTheKernel(t *testing.T) {
 	for arguments, want := range map[string]string{
-		"- float out[8]\n  - int n = 1": "takes 1 arguments, and args lists 2",
+		"- float out[8]\n  - int n = 1": "takes 2 arguments, and args lists 3",
 		"- float out = 1":               "argument 1 has 8 bytes, and out in args has 4",
 	} {
-		kernel := openOnGPU(t, specFile(t, strings.Replace(faults, "- float out[1024]", arguments, 1)), Options{})
+		kernel := openOnGPU(t, specFile(t, strings.Replace(faults, "- float out[4, 8]", arguments, 1)), Options{})
 		if _, err := kernel.Evaluate(t.Context(), schemas.Config{"fault": "0"}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
-func TestGPUTimelineLiesInOrderOnTheHostsClock(t *testing.T) {
-	kernel := openOnGPU(t, "matmul", Options{Sizes: map[string]int64{"M": 512, "N": 512, "K": 512}, Duration: 50 * time.Millisecond})
-	config, err := kernel.Config(nil)
-	if err != nil {
-		t.Fatal(err)
+func TestGPUPresetsMatchTheirPlainKernelsAtSizesThatNoTileDivides(t *testing.T) {
+	sizes := map[string]map[string]int64{
+		"matmul": {"M": 301, "N": 277, "K": 131}, "convolution": {"H": 301, "W": 277}, "transpose": {"M": 301, "N": 277}, "copy": {"N": 300_007}, "reduction": {"N": 300_007},
 	}
-	previous := time.Now().UnixNano()
-	result, err := kernel.Benchmark(t.Context(), config)
-	if err != nil || result.Status != schemas.StatusOK {
-		t.Fatal(result.Error, err)
-	}
-	for i, op := range result.GPUOps {
-		if op.StartNS < previous || op.EndNS <= op.StartNS || op.EndNS < op.LaunchStartNS.V || !strings.HasPrefix(op.UUID, "GPU-") {
-			t.Fatalf("op %d is %+v, after an end at %d", i, op, previous)
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, name := range spec.Presets() {
+		kernel := openOnGPU(t, name, Options{Sizes: sizes[name]})
+		var configs []schemas.Config
+		for len(configs) < 24 {
+			config := schemas.Config{}
+			for _, parameter := range kernel.Target().Parameters {
+				config[parameter.Name] = parameter.Values[random.IntN(len(parameter.Values))]
+			}
+			if launch, err := kernel.spec.Launch(config); err == nil && launch.Block[0]*launch.Block[1] <= 1024 {
+				kernel.Prepare(config)
+				configs = append(configs, config)
+			}
 		}
-		previous = op.EndNS
+		for _, config := range configs {
+			if got, err := kernel.Evaluate(t.Context(), config); err != nil || got.Status != schemas.StatusOK || got.CheckedAgainst != "kernel" {
+				t.Errorf("%s with %s: %s %s, error %v", name, config, got.Status, got.Error, err)
+			}
+		}
 	}
-	if previous > time.Now().UnixNano() {
-		t.Error("the last op ends in the future")
+}
+
+func TestGPUMembersRunTogetherOnTheHostsClock(t *testing.T) {
+	kernel := openOnGPU(t, specFile(t, faults), Options{Devices: []int32{0, 0}, Sampling: Sampling{Samples: 20}})
+	began := time.Now().UnixNano()
+	r, err := kernel.Benchmark(t.Context(), schemas.Config{"fault": "10"})
+	if err != nil || r.Status != schemas.StatusOK || len(r.GPUOps) != 40 || len(r.MembersMS) != 2 {
+		t.Fatalf("%+v, error %v", r.Benchmark, err)
 	}
-	if len(result.GPUOps) != len(result.SamplesMS) || result.Registers.V == 0 || result.SharedBytes.V != 4*16*(64+64) ||
-		!slices.IsSorted([]float64{slices.Min(result.SamplesMS), result.TimeLowMS.V, result.TimeMS.V, result.TimeHighMS.V, slices.Max(result.SamplesMS)}) {
-		t.Errorf("result is %+v", result.Benchmark)
+	for i, op := range r.GPUOps[:20] {
+		other := r.GPUOps[20+i]
+		if op.StartNS < began || op.EndNS > time.Now().UnixNano() || op.Stream == other.Stream || r.SamplesMS[i] != float64(max(op.EndNS-op.StartNS, other.EndNS-other.StartNS))/1e6 {
+			t.Fatalf("sample %d is %v, of %+v and %+v", i, r.SamplesMS[i], op, other)
+		}
+		began = op.EndNS
+	}
+	if !slices.IsSorted([]float64{slices.Max(r.MembersMS), r.TimeMS.V, r.WallMS.V}) || !r.PeakTFLOPS.Valid || r.OccupancyPct.V == 0 || !r.SpillBytes.Valid {
+		t.Errorf("result is %+v", r.Benchmark)
 	}
 }

@@ -1,5 +1,5 @@
-// Package bench times CUDA kernels from their specs, and replays recorded timings. Both Kernel
-// and Recording are evaluators for the tuner.
+// Package bench times CUDA kernels from their specs, times any other workload, and replays recorded
+// timings. Both Kernel and Recording are evaluators for the tuner.
 package bench
 
 import (
@@ -8,13 +8,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
+	"github.com/gpudyno/gpudyno/collector/internal/build"
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
 	"github.com/gpudyno/gpudyno/collector/internal/worker"
 	"github.com/gpudyno/gpudyno/internal/spec"
 	"github.com/gpudyno/gpudyno/schemas"
-	"golang.org/x/perf/benchmath"
 )
 
 // Worker must be called first in the main function of a program that opens a Kernel, which runs
@@ -29,17 +30,30 @@ func Worker() bool {
 
 // Options configures a Kernel.
 type Options struct {
+	Sampling
 	// Sizes replaces the values of some of the spec's sizes.
 	Sizes map[string]int64
-	// Device is CUDA's number for the GPU.
-	Device int32
-	// Duration is how long each configuration is sampled for, from 6 to 20,000 launches.
-	Duration time.Duration
+	// Devices are CUDA's numbers for the GPUs that run the kernel at once. One that is listed
+	// again gets another stream, with arguments of its own. Empty is GPU 0.
+	Devices []int32
 	// Timeout is the longest that one launch may take. Zero means 10 seconds.
 	Timeout time.Duration
+	// Hot leaves in the L2 cache what the previous launch left. Otherwise it is flushed.
+	Hot bool
+	// Energy measures that too, which takes about a second.
+	Energy bool
+	// Counters has Benchmark read hardware counters through Nsight Compute.
+	Counters bool
+	// CacheDir, if set, keeps compiled binaries.
+	CacheDir string
+	// Logger gets warnings. Nil discards them.
+	Logger *slog.Logger
 }
 
-const defaultTimeout = 10 * time.Second
+const (
+	defaultTimeout = 10 * time.Second
+	mostMembers    = 64
+)
 
 // Target says what is being timed.
 type Target struct {
@@ -47,131 +61,166 @@ type Target struct {
 	DeviceName  string
 	ProblemSize []int64
 	Parameters  []schemas.Parameter
+	// Fingerprint and SourceHash are as in a Measurement, and empty for a Recording.
+	Fingerprint, SourceHash string
 }
 
 // Kernel is a spec with its arguments on a GPU. It is for one goroutine.
 type Kernel struct {
-	spec     *spec.Spec
-	options  Options
-	worker   *worker.Worker
-	compiler *cuda.Compiler
+	spec    *spec.Spec
+	options Options
+	target  Target
+	worker  *worker.Worker
+	builder *build.Builder
+	// compiles holds what has been started and not yet run, by configuration.
+	compiles map[string]*compile
+	// reference is the value of checked_against, once the worker has learned the right outputs.
+	reference string
+	// defaultFault is why the default cannot be the reference, if it cannot.
+	defaultFault worker.Outcome
+	bestMS       float64
 }
 
 // Open reads a spec file or a preset, and prepares the GPU. The caller closes the Kernel.
 func Open(ctx context.Context, name string, options Options) (*Kernel, error) {
 	s, err := spec.Load(name, options.Sizes)
-	if err != nil {
+	if err := cmp.Or(err, options.Check()); err != nil {
 		return nil, err
 	}
-	if options.Timeout < 0 || options.Duration < 0 {
-		return nil, errors.New("the duration and the time-out cannot be negative")
+	if options.Timeout < 0 || len(options.Devices) > mostMembers {
+		return nil, fmt.Errorf("the time-out cannot be negative, nor the devices more than %d", mostMembers)
 	}
-	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
-	k := &Kernel{spec: s, options: options}
-	if k.worker, err = worker.Start(ctx, worker.Setup{Device: options.Device, Arguments: s.Arguments}); err != nil {
+	if len(options.Devices) == 0 {
+		options.Devices = []int32{0}
+	}
+	options.Timeout, options.Logger = cmp.Or(options.Timeout, defaultTimeout), cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	k := &Kernel{spec: s, options: options, compiles: map[string]*compile{}}
+	if k.worker, err = worker.Start(ctx, options.Devices, options.Timeout); err != nil {
 		return nil, err
 	}
-	if k.compiler, err = cuda.OpenCompiler(int(k.worker.CUDAVersion / 1000)); err != nil {
+	if err := k.setUp(ctx); err != nil {
 		k.Close()
 		return nil, err
 	}
 	return k, nil
 }
 
-// Close frees the GPU.
-func (k *Kernel) Close() { k.worker.Stop() }
-
-// Target describes the kernel on this GPU.
-func (k *Kernel) Target() Target {
-	return Target{Kernel: k.spec.Kernel, DeviceName: k.worker.Device.Name, ProblemSize: k.spec.ProblemSize, Parameters: k.spec.Parameters}
+func (k *Kernel) setUp(ctx context.Context) error {
+	s := k.spec
+	compiler, err := cuda.OpenCompiler(int(k.worker.Members[0].CUDAVersion / 1000))
+	if err != nil {
+		return err
+	}
+	k.target = Target{Kernel: s.Name, DeviceName: k.Devices()[0].Name, ProblemSize: s.ProblemSize, Parameters: s.Parameters, SourceHash: s.SourceHash()}
+	k.builder = build.New(compiler, k.options.CacheDir, k.target.SourceHash)
+	k.target.Fingerprint = k.fingerprint()
+	if s.Reference == nil {
+		k.Prepare(s.Default)
+	}
+	tools, err := k.start(spec.Launch{Source: worker.ToolsSource, Kernel: worker.ToolsKernel}).wait(ctx)
+	if err != nil {
+		return fmt.Errorf("compile gpudyno's own kernels with %s: %w", compiler.Version, err)
+	}
+	return k.worker.SetUp(ctx, worker.Setup{
+		Tools: tools.Binaries, Arguments: s.Arguments, Constants: s.Constants, Outputs: s.Outputs, Unchecked: s.Unchecked,
+		Expected: s.Expected, Absolute: s.Tolerance.Absolute, Relative: s.Tolerance.Relative,
+	})
 }
 
-// Device describes the GPU.
-func (k *Kernel) Device() schemas.Device { return k.worker.Device }
+// fingerprint must get a new version whenever a change to the harness changes the times that it gives.
+func (k *Kernel) fingerprint() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, k.spec.Hash(), k.builder.Version, gated, k.cacheMode(), k.options.statistic(), k.options.Timeout)
+	places := map[string]int{} // tells two GPUs from two streams of one
+	for _, m := range k.worker.Members {
+		d := m.Device
+		places[d.UUID] = cmp.Or(places[d.UUID], len(places)+1)
+		// A MIG profile shows in the name, the SMs and the memory.
+		fmt.Fprintln(hash, places[d.UUID], d.Name, d.SMs, d.MemoryBytes.V>>30, m.PowerLimitW, d.DriverVersion, m.CUDAVersion)
+	}
+	return fmt.Sprintf("1:%x", hash.Sum(nil)[:16])
+}
 
-// Restrictions returns the spec's restrictions over the Target's parameters.
-func (k *Kernel) Restrictions() []schemas.Restriction { return k.spec.Restrictions() }
+func (k *Kernel) cacheMode() string {
+	if k.options.Hot {
+		return "hot"
+	}
+	return "cold"
+}
+
+// Close frees the GPU.
+func (k *Kernel) Close() {
+	if k.worker.Stop(); k.builder != nil {
+		k.builder.Close()
+		k.builder = nil
+	}
+}
+
+// Target describes the kernel on the first GPU.
+func (k *Kernel) Target() Target { return k.target }
+
+// Devices describes the GPUs, each once.
+func (k *Kernel) Devices() (devices []schemas.Device) {
+	seen := map[int32]bool{}
+	for _, m := range k.worker.Members {
+		if !seen[m.Device.Device] {
+			devices, seen[m.Device.Device] = append(devices, m.Device), true
+		}
+	}
+	return devices
+}
+
+// Restrictions returns the spec's restrictions over the Target's parameters, and the GPUs' limits.
+func (k *Kernel) Restrictions() []schemas.Restriction {
+	restrictions := k.spec.Restrictions()
+	for _, device := range k.Devices() {
+		restrictions = append(restrictions, k.spec.Limits(device)...)
+	}
+	return restrictions
+}
 
 // Config returns the spec's default configuration, with some values replaced as a user typed them.
 func (k *Kernel) Config(changes map[string]string) (schemas.Config, error) {
 	return k.spec.Configure(changes)
 }
 
-// Evaluate compiles and times a configuration. One that fails is a Measurement with that status.
-func (k *Kernel) Evaluate(ctx context.Context, config schemas.Config) (schemas.Measurement, error) {
-	result, err := k.Benchmark(ctx, config)
-	return result.Measurement, err
-}
-
-// Result is a benchmark with the timeline of its timed launches.
-type Result struct {
-	schemas.Benchmark
-	GPUOps  []schemas.GPUOp
-	HostOps []schemas.HostOp
-}
-
-// Benchmark is Evaluate, with the median's interval and the timeline.
-func (k *Kernel) Benchmark(ctx context.Context, config schemas.Config) (Result, error) {
-	device, driver := k.worker.Device, k.worker.CUDAVersion
-	var r Result
-	r.Measurement = schemas.Measurement{
-		TS: time.Now().UTC(), Kernel: k.spec.Kernel, DeviceName: device.Name, UUID: device.UUID, ProblemSize: k.spec.ProblemSize,
-		Config: config, Method: "events", CacheMode: "hot", SourceHash: fmt.Sprintf("%x", sha256.Sum256([]byte(k.spec.Source))),
-		Compiler: k.compiler.Version, CUDADriver: fmt.Sprintf("%d.%d", driver/1000, driver%1000/10),
+// learn has the worker find the right outputs, from the reference kernel, else the default
+// configuration, else the one at hand. If that fails too, its outcome is returned.
+func (k *Kernel) learn(ctx context.Context, config schemas.Config, atHand worker.Program) (outcome worker.Outcome, err error) {
+	s, kind := k.spec, "default"
+	switch {
+	case s.Reference != nil:
+		kind = "kernel"
+		if outcome, err = k.learnFrom(ctx, k.start(s.Reference.Launch)); err == nil && outcome.Status != schemas.StatusOK {
+			err = errors.New("the reference kernel does not work: " + outcome.Error)
+		}
+	case k.defaultFault.Status == "":
+		outcome, err = k.learnFrom(ctx, k.compile(s.Default))
+	default:
+		outcome = k.defaultFault
 	}
-	launch, err := k.spec.Launch(config)
+	if err == nil && outcome.Status != schemas.StatusOK && config.String() != s.Default.String() {
+		k.defaultFault, kind = outcome, "first"
+		outcome, err = k.worker.Learn(ctx, atHand)
+	} else if outcome.Status != schemas.StatusOK {
+		k.defaultFault = outcome
+	}
+	if err != nil || outcome.Status != schemas.StatusOK {
+		return outcome, err
+	}
+	if k.reference = kind; len(s.Expected) > 0 {
+		k.reference = "file"
+	}
+	if k.reference == "first" && !s.Unchecked {
+		k.options.Logger.Warn(fmt.Sprintf("outputs are compared with those of %s, as the default does not work: %.200s", config, k.defaultFault.Error))
+	}
+	return outcome, nil
+}
+
+func (k *Kernel) learnFrom(ctx context.Context, c *compile) (worker.Outcome, error) {
+	program, err := c.wait(ctx)
 	if err != nil {
-		return r.failed(schemas.StatusInvalid, err), nil
+		return worker.Outcome{Status: schemas.StatusCompileFailed, Error: err.Error()}, ctx.Err()
 	}
-	r.FLOPs, r.Bytes = launch.FLOPs, launch.Bytes
-	binary, err := k.compiler.Compile(cuda.Program{
-		Source: launch.Source, Kernel: k.spec.Kernel, IncludeDir: k.spec.IncludeDir, Arch: 10*device.ComputeMajor.V + device.ComputeMinor.V,
-	})
-	if r.CompileMS = schemas.Some(time.Since(r.TS).Seconds() * 1000); err != nil {
-		return r.failed(schemas.StatusCompileFailed, err), nil
-	}
-	outcome, err := k.worker.Run(ctx, worker.Job{
-		Binary: binary, Grid: launch.Grid, Block: launch.Block, SharedBytes: launch.SharedBytes, Budget: k.options.Duration,
-	}, k.options.Timeout)
-	if err != nil {
-		return r, fmt.Errorf("%s: %w", k.spec.Path, err)
-	}
-	r.Status, r.Error = outcome.Status, outcome.Error
-	r.Registers, r.SharedBytes, r.LocalBytes = outcome.Registers, outcome.SharedBytes, outcome.LocalBytes
-	if r.Status == schemas.StatusOK {
-		r.addLaunches(device.Device, launch, outcome.Launches)
-	}
-	return r, nil
-}
-
-// maxErrorBytes keeps the start of a compiler's log, which is where the cause is.
-const maxErrorBytes = 4000
-
-func (r Result) failed(status schemas.Status, err error) Result {
-	r.Status, r.Error = status, fmt.Sprintf("%.*s", maxErrorBytes, err)
-	return r
-}
-
-func (r *Result) addLaunches(device int32, shape spec.Launch, launches []worker.Launch) {
-	some := schemas.Some[int32]
-	for i, l := range launches {
-		correlation := schemas.Some(int64(i + 1))
-		r.SamplesMS = append(r.SamplesMS, float64(l.EndNS-l.StartNS)/1e6)
-		r.HostOps = append(r.HostOps, schemas.HostOp{
-			Kind: schemas.HostAPI, Name: "cuLaunchKernel", StartNS: l.CallStartNS, EndNS: l.CallEndNS, Correlation: correlation,
-		})
-		r.GPUOps = append(r.GPUOps, schemas.GPUOp{
-			Device: device, UUID: r.UUID, Stream: schemas.Some[int64](0), Kind: schemas.OpKernel, Name: r.Kernel,
-			StartNS: l.StartNS, EndNS: l.EndNS, TimedBy: r.Method, Correlation: correlation,
-			LaunchStartNS: schemas.Some(l.CallStartNS), LaunchEndNS: schemas.Some(l.CallEndNS),
-			GridX: some(shape.Grid[0]), GridY: some(shape.Grid[1]), GridZ: some(shape.Grid[2]),
-			BlockX: some(shape.Block[0]), BlockY: some(shape.Block[1]), BlockZ: some(shape.Block[2]),
-			Registers: r.Registers, SharedBytes: r.SharedBytes, Bytes: r.Bytes,
-		})
-	}
-	// NewSample sorts what it is given.
-	median := benchmath.AssumeNothing.Summary(benchmath.NewSample(append([]float64(nil), r.SamplesMS...), &benchmath.DefaultThresholds), 0.95)
-	if r.TimeMS = schemas.Some(median.Center); len(median.Warnings) == 0 {
-		r.TimeLowMS, r.TimeHighMS = schemas.Some(median.Lo), schemas.Some(median.Hi)
-	}
+	return k.worker.Learn(ctx, program)
 }

@@ -27,6 +27,8 @@ type Argument struct {
 	Low, High float64
 	// Iota buffers count from 0, and start again where their type cannot hold the next number.
 	Iota bool
+	// Blank buffers were given no content. They hold zeros, and may be pure outputs.
+	Blank bool
 	// Bits is the scalar, or every element of any other buffer.
 	Bits uint64
 }
@@ -109,7 +111,7 @@ func (r *reader) argument(d declaration) (a Argument, err error) {
 		}
 		return a, err
 	case d.buffer && (d.initial == "" || strings.EqualFold(d.initial, "iota")):
-		a.Iota = d.initial != ""
+		a.Iota, a.Blank = d.initial != "", d.initial == ""
 		return a, nil
 	case d.initial == "" && !slices.Contains(r.spec.sizeNames, d.name):
 		return a, fmt.Errorf("%s: %s needs a value, as in `%s %[2]s = 1`, or a length, as in `%[3]s %[2]s[N]`", d.where, d.name, d.typeName)

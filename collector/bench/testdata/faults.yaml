@@ -1,6 +1,6 @@
 kernel: faulty
 source: |
-  __global__ void faulty(float* out) {
+  __global__ void faulty(float* out, float* in) {
   #if fault == 1
       __trap();
   #elif fault == 2
@@ -9,12 +9,18 @@ source: |
       for (long long start = clock64(); clock64() - start < 4'000'000'000;) {}  // 2 to 4 s
   #elif fault == 4
       no_such_function();
+  #elif fault == 8
+      if (threadIdx.x == 0) return;  // right but for the poison, as in[0] is 0
+  #elif fault == 10
+      for (long long start = clock64(); clock64() - start < 1'000'000;) {}
   #endif
-      out[threadIdx.x] = 1;
+      out[threadIdx.x] = 2 * in[threadIdx.x] + (fault == 7 && threadIdx.x > 20 ? threadIdx.x : 0);
+      if (fault == 9) in[threadIdx.x] = 0;
   }
 args:
-  - float out[1024]
+  - float out[4, 8]
+  - float in[32] = iota
 params:
-  fault: range(7)
+  fault: range(11)
 block: 2048 if fault == 5 else 32
 grid: 0 if fault == 6 else 1

@@ -27,9 +27,13 @@ type driver struct {
 	retainContext func(context *uintptr, device int32) status
 	setContext    func(context uintptr) status
 
-	allocate func(pointer *uint64, bytes uint64) status
-	upload   func(to uint64, from *byte, bytes uint64) status
-	download func(to *byte, from, bytes uint64) status
+	allocate     func(pointer *uint64, bytes uint64) status
+	upload       func(to uint64, from *byte, bytes uint64) status
+	download     func(to *byte, from, bytes uint64) status
+	free         func(pointer uint64) status
+	copy         func(to, from, bytes uint64, stream Stream) status
+	set          func(to uint64, value uint8, bytes uint64, stream Stream) status
+	allocateHost func(pointer **uint32, bytes uint64, flags uint32) status
 
 	loadModule      func(module *uintptr, image *byte) status
 	unloadModule    func(module uintptr) status
@@ -37,12 +41,17 @@ type driver struct {
 	getFuncProperty func(value *int32, attribute int32, function uintptr) status
 	setFuncProperty func(function uintptr, attribute, value int32) status
 	parameterInfo   func(function uintptr, index uint64, offset, size *uint64) status // since CUDA 12.4
-	launch          func(function uintptr, gx, gy, gz, bx, by, bz, shared int32, stream uintptr, arguments *unsafe.Pointer, extra uintptr) status
+	launch          func(function uintptr, gx, gy, gz, bx, by, bz, shared int32, stream Stream, arguments *unsafe.Pointer, extra uintptr) status
+	getGlobal       func(pointer, bytes *uint64, module uintptr, name string) status
+	setCache        func(function uintptr, preference CachePreference) status
+	residentBlocks  func(blocks *int32, function uintptr, threads int32, shared uint64) status
 
-	createEvent func(event *uintptr, flags uint32) status
-	recordEvent func(event, stream uintptr) status
-	awaitEvent  func(event uintptr) status
-	elapsed     func(ms *float32, from, to uintptr) status
+	createStream func(stream *Stream, flags uint32) status
+	awaitStream  func(stream Stream) status
+	createEvent  func(event *Event, flags uint32) status
+	recordEvent  func(event Event, stream Stream) status
+	awaitEvent   func(event Event) status
+	elapsed      func(ms *float32, from, to Event) status
 }
 
 func loadDriver() (*driver, error) {
@@ -66,6 +75,10 @@ func loadDriver() (*driver, error) {
 	bind(lib, &d.allocate, "cuMemAlloc_v2")
 	bind(lib, &d.upload, "cuMemcpyHtoD_v2")
 	bind(lib, &d.download, "cuMemcpyDtoH_v2")
+	bind(lib, &d.free, "cuMemFree_v2")
+	bind(lib, &d.copy, "cuMemcpyDtoDAsync_v2")
+	bind(lib, &d.set, "cuMemsetD8Async")
+	bind(lib, &d.allocateHost, "cuMemHostAlloc")
 	bind(lib, &d.loadModule, "cuModuleLoadData")
 	bind(lib, &d.unloadModule, "cuModuleUnload")
 	bind(lib, &d.getFunction, "cuModuleGetFunction")
@@ -73,6 +86,11 @@ func loadDriver() (*driver, error) {
 	bind(lib, &d.setFuncProperty, "cuFuncSetAttribute")
 	optional(lib, &d.parameterInfo, "cuFuncGetParamInfo")
 	bind(lib, &d.launch, "cuLaunchKernel")
+	bind(lib, &d.getGlobal, "cuModuleGetGlobal_v2")
+	bind(lib, &d.setCache, "cuFuncSetCacheConfig")
+	bind(lib, &d.residentBlocks, "cuOccupancyMaxActiveBlocksPerMultiprocessor")
+	bind(lib, &d.createStream, "cuStreamCreate")
+	bind(lib, &d.awaitStream, "cuStreamSynchronize")
 	bind(lib, &d.createEvent, "cuEventCreate")
 	bind(lib, &d.recordEvent, "cuEventRecord")
 	bind(lib, &d.awaitEvent, "cuEventSynchronize")
@@ -89,11 +107,11 @@ func (d *driver) check(doing string, s status) error {
 	return fmt.Errorf("%s: %s (CUDA error %d)", doing, unix.BytePtrToString(text), s)
 }
 
-// GPU is a device whose context is current on the thread that opened it. Only that thread may
-// use it. What it allocates lasts as long as the process.
+// GPU is a device's context. A thread must Enter it before any other call.
 type GPU struct {
 	*driver
-	Device schemas.Device
+	context uintptr
+	Device  schemas.Device
 	// CUDAVersion is what the driver supports, as 1000 * major + 10 * minor.
 	CUDAVersion int32
 }
@@ -115,10 +133,13 @@ func Open(ordinal int32) (*GPU, error) {
 	if err := d.check("create a CUDA context", d.retainContext(&context, device)); err != nil {
 		return nil, err
 	}
-	gpu := &GPU{driver: d, Device: d.describe(ordinal, device)}
+	gpu := &GPU{driver: d, context: context, Device: d.describe(ordinal, device)}
 	d.version(&gpu.CUDAVersion)
-	return gpu, d.check("enter the CUDA context", d.setContext(context))
+	return gpu, gpu.Enter()
 }
+
+// Enter makes the GPU's context the thread's.
+func (g *GPU) Enter() error { return g.check("enter the CUDA context", g.setContext(g.context)) }
 
 func (d *driver) describe(ordinal, device int32) schemas.Device {
 	// The numbers are those of CUdevice_attribute.
@@ -145,20 +166,4 @@ func (d *driver) describe(ordinal, device int32) schemas.Device {
 		about.UUID = "GPU-" + id.String()
 	}
 	return about
-}
-
-// Allocate returns a device pointer.
-func (g *GPU) Allocate(bytes int64) (pointer uint64, err error) {
-	err = g.check(fmt.Sprintf("allocate %d bytes", bytes), g.allocate(&pointer, uint64(bytes)))
-	return pointer, err
-}
-
-// Upload copies to the device.
-func (g *GPU) Upload(to uint64, from []byte) error {
-	return g.check("copy to the GPU", g.upload(to, &from[0], uint64(len(from))))
-}
-
-// Download copies from the device, after the work before it.
-func (g *GPU) Download(to []byte, from uint64) error {
-	return g.check("copy from the GPU", g.download(&to[0], from, uint64(len(to))))
 }

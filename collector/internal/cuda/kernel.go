@@ -1,8 +1,11 @@
 package cuda
 
 import (
+	"fmt"
 	"runtime"
 	"unsafe"
+
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // Values of CUfunction_attribute.
@@ -13,38 +16,87 @@ const (
 	maxDynamicSharedBytes = 8
 )
 
-// Kernel is a loaded function.
-type Kernel struct {
-	gpu              *GPU
-	module, function uintptr
+// CachePreference is a CUfunc_cache: how an SM divides its memory between L1 and shared.
+type CachePreference int32
 
+// The values of CachePreference.
+const (
+	PreferNone CachePreference = iota
+	PreferShared
+	PreferL1
+	PreferEqual
+)
+
+// Shape is how a kernel is launched.
+type Shape struct {
+	Grid, Block [3]int32
+	// SharedBytes is the dynamic shared memory.
+	SharedBytes int32
+	Cache       CachePreference
+}
+
+// Module is a loaded binary.
+type Module struct {
+	gpu    *GPU
+	handle uintptr
+}
+
+// Load loads machine code. The caller unloads it.
+func (g *GPU) Load(cubin []byte) (*Module, error) {
+	m := &Module{gpu: g}
+	return m, g.check("load the kernel", g.loadModule(&m.handle, &cubin[0]))
+}
+
+// Unload frees the module.
+func (m *Module) Unload() { m.gpu.unloadModule(m.handle) }
+
+// Variable finds a __constant__ or __device__ variable.
+func (m *Module) Variable(name string) (pointer uint64, bytes int64, found bool) {
+	var size uint64
+	found = m.gpu.getGlobal(&pointer, &size, m.handle, name) == 0
+	return pointer, int64(size), found
+}
+
+// Kernel is a function that is ready for launches of one shape.
+type Kernel struct {
+	gpu      *GPU
+	function uintptr
+	shape    Shape
+
+	// SharedBytes is static and dynamic.
 	Registers, SharedBytes, LocalBytes int32
 }
 
-// Load loads a binary, and lets it use that much dynamic shared memory. The caller unloads it.
-func (g *GPU) Load(binary Binary, dynamicShared int32) (*Kernel, error) {
-	k := &Kernel{gpu: g}
-	if err := g.check("load the kernel", g.loadModule(&k.module, &binary.Cubin[0])); err != nil {
-		return nil, err
+// Kernel finds a function, and lets it use the shape's shared memory, also beyond 48 KiB.
+func (m *Module) Kernel(symbol string, shape Shape) (*Kernel, error) {
+	g := m.gpu
+	k := &Kernel{gpu: g, shape: shape}
+	err := g.check("find the kernel", g.getFunction(&k.function, m.handle, symbol))
+	if err == nil && shape.SharedBytes > 0 {
+		err = g.check(fmt.Sprintf("ask for %d bytes of shared memory", shape.SharedBytes), g.setFuncProperty(k.function, maxDynamicSharedBytes, shape.SharedBytes))
 	}
-	err := g.check("find the kernel", g.getFunction(&k.function, k.module, binary.Symbol))
-	if err == nil && dynamicShared > 0 {
-		err = g.check("ask for shared memory", g.setFuncProperty(k.function, maxDynamicSharedBytes, dynamicShared))
+	if err == nil && shape.Cache != PreferNone {
+		err = g.check("set the cache preference", g.setCache(k.function, shape.Cache))
 	}
 	for attribute, value := range map[int32]*int32{registers: &k.Registers, staticSharedBytes: &k.SharedBytes, localBytes: &k.LocalBytes} {
 		if err == nil {
 			err = g.check("describe the kernel", g.getFuncProperty(value, attribute, k.function))
 		}
 	}
-	if err != nil {
-		k.Unload()
-		return nil, err
-	}
-	return k, nil
+	k.SharedBytes += shape.SharedBytes
+	return k, err
 }
 
-// Unload frees the kernel's module.
-func (k *Kernel) Unload() { k.gpu.unloadModule(k.module) }
+// OccupancyPct is the share of an SM's warps that the driver can keep resident.
+func (k *Kernel) OccupancyPct() schemas.Opt[float64] {
+	var blocks int32
+	threads, device := k.shape.Block[0]*k.shape.Block[1]*k.shape.Block[2], k.gpu.Device
+	if k.gpu.residentBlocks(&blocks, k.function, threads, uint64(k.shape.SharedBytes)) != 0 {
+		return schemas.Opt[float64]{}
+	}
+	warps := (threads + device.WarpSize.V - 1) / device.WarpSize.V
+	return schemas.Some(100 * float64(blocks*warps*device.WarpSize.V) / float64(device.ThreadsPerSM.V))
+}
 
 // ParameterSizes returns the bytes of each parameter, unless the driver is too old to tell.
 func (k *Kernel) ParameterSizes() (sizes []int, known bool) {
@@ -60,35 +112,13 @@ func (k *Kernel) ParameterSizes() (sizes []int, known bool) {
 	}
 }
 
-// Launch queues the kernel in the default stream. Each argument is the low bytes of its word.
-func (k *Kernel) Launch(grid, block [3]int32, dynamicShared int32, arguments []uint64) error {
+// Launch queues the kernel. Each argument is the low bytes of its word.
+func (k *Kernel) Launch(stream Stream, arguments ...uint64) error {
 	pointers := make([]unsafe.Pointer, len(arguments)+1)
 	for i := range arguments {
 		pointers[i] = unsafe.Pointer(&arguments[i])
 	}
 	defer runtime.KeepAlive(pointers)
-	return k.gpu.check("launch", k.gpu.launch(k.function, grid[0], grid[1], grid[2], block[0], block[1], block[2], dynamicShared, 0, &pointers[0], 0))
-}
-
-// Event marks a point in the default stream.
-type Event uintptr
-
-// NewEvent creates an event that keeps time.
-func (g *GPU) NewEvent() (Event, error) {
-	var event uintptr
-	err := g.check("create an event", g.createEvent(&event, 0))
-	return Event(event), err
-}
-
-// Record queues an event.
-func (g *GPU) Record(e Event) error { return g.check("record an event", g.recordEvent(uintptr(e), 0)) }
-
-// Await blocks until the GPU has reached an event. This is where a kernel's fault shows.
-func (g *GPU) Await(e Event) error { return g.check("run", g.awaitEvent(uintptr(e))) }
-
-// ElapsedMS is the time between two events that have been reached.
-func (g *GPU) ElapsedMS(from, to Event) (float64, error) {
-	var ms float32
-	err := g.check("read an event", g.elapsed(&ms, uintptr(from), uintptr(to)))
-	return float64(ms), err
+	grid, block := k.shape.Grid, k.shape.Block
+	return k.gpu.check("launch", k.gpu.launch(k.function, grid[0], grid[1], grid[2], block[0], block[1], block[2], k.shape.SharedBytes, stream, &pointers[0], 0))
 }

@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
+	"github.com/gpudyno/gpudyno/schemas"
 	"golang.org/x/sys/unix"
 )
 
@@ -16,8 +20,8 @@ import (
 type Compiler struct {
 	// Version is such as "NVRTC 13.0".
 	Version string
-	// includes holds the toolkit's own headers, such as cuda_fp16.h.
-	includes []string
+	// options are those of every compile, such as the folder of the toolkit's own cuda_fp16.h.
+	options []string
 
 	version           func(major, minor *int32) int32
 	errorString       func(status int32) string
@@ -74,9 +78,13 @@ func bindCompiler(lib *library, dirs []string) (*Compiler, error) {
 	c.Version = fmt.Sprintf("NVRTC %d.%d", major, minor)
 	for _, dir := range dirs {
 		if headers, _ := filepath.Glob(filepath.Join(dir, "../include/cuda_fp16.h")); dir != "" && headers != nil {
-			c.includes = []string{filepath.Dir(headers[0])}
+			c.options = []string{"--include-path=" + filepath.Dir(headers[0]), "--include-path=" + filepath.Join(filepath.Dir(headers[0]), "cccl")}
 			break
 		}
+	}
+	// From 12.9 on NVRTC would start the driver, for a cache of its own.
+	if major > 12 || minor >= 9 {
+		c.options = append(c.options, "--no-cache")
 	}
 	return c, nil
 }
@@ -86,8 +94,9 @@ type Program struct {
 	Source string
 	// Kernel is the function as C++ names it.
 	Kernel string
-	// IncludeDir, if set, is searched for headers first.
-	IncludeDir string
+	// IncludeDirs are searched for headers first.
+	IncludeDirs []string
+	Options     []string
 	// Arch is the compute capability without its dot, such as 90.
 	Arch int32
 }
@@ -96,6 +105,8 @@ type Program struct {
 type Binary struct {
 	Cubin  []byte
 	Symbol string
+	// SpillBytes is what a thread stores of its registers, if the assembler said so.
+	SpillBytes schemas.Opt[int32]
 }
 
 // Compile builds machine code. Its error is the compiler's own log.
@@ -107,26 +118,47 @@ func (c *Compiler) Compile(p Program) (Binary, error) {
 	defer c.destroyProgram(&program)
 	c.addNameExpression(program, p.Kernel)
 
-	options := []*byte{cString(fmt.Sprintf("--gpu-architecture=sm_%d", p.Arch)), cString("--std=c++17")}
-	for _, dir := range append([]string{p.IncludeDir}, c.includes...) {
-		if dir != "" {
-			options = append(options, cString("--include-path="+dir))
-		}
-	}
+	options := c.optionsFor(p)
 	status := c.compileProgram(program, int32(len(options)), &options[0])
 	runtime.KeepAlive(options)
 	var symbol *byte
 	if status == 0 {
 		status = c.loweredName(program, p.Kernel, &symbol)
 	}
+	log := strings.TrimSpace(string(bytes.TrimRight(fetch(program, c.logSize, c.log), "\x00")))
 	if status != 0 {
-		log := strings.TrimSpace(string(bytes.TrimRight(fetch(program, c.logSize, c.log), "\x00")))
-		if strings.HasPrefix(log, "__nv_name_map") || log == "" {
-			log = fmt.Sprintf("the source has no __global__ function %s (%s)", p.Kernel, c.errorString(status))
-		}
-		return Binary{}, errors.New(log)
+		return Binary{}, explain(log, p, c.errorString(status))
 	}
-	return Binary{Cubin: fetch(program, c.codeSize, c.code), Symbol: unix.BytePtrToString(symbol)}, nil
+	binary := Binary{Cubin: fetch(program, c.codeSize, c.code), Symbol: unix.BytePtrToString(symbol)}
+	if len(binary.Cubin) == 0 {
+		return binary, errors.New("the options leave no machine code; remove those that name a virtual architecture")
+	}
+	_, about, _ := strings.Cut(log, "Function properties for "+binary.Symbol)
+	if match := spillPattern.FindStringSubmatch(about); match != nil {
+		n, err := strconv.ParseInt(match[1], 10, 32)
+		binary.SpillBytes = schemas.Opt[int32]{V: int32(n), Valid: err == nil}
+	}
+	return binary, nil
+}
+
+var spillPattern = regexp.MustCompile(`(\d+) bytes spill stores`)
+
+func (c *Compiler) optionsFor(p Program) (options []*byte) {
+	texts := []string{fmt.Sprintf("--gpu-architecture=sm_%d", p.Arch), "--std=c++17"}
+	// NVRTC refuses an option that is given twice.
+	for _, given := range p.Options {
+		texts = slices.DeleteFunc(texts, func(ours string) bool {
+			name, _, _ := strings.Cut(strings.TrimLeft(given, "-"), "=")
+			return (name == "std" || name == "arch" || name == "gpu-architecture") && strings.Contains(ours, name)
+		})
+	}
+	for _, dir := range p.IncludeDirs {
+		texts = append(texts, "--include-path="+dir)
+	}
+	for _, text := range slices.Concat(texts, p.Options, c.options, []string{"--ptxas-options=-v"}) {
+		options = append(options, cString(text))
+	}
+	return options
 }
 
 func fetch(program uintptr, size func(uintptr, *uint64) int32, get func(uintptr, *byte) int32) []byte {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -17,8 +18,11 @@ const setupTimeout = 2 * time.Minute
 
 // Worker is the parent's handle on a child, which it replaces as needed. It is for one goroutine.
 type Worker struct {
-	Hardware
-	setup Setup
+	Members []Hardware
+	// Timeout is the longest that one launch may take.
+	Timeout time.Duration
+	// told holds the requests that bring a new child to where the last one was.
+	told []request
 
 	child             *exec.Cmd // nil while none runs
 	requests, replies *os.File
@@ -26,33 +30,57 @@ type Worker struct {
 	decoder           *gob.Decoder
 }
 
-// Start runs this program again as a child, which must call Serve, and waits until the
-// arguments are on the GPU.
-func Start(ctx context.Context, setup Setup) (*Worker, error) {
+// Start runs this program again as a child, which must call Serve, with a member for each of devices.
+func Start(ctx context.Context, devices []int32, timeout time.Duration) (*Worker, error) {
 	if Requested() {
 		return nil, errors.New("this process was started to time kernels; call bench.Worker first thing in main")
 	}
-	w := &Worker{setup: setup}
-	return w, w.start(ctx)
+	w := &Worker{Timeout: timeout}
+	answer, err := w.prepare(ctx, request{Devices: devices})
+	w.Members = answer.Hardware
+	return w, err
 }
 
-func (w *Worker) start(ctx context.Context) error {
+// SetUp puts the arguments on the GPUs.
+func (w *Worker) SetUp(ctx context.Context, setup Setup) error {
+	_, err := w.prepare(ctx, request{Setup: &setup})
+	return err
+}
+
+func (w *Worker) prepare(ctx context.Context, r request) (answer reply, err error) {
+	if err = w.revive(ctx); err == nil {
+		answer, err = w.ask(ctx, r, setupTimeout)
+	}
+	if err == nil && answer.Fatal != "" {
+		err = errors.New(answer.Fatal)
+	}
+	if err != nil {
+		w.Stop()
+		return answer, err
+	}
+	w.told = append(w.told, r)
+	return answer, nil
+}
+
+// revive starts a child if none runs.
+func (w *Worker) revive(ctx context.Context) error {
+	if w.child != nil {
+		return nil
+	}
 	if err := w.spawn(); err != nil {
 		return fmt.Errorf("start the process that runs kernels: %w", err)
 	}
-	_ = w.encoder.Encode(w.setup) // a child that has died shows in its reply
-	answer, err := w.receive(ctx, setupTimeout)
-	switch {
-	case err != nil:
-		err = fmt.Errorf("prepare the GPU: %w", err)
-	case answer.Hardware == nil:
-		err = errors.New(answer.Fatal)
-	default:
-		w.Hardware = *answer.Hardware
-		return nil
+	for _, r := range w.told {
+		answer, err := w.ask(ctx, r, setupTimeout+w.Timeout)
+		if problem := cmp.Or(answer.Fatal, answer.Outcome.Error); err == nil && problem != "" {
+			err = errors.New(problem)
+		}
+		if err != nil {
+			w.Stop()
+			return fmt.Errorf("prepare the GPU again: %w", err)
+		}
 	}
-	w.Stop()
-	return err
+	return nil
 }
 
 func (w *Worker) spawn() error {
@@ -71,7 +99,7 @@ func (w *Worker) spawn() error {
 	}
 	defer childWrites.Close()
 	child := exec.Command(program)
-	child.Env, child.ExtraFiles = append(os.Environ(), marker+"=1"), []*os.File{childReads, childWrites}
+	child.Env, child.ExtraFiles = append(os.Environ(), marker+"="+viaPipes), []*os.File{childReads, childWrites}
 	child.Stdout, child.Stderr = os.Stderr, os.Stderr
 	if err := child.Start(); err != nil {
 		return errors.Join(err, requests.Close(), replies.Close())
@@ -81,8 +109,9 @@ func (w *Worker) spawn() error {
 	return nil
 }
 
-// receive returns the next reply that says something. Each one before it renews the timeout.
-func (w *Worker) receive(ctx context.Context, timeout time.Duration) (reply, error) {
+// ask sends a request and returns its last reply. Each one before it renews the timeout.
+func (w *Worker) ask(ctx context.Context, r request, timeout time.Duration) (reply, error) {
+	_ = w.encoder.Encode(r) // a child that has died shows in its reply
 	replies := w.replies
 	defer context.AfterFunc(ctx, func() { replies.Close() })()
 	for {
@@ -96,36 +125,62 @@ func (w *Worker) receive(ctx context.Context, timeout time.Duration) (reply, err
 			return r, ctx.Err()
 		case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
 			return r, fmt.Errorf("the process that runs kernels died: %s", w.Stop())
-		case err != nil || r != reply{}:
+		case err != nil || r.Done:
 			return r, err
 		}
 	}
 }
 
-// Run times a job. A kernel that faults, or takes longer than timeout for one launch, is an
-// Outcome with that status.
-func (w *Worker) Run(ctx context.Context, job Job, timeout time.Duration) (Outcome, error) {
-	if w.child == nil {
-		if err := w.start(ctx); err != nil {
-			return Outcome{}, err
+// Learn makes a program the reference, unless it fails. It comes before the first Run.
+func (w *Worker) Learn(ctx context.Context, program Program) (outcome Outcome, err error) {
+	for _, poison := range []bool{true, false} {
+		r := request{Learn: &Lesson{program, poison}}
+		if outcome, err = w.run(ctx, r); outcome.Status == schemas.StatusOK {
+			w.told = append(w.told, r)
+		}
+		if outcome.Status != schemas.StatusRuntimeFailed && outcome.Status != schemas.StatusTimeout {
+			break
 		}
 	}
-	_ = w.encoder.Encode(job) // a child that has died shows in its reply
-	answer, err := w.receive(ctx, timeout)
-	if err != nil || answer.Outcome == nil || answer.Outcome.Status == schemas.StatusRuntimeFailed {
+	return outcome, err
+}
+
+// Run checks and times a job. A kernel that faults, takes too long or is wrong is an Outcome with that status.
+func (w *Worker) Run(ctx context.Context, job Job) (Outcome, error) {
+	return w.run(ctx, request{Time: &job})
+}
+
+func (w *Worker) run(ctx context.Context, r request) (Outcome, error) {
+	if err := w.revive(ctx); err != nil {
+		return Outcome{}, err
+	}
+	answer, err := w.ask(ctx, r, w.Timeout)
+	if err != nil || answer.Fatal != "" || answer.Outcome.Spoiled || answer.Outcome.Status == schemas.StatusRuntimeFailed {
 		w.Stop()
 	}
 	switch {
 	case ctx.Err() != nil:
 		return Outcome{}, ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return Outcome{Status: schemas.StatusTimeout, Error: fmt.Sprintf("a launch took more than %s", timeout)}, nil
+		return Outcome{Status: schemas.StatusTimeout, Error: fmt.Sprintf("a launch took more than %s", w.Timeout)}, nil
 	case err != nil:
 		return Outcome{Status: schemas.StatusRuntimeFailed, Error: err.Error()}, nil
-	case answer.Outcome == nil:
+	case answer.Fatal != "":
 		return Outcome{}, errors.New(answer.Fatal)
 	}
-	return *answer.Outcome, nil
+	return answer.Outcome, nil
+}
+
+// Peaks measures what the first member's GPU can do.
+func (w *Worker) Peaks(ctx context.Context) (Peaks, error) {
+	if err := w.revive(ctx); err != nil {
+		return Peaks{}, err
+	}
+	answer, err := w.ask(ctx, request{Peaks: true}, setupTimeout)
+	if err == nil && answer.Fatal != "" {
+		err = errors.New(answer.Fatal)
+	}
+	return answer.Peaks, err
 }
 
 // Stop ends the child, if one runs, and says how it ended.

@@ -57,3 +57,11 @@ matmul(float* __restrict__ C, const float* __restrict__ A, const float* __restri
             if (row < M && col < N) C[(size_t)row * N + col] = sum[y][x];
         }
 }
+
+__global__ void plain(float* C, const float* A, const float* B, int M, int N, int K) {
+    const size_t at = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (at >= (size_t)M * N) return;
+    float sum = 0;
+    for (size_t k = 0; k < K; k++) sum += A[at / N * K + k] * B[k * N + at % N];
+    C[at] = sum;
+}

@@ -22,5 +22,6 @@ restrictions:
   - 4 * tile_k * (block_y * tile_y + pad + block_x * tile_x) <= 48 * 1024
 block: [block_x, block_y]
 grid: [N / (block_x * tile_x), M / (block_y * tile_y)]
+reference: {kernel: plain, block: 256, grid: M * N / 256}
 flops: 2 * M * N * K
 bytes: 4 * (M * K + K * N + M * N)

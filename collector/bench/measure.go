@@ -1,0 +1,224 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/gpudyno/gpudyno/collector/internal/sampling"
+	"github.com/gpudyno/gpudyno/collector/internal/worker"
+	"github.com/gpudyno/gpudyno/internal/spec"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const (
+	gated = "gated"
+	// hopelessFactor is how much slower than the best so far a configuration is given up at.
+	hopelessFactor = 3
+	// energyTime spans several steps of the energy counter.
+	energyTime = 500 * time.Millisecond
+	// Finalists are timed in turns, so that a drift of the clocks falls on all alike.
+	finalTurns = 3
+	finalTime  = 100 * time.Millisecond
+)
+
+// Result is a benchmark with the timeline of its timed launches.
+type Result struct {
+	schemas.Benchmark
+	GPUOps  []schemas.GPUOp
+	HostOps []schemas.HostOp
+}
+
+// attempt is one configuration, run once.
+type attempt struct {
+	schemas.Benchmark
+	launch  spec.Launch
+	program worker.Program
+	outcome worker.Outcome
+}
+
+// Evaluate compiles, checks and times a configuration in a search. One that fails is a Measurement
+// with that status. One that is over three times as slow as the best so far gets two samples.
+func (k *Kernel) Evaluate(ctx context.Context, config schemas.Config) (schemas.Measurement, error) {
+	plan := k.options.plan()
+	if k.bestMS > 0 && plan.ThresholdMS == 0 {
+		plan.ThresholdMS = hopelessFactor * k.bestMS
+	}
+	a, err := k.attempt(ctx, config, plan)
+	delete(k.compiles, config.String())
+	if a.TimeMS.Valid && (k.bestMS == 0 || a.TimeMS.V < k.bestMS) {
+		k.bestMS = a.TimeMS.V
+	}
+	return a.Measurement, err
+}
+
+// Confirm times configurations again, for longer and in turns.
+func (k *Kernel) Confirm(ctx context.Context, configs []schemas.Config) ([]schemas.Measurement, error) {
+	plan := k.options.plan()
+	plan.Budget, plan.Noise, plan.ThresholdMS = max(plan.Budget, finalTime), plan.Noise/2, 0
+	for _, config := range configs {
+		k.Prepare(config)
+	}
+	turns := make([][]schemas.Measurement, len(configs))
+	for range finalTurns {
+		for i, config := range configs {
+			if n := len(turns[i]); n > 0 && turns[i][n-1].Status != schemas.StatusOK {
+				continue
+			}
+			a, err := k.attempt(ctx, config, plan)
+			if err != nil {
+				return nil, err
+			}
+			turns[i] = append(turns[i], a.Measurement)
+		}
+	}
+	finals := make([]schemas.Measurement, len(configs))
+	for i := range finals {
+		finals[i] = k.options.pool(turns[i])
+	}
+	return finals, nil
+}
+
+// Benchmark is Evaluate for one configuration alone, with all that can be said of it. What spoils
+// the result goes to the logger.
+func (k *Kernel) Benchmark(ctx context.Context, config schemas.Config) (Result, error) {
+	a, err := k.attempt(ctx, config, k.options.plan())
+	r := Result{Benchmark: a.Benchmark}
+	if err != nil || r.Status != schemas.StatusOK {
+		return r, err
+	}
+	k.addTimeline(&r, a)
+	for _, caveat := range k.caveats(a) {
+		k.options.Logger.Warn(caveat)
+	}
+	peaks, err := k.worker.Peaks(ctx)
+	if r.PeakGBPerS, r.PeakTFLOPS = peaks.GBPerS, peaks.TFLOPS; err != nil || !k.options.Counters {
+		return r, err
+	}
+	c, err := k.worker.Count(ctx, a.program, k.options.Hot)
+	if r.L1HitPct, r.L2HitPct, r.BankConflicts, r.CoalescingPct = c.L1HitPct, c.L2HitPct, c.BankConflicts, c.CoalescingPct; err != nil {
+		k.options.Logger.Warn("the counters are missing: " + err.Error())
+	}
+	return r, ctx.Err()
+}
+
+func (k *Kernel) attempt(ctx context.Context, config schemas.Config, plan sampling.Plan) (a attempt, err error) {
+	first, c := k.worker.Members[0], k.compile(config)
+	a.Measurement = schemas.Measurement{
+		TS: time.Now().UTC(), Kernel: k.target.Kernel, DeviceName: first.Device.Name, UUID: first.Device.UUID, ProblemSize: k.target.ProblemSize,
+		Config: config, Method: gated, CacheMode: k.cacheMode(), SourceHash: k.target.SourceHash, Fingerprint: k.target.Fingerprint,
+		Compiler: k.builder.Version, CUDADriver: fmt.Sprintf("%d.%d", first.CUDAVersion/1000, first.CUDAVersion%1000/10),
+		FLOPs: c.launch.FLOPs, Bytes: c.launch.Bytes,
+	}
+	a.launch = c.launch
+	if a.program, err = c.wait(ctx); ctx.Err() != nil {
+		return a, ctx.Err()
+	}
+	if c.invalid != nil {
+		a.Status, a.Error = schemas.StatusInvalid, err.Error()
+		return a, nil
+	}
+	if a.CompileMS, a.SpillBytes = schemas.Some(c.first.Elapsed.Seconds()*1000), c.first.Binary.SpillBytes; err != nil {
+		a.Status, a.Error = schemas.StatusCompileFailed, err.Error()
+		return a, nil
+	}
+	if a.outcome, err = k.run(ctx, config, worker.Job{Program: a.program, Plan: plan, Hot: k.options.Hot}); err != nil {
+		return a, fmt.Errorf("%s: %w", k.spec.Path, err)
+	}
+	k.record(&a)
+	return a, nil
+}
+
+func (k *Kernel) run(ctx context.Context, config schemas.Config, job worker.Job) (worker.Outcome, error) {
+	learning := k.reference == ""
+	if learning {
+		if outcome, err := k.learn(ctx, config, job.Program); k.reference == "" {
+			return outcome, err
+		}
+	}
+	if k.options.Energy {
+		job.Energy = energyTime
+	}
+	outcome, err := k.worker.Run(ctx, job)
+	if outcome.Status != schemas.StatusOK {
+		return outcome, err
+	}
+	if learning && !outcome.Checked && !k.spec.Unchecked {
+		k.options.Logger.Warn("no output is checked, as the kernel changes no buffer; fill its inputs with `= random`")
+	}
+	if k.options.Energy && !outcome.EnergyJ.Valid && outcome.StoppedBy != "threshold" {
+		return outcome, errors.New("NVML has no energy counter for this GPU")
+	}
+	return outcome, nil
+}
+
+func (k *Kernel) record(a *attempt) {
+	o := a.outcome
+	a.Status, a.Error, a.StoppedBy, a.EnergyJ = o.Status, o.Error, o.StoppedBy, o.EnergyJ
+	a.Registers, a.SharedBytes, a.LocalBytes, a.OccupancyPct = o.Registers, o.SharedBytes, o.LocalBytes, o.OccupancyPct
+	if a.SMClockMHz, a.EventReasons = o.Clocks.LowestMHz, o.Clocks.EventReasons; o.Checked {
+		a.CheckedAgainst = k.reference
+	}
+	if a.Status == schemas.StatusLaunchFailed {
+		a.Error += fmt.Sprintf(", with grid %v and block %v", a.launch.Grid, a.launch.Block)
+	}
+	if a.Status != schemas.StatusOK {
+		return
+	}
+	members := make([][]float64, len(o.Launches))
+	for i, launches := range o.Launches {
+		for _, l := range launches {
+			members[i] = append(members[i], float64(l.EndNS-l.StartNS)/1e6)
+		}
+	}
+	k.options.summarize(&a.Benchmark, members, o.WallMS)
+}
+
+// Bits of NVML's event reasons.
+const (
+	powerReasons = 0x4 | 0x80
+	heatReasons  = 0x8 | 0x20 | 0x40
+	// steadyPct is more than a step of the clock, and less than a slowdown.
+	steadyPct = 2
+	// noisyFactor is how far over its aim the noise must be for a warning.
+	noisyFactor = 4
+)
+
+func (k *Kernel) caveats(a attempt) (caveats []string) {
+	clocks := a.outcome.Clocks
+	for bits, cause := range map[int64]string{powerReasons: "the power limit", heatReasons: "heat or the hardware"} {
+		if clocks.EventReasons.V&bits != 0 {
+			caveats = append(caveats, fmt.Sprintf("%s held the clocks down, to %d MHz; a rested GPU would be faster", cause, clocks.LowestMHz.V))
+		}
+	}
+	if clocks.DropPct > steadyPct && caveats == nil {
+		caveats = append(caveats, fmt.Sprintf("the SM clock moved by %.0f%% meanwhile; give a longer --duration or --warmup", clocks.DropPct))
+	}
+	if noise := sampling.Noise(a.SamplesMS); a.StoppedBy == "time" && noise > noisyFactor*math.Max(k.options.Noise, 0.005) {
+		caveats = append(caveats, fmt.Sprintf("the median is uncertain by %.0f%%; give a longer --duration, and check that nothing else uses the GPU", 100*noise))
+	}
+	return caveats
+}
+
+func (k *Kernel) addTimeline(r *Result, a attempt) {
+	some, shape := schemas.Some[int32], a.launch
+	for member, launches := range a.outcome.Launches {
+		device := k.worker.Members[member].Device
+		for _, l := range launches {
+			correlation := schemas.Some(int64(len(r.GPUOps) + 1))
+			r.HostOps = append(r.HostOps, schemas.HostOp{
+				Kind: schemas.HostAPI, Name: "cuLaunchKernel", StartNS: l.CallStartNS, EndNS: l.CallEndNS, Correlation: correlation,
+			})
+			r.GPUOps = append(r.GPUOps, schemas.GPUOp{
+				Device: device.Device, UUID: device.UUID, Stream: schemas.Some(int64(member)), Kind: schemas.OpKernel, Name: r.Kernel,
+				StartNS: l.StartNS, EndNS: l.EndNS, TimedBy: "events", Correlation: correlation,
+				LaunchStartNS: schemas.Some(l.CallStartNS), LaunchEndNS: schemas.Some(l.CallEndNS),
+				GridX: some(shape.Grid[0]), GridY: some(shape.Grid[1]), GridZ: some(shape.Grid[2]),
+				BlockX: some(shape.Block[0]), BlockY: some(shape.Block[1]), BlockZ: some(shape.Block[2]),
+				Registers: r.Registers, SharedBytes: r.SharedBytes, Bytes: r.Bytes,
+			})
+		}
+	}
+}

@@ -1,0 +1,44 @@
+package cuda
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// maxLogBytes keeps the start of a compiler's log, which is where the cause is.
+const maxLogBytes = 3000
+
+// hints explain the errors of code that compiles under nvcc.
+var hints = []struct {
+	pattern *regexp.Regexp
+	text    string
+}{
+	{
+		regexp.MustCompile(`(?:could not|cannot) open source file "(?:cuda_(?:fp16|bf16|fp8|pipeline)\.h|mma\.h|cooperative_groups.*|cuda/.*|cub/.*|crt/.*)"`),
+		"That header comes with the CUDA toolkit: install it, or conda-forge's cuda-cudart-dev, and set CUDA_HOME.",
+	},
+	{
+		regexp.MustCompile(`(?:could not|cannot) open source file "(?:std\w+\.h|(?:math|assert|float|limits|string|time|cuda|cuda_runtime\w*)\.h|[a-z_]+)"`),
+		"NVRTC has no host headers, and needs none for printf, assert and the math functions. Put that #include between #ifndef __CUDACC_RTC__ and #endif; " +
+			"for types such as uint32_t, include <cuda/std/cstdint>.",
+	},
+	{regexp.MustCompile(`(?:could not|cannot) open source file`), "Headers are looked for beside the source, and in the folders that the spec lists under include."},
+	{
+		regexp.MustCompile(`host functions are not allowed|[Hh]ost variables are not allowed`),
+		"NVRTC compiles device code only. Put main and other host code between #ifndef __CUDACC_RTC__ and #endif, and mark helpers __device__.",
+	},
+}
+
+// explain turns a failed compile's log into an error.
+func explain(log string, p Program, status string) error {
+	if strings.HasPrefix(log, "__nv_name_map") || log == "" {
+		return fmt.Errorf("the source has no __global__ function %s (%s)", p.Kernel, status)
+	}
+	for _, hint := range hints {
+		if hint.pattern.MatchString(log) {
+			return fmt.Errorf("%.*s\n%s", maxLogBytes, log, hint.text)
+		}
+	}
+	return fmt.Errorf("%.*s", maxLogBytes, log)
+}

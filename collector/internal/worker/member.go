@@ -1,0 +1,217 @@
+package worker
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/gpudyno/gpudyno/collector/internal/cuda"
+	"github.com/gpudyno/gpudyno/collector/internal/sampling"
+	"github.com/gpudyno/gpudyno/internal/spec"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// ToolsSource is the CUDA text of the harness's own kernels.
+//
+//go:embed tools.cu
+var ToolsSource string
+
+// ToolsKernel is a kernel of ToolsSource.
+const ToolsKernel = "gpudyno_gate"
+
+const (
+	uploadBytes = 4 << 20
+	// flushedCaches is how many times the L2's size a flush reads, as its eviction is not strictly by age.
+	flushedCaches = 2
+	toolThreads   = 256
+)
+
+// member is a stream on a GPU, with a kernel's arguments of its own.
+type member struct {
+	*cuda.GPU
+	hardware Hardware
+	sensors  *cuda.Sensors
+	alive    func()
+
+	setup  *Setup
+	stream cuda.Stream
+	ready  cuda.Event
+	// events holds a start and an end for each launch of a round.
+	events [2 * sampling.MostAtOnce]cuda.Event
+	tools  struct{ gate, flush, checksum, magnitude, compare, show, multiply *cuda.Kernel }
+	// result is two words that tools answer in, and zeros what a flush reads.
+	result, zeros uint64
+
+	words     []uint64
+	buffers   []*buffer
+	constants []uint64
+
+	module *cuda.Module
+	kernel *cuda.Kernel
+}
+
+// failure is a configuration's fault, and not the spec's or the GPU's.
+type failure struct {
+	error
+	status schemas.Status
+}
+
+// fatal is the spec's fault, found while a configuration runs.
+type fatal struct{ error }
+
+func sizeOf(a spec.Argument) int64 { return a.Count * int64(a.Type.Bytes) }
+
+func (m *member) setUp(setup *Setup) (err error) {
+	m.setup, m.words = setup, make([]uint64, len(setup.Arguments))
+	if err := m.loadTools(); err != nil {
+		return err
+	}
+	for i, argument := range setup.Arguments {
+		if m.words[i] = argument.Bits; argument.Count == 0 {
+			continue
+		}
+		b := &buffer{Argument: argument, position: i}
+		if b.pointer, err = m.upload(argument, i); err != nil {
+			return err
+		}
+		if b.sum, err = m.checksum(b.pointer, sizeOf(argument)); err != nil {
+			return err
+		}
+		m.words[i], m.buffers = b.pointer, append(m.buffers, b)
+	}
+	m.constants = make([]uint64, len(setup.Constants))
+	for i := 0; i < len(m.constants) && err == nil; i++ {
+		m.constants[i], err = m.upload(setup.Constants[i], len(setup.Arguments)+i)
+	}
+	return err
+}
+
+func (m *member) loadTools() (err error) {
+	var failed [4]error
+	m.stream, failed[0] = m.NewStream()
+	m.ready, failed[1] = m.NewEvent()
+	m.result, failed[2] = m.Allocate(16)
+	m.zeros, failed[3] = m.Allocate(m.flushBytes())
+	module, err := m.Load(m.setup.Tools[m.hardware.Arch()].Cubin)
+	err = cmp.Or(cmp.Or(failed[:]...), err, m.Set(m.stream, m.zeros, 0, m.flushBytes()))
+	for i := 0; i < len(m.events) && err == nil; i++ {
+		m.events[i], err = m.NewEvent()
+	}
+	tool := func(name string, blocks, threads int32) (kernel *cuda.Kernel) {
+		if err == nil {
+			kernel, err = module.Kernel("gpudyno_"+name, cuda.Shape{Grid: [3]int32{blocks, 1, 1}, Block: [3]int32{threads, 1, 1}})
+		}
+		return kernel
+	}
+	t, full := &m.tools, m.Device.SMs.V*(m.Device.ThreadsPerSM.V/toolThreads)
+	t.gate, t.show = tool("gate", 1, 1), tool("show", 1, 1)
+	t.flush, t.checksum, t.multiply = tool("flush", full, toolThreads), tool("checksum", full, toolThreads), tool("multiply", full, toolThreads)
+	t.magnitude, t.compare = tool("magnitude", full, toolThreads), tool("compare", full, toolThreads)
+	return err
+}
+
+func (m *member) flushBytes() int64 { return max(flushedCaches*m.Device.L2Bytes.V, 1<<20) }
+
+// upload allocates a buffer and fills it. The same seed gives the same content.
+func (m *member) upload(argument spec.Argument, seed int) (uint64, error) {
+	size := sizeOf(argument)
+	pointer, err := m.Allocate(size)
+	if err != nil {
+		return 0, fatal{fmt.Errorf("argument %s: %w; try a smaller --size", argument.Name, err)}
+	}
+	content, err := argument.Open(uint64(seed))
+	if err != nil {
+		return 0, fatal{err}
+	}
+	defer content.Close()
+	chunk := make([]byte, min(size, uploadBytes))
+	for at := int64(0); at < size; at += uploadBytes {
+		chunk = chunk[:min(size-at, uploadBytes)]
+		if _, err := io.ReadFull(content, chunk); err != nil {
+			return 0, fatal{fmt.Errorf("argument %s: %w", argument.Name, err)}
+		}
+		if err := m.Upload(pointer+uint64(at), chunk); err != nil {
+			return 0, err
+		}
+		m.alive()
+	}
+	return pointer, nil
+}
+
+// ask runs a tool whose last argument is where it answers.
+func (m *member) ask(tool *cuda.Kernel, arguments ...uint64) (answer [2]uint64, err error) {
+	err = cmp.Or(m.Set(m.stream, m.result, 0, 16), tool.Launch(m.stream, append(arguments, m.result)...), m.Download(arrow.GetBytes(answer[:]), m.result))
+	return answer, err
+}
+
+func (m *member) load(program Program) (err error) {
+	binary := program.Binaries[m.hardware.Arch()]
+	if m.module, err = m.Load(binary.Cubin); err == nil {
+		m.kernel, err = m.module.Kernel(binary.Symbol, program.Shape)
+	}
+	if err != nil {
+		return failure{err, schemas.StatusLaunchFailed}
+	}
+	for i, constant := range m.setup.Constants {
+		pointer, room, found := m.module.Variable(constant.Name)
+		if !found || room < sizeOf(constant) {
+			return fatal{fmt.Errorf("the source has no __constant__ %s of at least %d bytes", constant.Name, sizeOf(constant))}
+		}
+		if err := m.Copy(m.stream, pointer, m.constants[i], sizeOf(constant)); err != nil {
+			return err
+		}
+	}
+	return m.checkSignature()
+}
+
+// checkSignature catches a list of arguments with which the kernel would read rubbish.
+func (m *member) checkSignature() error {
+	sizes, known := m.kernel.ParameterSizes()
+	if !known {
+		return nil
+	}
+	if len(sizes) != len(m.words) {
+		return fatal{fmt.Errorf("the kernel takes %d arguments, and args lists %d", len(sizes), len(m.words))}
+	}
+	for i, argument := range m.setup.Arguments {
+		size := argument.Type.Bytes
+		if argument.Count > 0 {
+			size = 8
+		}
+		if size != sizes[i] {
+			return fatal{fmt.Errorf("the kernel's argument %d has %d bytes, and %s in args has %d; check its type and the order", i+1, sizes[i], argument.Name, size)}
+		}
+	}
+	return nil
+}
+
+func (m *member) launch() error { return m.kernel.Launch(m.stream, m.words...) }
+
+// runOnce launches the kernel and waits for it.
+func (m *member) runOnce() error {
+	if err := m.Drain(m.stream); err != nil {
+		return err
+	}
+	m.alive()
+	defer m.alive()
+	// A launch that the driver refuses leaves the context sound, unlike one that faults.
+	if err := m.launch(); err != nil {
+		return failure{err, schemas.StatusLaunchFailed}
+	}
+	return m.Drain(m.stream)
+}
+
+// outcomeOf sorts an error into a configuration's status, or returns it if it is fatal.
+func outcomeOf(o *Outcome, err error) error {
+	if _, is := errors.AsType[fatal](err); is || err == nil {
+		return err
+	}
+	o.Status, o.Error = schemas.StatusRuntimeFailed, err.Error()
+	if known, is := errors.AsType[failure](err); is {
+		o.Status = known.status
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package worker
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/gpudyno/gpudyno/collector/internal/cuda"
+	"github.com/gpudyno/gpudyno/collector/internal/sampling"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// reading is what the sensors showed after some launches.
+type reading struct {
+	launches int
+	mhz      []schemas.Opt[int32]
+	reasons  []schemas.Opt[int64]
+}
+
+func (t *team) read(launches int) reading {
+	r := reading{launches: launches}
+	for _, m := range t.members {
+		r.mhz, r.reasons = append(r.mhz, m.sensors.ClockMHz()), append(r.reasons, m.sensors.EventReasons())
+	}
+	return r
+}
+
+func clocksAfter(warmUps int, seen []reading) (c Clocks) {
+	for member := range seen[0].mhz {
+		var clocks []int32
+		for _, r := range seen {
+			if r.launches > warmUps && r.mhz[member].Valid {
+				clocks = append(clocks, r.mhz[member].V)
+			}
+			if r.launches > warmUps && r.reasons[member].Valid {
+				c.EventReasons = schemas.Some(c.EventReasons.V | r.reasons[member].V)
+			}
+		}
+		if len(clocks) == 0 {
+			continue
+		}
+		lowest := slices.Min(clocks)
+		c.DropPct = max(c.DropPct, 100-100*float64(lowest)/float64(max(1, slices.Max(clocks))))
+		if !c.LowestMHz.Valid || lowest < c.LowestMHz.V {
+			c.LowestMHz = schemas.Some(lowest)
+		}
+	}
+	return c
+}
+
+const (
+	// settleTime lets the power reach its level before it is measured.
+	settleTime = 200 * time.Millisecond
+	// longestTick is how long the energy counter may stand still before it counts as dead.
+	longestTick = 2 * time.Second
+)
+
+// watts times the energy counter from one of its steps to another, at least so long later.
+func watts(sensors *cuda.Sensors, least time.Duration) float64 {
+	step := func() (float64, time.Time) {
+		before := sensors.Millijoules()
+		for began := time.Now(); before.Valid && time.Since(began) < longestTick; time.Sleep(time.Millisecond) {
+			if now := sensors.Millijoules(); now.Valid && now != before {
+				return float64(now.V) / 1000, time.Now()
+			}
+		}
+		return math.NaN(), time.Now()
+	}
+	time.Sleep(settleTime)
+	first, from := step()
+	time.Sleep(least)
+	last, to := step()
+	return (last - first) / to.Sub(from).Seconds()
+}
+
+// energy launches back to back, with no flush or reset between, while each GPU's power is measured.
+func (t *team) energy(least time.Duration) (joules schemas.Opt[float64], err error) {
+	gpus := map[string]*cuda.Sensors{}
+	for _, m := range t.members {
+		gpus[m.Device.UUID] = m.sensors
+	}
+	powers := make(chan float64, len(gpus))
+	for sensors := range maps.Values(gpus) {
+		go func() { powers <- watts(sensors, least) }()
+	}
+	began, launches := time.Now(), 0
+	for n := 1; err == nil && len(powers) < len(gpus); launches += n {
+		if launches > 0 {
+			n = int(min(8*sampling.MostAtOnce, max(1, 20*time.Millisecond*time.Duration(launches)/time.Since(began))))
+		}
+		for range n {
+			err = cmp.Or(err, t.each((*member).launch))
+		}
+		err = cmp.Or(err, t.each(func(m *member) error { return m.Drain(m.stream) }))
+		t.alive()
+	}
+	each := time.Since(began).Seconds() / float64(launches)
+	for range gpus {
+		joules.V += <-powers * each
+	}
+	if !(joules.V > 0) {
+		return schemas.Opt[float64]{}, err
+	}
+	return schemas.Some(joules.V), err
+}
+
+const (
+	// peakBytes is far more than any L2 holds.
+	peakBytes      = 1 << 30
+	peakRuns       = 8
+	multiplyRounds = 2048
+)
+
+// peaks leaves the bandwidth out where the memory for it is lacking.
+func (m *member) peaks() (p Peaks, err error) {
+	if err := m.Enter(); err != nil {
+		return p, err
+	}
+	best := func(run func() error) (bestMS float64) {
+		bestMS = math.Inf(1)
+		for i := 0; i < peakRuns && err == nil; i++ {
+			// The first run keeps the GPU busy while the second is queued.
+			err = cmp.Or(run(), m.Record(m.stream, m.events[0]), run(), m.Record(m.stream, m.events[1]), m.Drain(m.stream))
+			ms, failed := m.ElapsedMS(m.events[0], m.events[1])
+			bestMS, err = min(bestMS, ms), cmp.Or(err, failed)
+		}
+		return bestMS
+	}
+	if both, failed := m.Allocate(2 * peakBytes); failed == nil {
+		defer m.Free(both)
+		p.GBPerS = schemas.Some(2 * peakBytes / 1e6 / best(func() error { return m.Copy(m.stream, both, both+peakBytes, peakBytes) }))
+	}
+	threads := float64(m.Device.SMs.V * (m.Device.ThreadsPerSM.V / toolThreads) * toolThreads)
+	p.TFLOPS = schemas.Some(threads * multiplyRounds * 128 * 2 / 1e9 / best(func() error { return m.tools.multiply.Launch(m.stream, m.result, multiplyRounds) }))
+	return p, err
+}
