@@ -51,10 +51,12 @@ func (e exporter) write(ctx context.Context, path string) error {
 	switch query, one := queries[cmp.Or(strings.ToLower(e.Table), resultTable)]; {
 	case e.Format == schemas.ExportChrome:
 		return e.chrome(ctx, path)
+	case e.Format == schemas.ExportT4:
+		return e.t4(ctx, path)
 	case e.Format == schemas.ExportDuckDB:
 		return e.database(ctx, queries, path)
 	case !slices.Contains([]schemas.ExportFormat{schemas.ExportCSV, schemas.ExportParquet, schemas.ExportArrow}, e.Format):
-		return refuse("no format is called %q; these are: chrome, parquet, csv, arrow, duckdb", e.Format)
+		return refuse("no format is called %q; these are: chrome, parquet, csv, arrow, duckdb, t4", e.Format)
 	case !one:
 		return refuse("a %s file holds one table; name a table or give a query", e.Format)
 	case e.Format == schemas.ExportCSV:
@@ -77,6 +79,10 @@ func (e exporter) queries(ctx context.Context) (map[string]string, error) {
 	switch {
 	case e.Format == schemas.ExportChrome && (e.Run == "" || e.Table != "" || e.SQL != ""):
 		return nil, refuse("a Chrome trace is of one whole run; name a run, and no table or query")
+	case e.Format == schemas.ExportT4 && (e.Run == "" || e.Table != "" || e.SQL != ""):
+		return nil, refuse("a T4 file holds the trials of a run; name a run, and no table or query")
+	case e.Format != schemas.ExportT4 && e.Setting != nil:
+		return nil, refuse("a kernel, GPU or size chooses the trials of a T4 file; for other formats, give a query")
 	case e.SQL != "" && (e.Run != "" || e.Table != ""):
 		return nil, refuse("give a query, or a run and a table, not both")
 	case e.SQL != "":

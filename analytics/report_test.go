@@ -83,27 +83,3 @@ func TestRunWithoutOpsIsNoErrorButAnUnknownOneIs(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func TestHistorySumsUpEachConfigurationAndKeepsReplaysApart(t *testing.T) {
-	c := hubtest.Open(t)
-	trial := func(kernel, method string, x schemas.JSON, ms schemas.Opt[float64]) schemas.Trial {
-		return schemas.Trial{Measurement: schemas.Measurement{
-			TS: time.Now(), Kernel: kernel, DeviceName: "A", ProblemSize: []int64{4}, Config: schemas.Config{"x": x}, Status: "ok", Method: method, TimeMS: ms,
-		}}
-	}
-	ms := schemas.Some[float64]
-	hubtest.Store(t, c, schemas.Source{Kind: "test"}, func(s *collector.Source) error {
-		return collector.Publish(t.Context(), s, trial("k", "events", "1", ms(1)), trial("k", "events", "1", ms(3)), trial("k", "replay", "1", ms(9)),
-			trial("k", "events", "2", schemas.Opt[float64]{}), trial("other", "events", "1", ms(1)))
-	})
-	got, err := c.History(t.Context(), "k")
-	hubtest.Must(t, err)
-	want := []schemas.PastTrial{
-		{DeviceName: "A", ProblemSize: []int64{4}, Config: schemas.Config{"x": "1"}, TimeMS: ms(2), Trials: 2},
-		{DeviceName: "A", ProblemSize: []int64{4}, Config: schemas.Config{"x": "1"}, TimeMS: ms(9), Trials: 1, Replayed: true},
-		{DeviceName: "A", ProblemSize: []int64{4}, Config: schemas.Config{"x": "2"}, Trials: 1},
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}

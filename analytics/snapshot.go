@@ -45,7 +45,8 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 
 // row lists what relations are read into. Columns meet fields by their JSON names.
 type row interface {
-	schemas.ReportRun | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
+	schemas.Known | schemas.Best | schemas.Trial |
+		schemas.ReportRun | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
 		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | extent | ruleRow | series | column
 }
 

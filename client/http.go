@@ -30,7 +30,8 @@ type request struct {
 }
 
 type answer interface {
-	schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog
+	schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
+		schemas.Best | []schemas.Known
 }
 
 // dialError is a failure to connect.

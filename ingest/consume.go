@@ -107,7 +107,10 @@ func (c *consumer) take(ctx context.Context, d delivery) error {
 		return c.reject(d.at, d.invalid.Error())
 	}
 	defer d.batch.Release()
-	return c.store.Append(d.at, d.batch)
+	if err := c.store.Append(d.at, d.batch); err != nil || d.batch.Table != schemas.TableOf[schemas.Forgetting]() {
+		return err
+	}
+	return c.commit(ctx)
 }
 
 // endsTransaction reports whether the open transaction should be committed before a batch.

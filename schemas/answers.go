@@ -86,13 +86,16 @@ const (
 	ExportCSV     ExportFormat = "csv"
 	ExportArrow   ExportFormat = "arrow"
 	ExportDuckDB  ExportFormat = "duckdb"
+	ExportT4      ExportFormat = "t4"
 )
 
 // Export is a request for one file. It holds the result of SQL, or else Table; with neither, a
-// DuckDB file holds every table. Run confines tables to one run, and a Chrome trace needs it.
+// DuckDB file holds every table. Run confines tables to one run, and a Chrome trace or T4 file needs it.
 type Export struct {
 	Format ExportFormat `json:"format"`
 	Run    string       `json:"run,omitempty"`
 	Table  string       `json:"table,omitempty"`
 	SQL    string       `json:"sql,omitempty"`
+	// Setting chooses the trials of a T4 file, where its run holds those of several.
+	Setting *Setting `json:"setting,omitempty"`
 }

@@ -16,7 +16,7 @@ const Version = 1
 
 // Event is a row of one of the tables.
 type Event interface {
-	Source | Device | GPUOp | HostOp | GPUSample | Benchmark | Trial | Deletion
+	Source | Device | GPUOp | HostOp | GPUSample | Benchmark | Trial | Deletion | Forgetting
 }
 
 // Table describes the events of one type. Callers must not change it.
@@ -56,6 +56,7 @@ var tables = sync.OnceValue(func() []*Table {
 		declare[Benchmark]("benchmarks", permanent, "One row for each benchmark result."),
 		declare[Trial]("trials", permanent, "One row for each configuration that a search evaluated."),
 		declare[Deletion]("deletions", permanent, "One row for each run that was deleted."),
+		declare[Forgetting]("forgettings", permanent, "One row for each time that tuning history was forgotten."),
 	}
 })
 

@@ -51,6 +51,7 @@ func (a *app) root() *cobra.Command {
 	root.MarkFlagsMutuallyExclusive("data", "hub")
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
 		a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
+	root.AddCommand(a.bestCommand(), a.historyCommand())
 	return root
 }
 

@@ -21,23 +21,26 @@ func exportFormatOf(word string) schemas.ExportFormat {
 	return map[string]schemas.ExportFormat{
 		"chrome": schemas.ExportChrome, "json": schemas.ExportChrome, "parquet": schemas.ExportParquet, "csv": schemas.ExportCSV,
 		"arrow": schemas.ExportArrow, "feather": schemas.ExportArrow, "duckdb": schemas.ExportDuckDB, "db": schemas.ExportDuckDB,
+		"t4": schemas.ExportT4,
 	}[strings.ToLower(strings.TrimPrefix(word, "."))]
 }
 
 // exportJob is the command line of export.
 type exportJob struct {
 	schemas.Export
-	format string
-	force  bool
+	setting schemas.Setting
+	format  string
+	force   bool
 }
 
 func (a *app) exportCommand() *cobra.Command {
 	var job exportJob
 	command := &cobra.Command{
 		Use:   "export FILE",
-		Short: "Write a run, table or query as a Chrome trace, Parquet, CSV, Arrow or DuckDB",
+		Short: "Write a run, table or query as a Chrome trace, Parquet, CSV, Arrow, DuckDB or T4",
 		Long: "Write a run, a table or a query's result. The format follows FILE's suffix: .json is a Chrome trace for Perfetto;\n" +
-			"the others are .parquet, .csv, .arrow and .duckdb. A further .gz compresses, and - is standard output.\n" +
+			"the others are .parquet, .csv, .arrow, .duckdb, and .t4.json for a run's trials. A further .gz compresses,\n" +
+			"and - is standard output.\n" +
 			"Parquet, CSV and Arrow hold one table, so without --table or --query FILE becomes a folder with a file for each.",
 		Example: "  gpudyno export timeline.json.gz --run baseline\n  gpudyno export ops.parquet --run baseline --table gpu_ops\n" +
 			"  gpudyno export best.csv --query 'SELECT kernel, min(time_ms) FROM trials GROUP BY kernel'\n  gpudyno export everything.duckdb",
@@ -50,7 +53,9 @@ func (a *app) exportCommand() *cobra.Command {
 	flags.StringVar(&job.Run, "run", "", "export the run of this `name`")
 	flags.StringVar(&job.Table, "table", "", "export the table of this `name`")
 	flags.StringVar(&job.SQL, "query", "", "export the result of this read-only `SQL`")
-	flags.StringVar(&job.format, "format", "", "`chrome`, parquet, csv, arrow or duckdb, whatever the suffix")
+	flags.StringVar(&job.format, "format", "", "`chrome`, parquet, csv, arrow, duckdb or t4, whatever the suffix")
+	flags.StringVar(&job.setting.Kernel, "kernel", "", "for T4, the `name` of the kernel (default: the run's only one)")
+	settingFlags(flags, &job.setting, "the run's only one; for T4")
 	flags.BoolVar(&job.force, "force", false, "replace a file that exists")
 	command.MarkFlagsMutuallyExclusive("query", "run")
 	command.MarkFlagsMutuallyExclusive("query", "table")
@@ -59,10 +64,16 @@ func (a *app) exportCommand() *cobra.Command {
 
 func (a *app) export(ctx context.Context, hub *client.Client, job exportJob, path string) error {
 	plain, compressed := strings.CutSuffix(strings.ToLower(path), ".gz")
-	if job.Format = exportFormatOf(cmp.Or(job.format, filepath.Ext(plain))); job.Format == "" {
-		return errUsage("end the file's name in .json, .parquet, .csv, .arrow or .duckdb, or give --format chrome, parquet, csv, arrow or duckdb")
+	if strings.HasSuffix(plain, ".t4.json") {
+		plain = strings.TrimSuffix(plain, ".json")
 	}
-	several := job.Table == "" && job.SQL == "" && job.Format != schemas.ExportChrome && job.Format != schemas.ExportDuckDB
+	if job.setting.String() != "" {
+		job.Setting = &job.setting
+	}
+	if job.Format = exportFormatOf(cmp.Or(job.format, filepath.Ext(plain))); job.Format == "" {
+		return errUsage("end the file's name in .json, .parquet, .csv, .arrow, .duckdb or .t4.json, or give --format chrome, parquet, csv, arrow, duckdb or t4")
+	}
+	several := job.Table == "" && job.SQL == "" && job.Format != schemas.ExportChrome && job.Format != schemas.ExportDuckDB && job.Format != schemas.ExportT4
 	switch {
 	case several && (path == "-" || compressed):
 		return errUsage("that is one file, which holds one table; add --table or --query")

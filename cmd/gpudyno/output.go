@@ -36,12 +36,14 @@ func (f *format) Set(text string) error {
 
 // result lists what commands print.
 type result interface {
-	schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
+	schemas.Best | []schemas.Known |
+		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
 }
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
-	schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
+	schemas.Best | schemas.Known |
+		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
 }
 
 // printResult writes a result in the chosen format: whole as JSON, its main list as CSV, or as text.

@@ -37,6 +37,8 @@ func (a api) routes() *http.ServeMux {
 	mux.HandleFunc("POST /api/v1/export", a.export)
 	mux.Handle("GET /api/v1/runs", answer(a.runs))
 	mux.Handle("GET /api/v1/history", answer(a.history))
+	mux.Handle("GET /api/v1/best", answer(a.best))
+	mux.Handle("GET /api/v1/known", answer(a.known))
 	mux.Handle("GET /api/v1/sources/{id}", answer(a.receipt))
 	mux.Handle("GET /api/v1/logs", answer(a.logs))
 	return mux
@@ -126,6 +128,32 @@ func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {
 	return analytics.History(r.Context(), a.pipeline.DB(), kernel)
 }
 
+func (a api) best(r *http.Request) (schemas.Best, error) {
+	asked, err := setting(r)
+	if err != nil {
+		return schemas.Best{}, err
+	}
+	return analytics.Best(r.Context(), a.pipeline.DB(), asked, r.FormValue("objective"))
+}
+
+func (a api) known(r *http.Request) ([]schemas.Known, error) {
+	asked, err := setting(r)
+	if err != nil {
+		return nil, err
+	}
+	return analytics.Known(r.Context(), a.pipeline.DB(), asked)
+}
+
+func setting(r *http.Request) (asked schemas.Setting, err error) {
+	asked.Kernel, asked.DeviceName = r.FormValue("kernel"), r.FormValue("gpu")
+	if size := r.FormValue("size"); size != "" {
+		if asked.ProblemSize, err = schemas.ParseSize(size); err != nil {
+			return asked, fmt.Errorf("%w: %w", analytics.ErrBadRequest, err)
+		}
+	}
+	return asked, nil
+}
+
 func (a api) logs(r *http.Request) ([]schemas.StoredLog, error) {
 	return analytics.StoredLogs(r.Context(), a.pipeline.DB(), r.URL.Query().Get("kind"))
 }
@@ -155,7 +183,8 @@ type failure struct {
 }
 
 type reply interface {
-	schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog | failure
+	schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
+		schemas.Best | []schemas.Known | failure
 }
 
 func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {

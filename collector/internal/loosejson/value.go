@@ -94,7 +94,7 @@ func (v Value) Number() (float64, bool) { return Value(v.Bare()).Float() }
 // Time returns an ISO 8601 time as Python writes it, or zero. Without a zone it is UTC.
 func (v Value) Time() time.Time {
 	text := strings.Replace(v.Text(), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04:05 UTC"} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04:05 UTC"} {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t.UTC()
 		}

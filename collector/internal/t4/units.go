@@ -24,7 +24,7 @@ func milliseconds(unit string) (scale, error) {
 	switch strings.ToLower(strings.TrimSpace(unit)) {
 	case "s", "second", "seconds":
 		return scale{1e3, 1}, nil
-	case "", "ms", "millisecond", "milliseconds", "miliseconds": //nolint:misspell // as Kernel Tuner writes it
+	case "", "ms", "millisecond", "milliseconds", "miliseconds": // the last is Kernel Tuner's
 		return scale{1, 1}, nil
 	case "us", "µs", "μs", "microsecond", "microseconds":
 		return scale{1, 1e3}, nil

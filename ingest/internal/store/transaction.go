@@ -17,6 +17,7 @@ type transaction struct {
 	// settles is set when a source may have to join a run, show or get its outcome.
 	settles bool
 	deletes bool
+	forgets []forgetting
 }
 
 // advance opens a transaction if none is open, and moves past a message.
@@ -31,7 +32,8 @@ func (s *Store) advance(at Position) error {
 	return nil
 }
 
-// Append adds a batch to the open transaction, unless it was stored before.
+// Append adds a batch to the open transaction, unless it was stored before. A batch of forgettings
+// applies to all the trials that there are at the next Commit, which should follow at once.
 // After an error from Append, Reject or Commit, the Store can only be closed.
 func (s *Store) Append(at Position, batch schemas.Batch) error {
 	if err := s.advance(at); err != nil {
@@ -45,6 +47,9 @@ func (s *Store) Append(at Position, batch schemas.Batch) error {
 	s.txn.rows[batch.Table] += batch.Rows
 	s.txn.deletes = s.txn.deletes || batch.Table == schemas.TableOf[schemas.Deletion]()
 	s.txn.settles = s.txn.settles || s.txn.deletes || s.closing[batch.Source] || batch.Table == schemas.TableOf[schemas.Source]()
+	if batch.Table == schemas.TableOf[schemas.Forgetting]() {
+		s.txn.forgets = append(s.txn.forgets, forgetting{batch.Source, at.Arrived})
+	}
 
 	a, err := s.appender(batch.Table)
 	if err != nil {
@@ -110,6 +115,11 @@ func (s *Store) Commit(ctx context.Context) error {
 	if settles {
 		if err := s.settle(); err != nil {
 			return fmt.Errorf("settle sources: %w", err)
+		}
+	}
+	for _, batch := range s.txn.forgets {
+		if err := s.forget(batch); err != nil {
+			return fmt.Errorf("forget trials: %w", err)
 		}
 	}
 	if _, err := s.writer.exec("COMMIT"); err != nil {

@@ -20,5 +20,8 @@ CREATE TABLE raw.outcomes (source_id UUID, run_id UUID, content_hash VARCHAR, st
 -- The sources whose rows show, with what the views add to those rows.
 CREATE TABLE raw.shown (source_id UUID, run_id UUID, run VARCHAR, host VARCHAR, rank INTEGER, time_base_ns BIGINT);
 
+-- The sources that have lost trials to a forgetting. Their content may be imported again.
+CREATE TABLE raw.forgotten (source_id UUID);
+
 -- The runs that were deleted, whether or not their sources have arrived.
 CREATE VIEW raw.deleted AS SELECT try_cast(deleted_run_id AS UUID) AS run_id FROM raw.deletions;
