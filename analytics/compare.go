@@ -9,7 +9,6 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
 	"github.com/gpudyno/gpudyno/schemas"
-	"golang.org/x/perf/benchmath"
 )
 
 // series is a row of series.sql.
@@ -20,6 +19,7 @@ type series struct {
 	Per     string    `json:"per"`
 	Idle    bool      `json:"idle"`
 	Samples []float64 `json:"samples"`
+	Count   float64   `json:"count"`
 	TotalNS float64   `json:"total_ns"`
 }
 
@@ -44,6 +44,9 @@ func Compare(ctx context.Context, db *sql.DB, pair schemas.Pair) (schemas.Compar
 		}
 	}
 	for _, m := range chooseMeasures(sides) {
+		if m == (measure{"total", "run"}) {
+			result.Uneven = uneven(sides)
+		}
 		result.Changes = append(result.Changes, changes(sides, m)...)
 	}
 	if !slices.ContainsFunc(result.Changes, func(c schemas.Change) bool { return c.Before != nil && c.After != nil }) {
@@ -91,10 +94,28 @@ func chooseMeasures(sides [2][]series) []measure {
 		return []measure{{"total", "step"}, {"cause", "step"}, {"kernel", "step"}}
 	case steps > 1:
 		return []measure{{"total", "step"}, {"cause", "step"}, {"kernel", "launch"}}
+	case steps == 1 && uneven(sides):
+		return []measure{{"total", "step"}, {"kernel", "launch"}}
 	case samples(measure{"total", "run"}) == 0:
 		return nil
 	}
 	return []measure{{"total", "run"}, {"cause", "run"}, {"kernel", "launch"}}
+}
+
+// unevenRatio allows for the launches that a trace's ends cut off.
+const unevenRatio = 1.05
+
+// uneven reports whether the kernels that both sides have are, as a rule, launched more often in one.
+func uneven(sides [2][]series) bool {
+	var ratios []float64
+	m := measure{"kernel", "launch"}
+	for _, p := range pairUp(m.of(sides[0]), m.of(sides[1])) {
+		if p.before.Count > 0 && p.after.Count > 0 {
+			ratios = append(ratios, p.after.Count/p.before.Count)
+		}
+	}
+	slices.Sort(ratios)
+	return len(ratios) > 0 && (ratios[(len(ratios)-1)/2] > unevenRatio || ratios[len(ratios)/2] < 1/unevenRatio)
 }
 
 // changes pairs the series of one measure, largest effect first.
@@ -117,7 +138,14 @@ func changes(sides [2][]series, m measure) (found []schemas.Change) {
 		if m.kind == "cause" { // a cause that a run lacks took none of its time
 			before, after = orZeros(before, sides[0], p.after), orZeros(after, sides[1], p.before)
 		}
-		found = append(found, change(schemas.Change{Kind: m.kind, Name: p.name, Per: m.per}, before, after))
+		c := schemas.Change{Kind: m.kind, Name: p.name, Per: m.per, Statistic: "median"}
+		if m.kind != "cause" {
+			found = append(found, change(c, before, after))
+		}
+		// Means add up over the causes, and show a stall that comes only every few steps.
+		if c.Statistic = "mean"; m.kind == "cause" || m == (measure{"total", "step"}) {
+			found = append(found, change(c, before, after))
+		}
 	}
 	return found
 }
@@ -162,35 +190,4 @@ func pairUp(before, after []series) (pairs []seriesPair) {
 		}
 	}
 	return pairs
-}
-
-func change(c schemas.Change, before, after []float64) schemas.Change {
-	a, b := benchmath.NewSample(before, &benchmath.DefaultThresholds), benchmath.NewSample(after, &benchmath.DefaultThresholds)
-	if c.Before, c.After = estimate(a), estimate(b); c.Before == nil || c.After == nil {
-		return c
-	}
-	if c.Before.MedianNS > 0 {
-		c.ChangePct = schemas.Some(100 * (c.After.MedianNS/c.Before.MedianNS - 1))
-	}
-	// Even samples that do not overlap at all come about by chance in 2 of so many orders.
-	orders := 1.0
-	for i := range min(len(before), len(after), fewestSteps) {
-		orders *= float64(len(before)+len(after)-i) / float64(i+1)
-	}
-	if test := benchmath.AssumeNothing.Compare(a, b); 2/orders <= test.Alpha && min(len(before), len(after)) > 1 {
-		c.P, c.Significant = schemas.Some(test.P), test.P <= test.Alpha
-	}
-	return c
-}
-
-func estimate(sample *benchmath.Sample) *schemas.Estimate {
-	if len(sample.Values) == 0 {
-		return nil
-	}
-	summary := benchmath.AssumeNothing.Summary(sample, 0.95)
-	e := &schemas.Estimate{MedianNS: summary.Center, Samples: len(sample.Values)}
-	if !math.IsInf(summary.Lo, 0) && !math.IsInf(summary.Hi, 0) {
-		e.LowNS, e.HighNS = schemas.Some(summary.Lo), schemas.Some(summary.Hi)
-	}
-	return e
 }

@@ -43,9 +43,29 @@ func TestCompareTimelinesByStepCauseAndKernel(t *testing.T) {
 	store(t, c, "a", loop(6, 0, 100))
 	store(t, c, "b", loop(6, 2000, 300))
 	store(t, c, "short", loop(1, 0, 300))
-	expectChanges(t, c, "b", "a", "total step/step -92 real", "cause input_stall/step -100 real", "cause compute/step -50 real",
+	expectChanges(t, c, "b", "a", "total step/step -92 real", "total step/step -92 real", "cause input_stall/step -100 real", "cause compute/step -50 real",
 		"kernel slow/step -67 real", "kernel same/step +0 noise")
-	expectChanges(t, c, "a", "short", "total span/run -67 untested", "cause compute/run -67 untested", "kernel same/launch +0 untested", "kernel slow/launch +200 untested")
+	expectChanges(t, c, "a", "short", "total step/step +100 untested", "total step/step +100 untested", "kernel same/launch +0 untested", "kernel slow/launch +200 untested")
+
+	for run, every := range map[string]int64{"steady": 1000, "spiky": 4} {
+		store(t, c, run, func(l *timeline) {
+			end := int64(0)
+			l.steps(24, 10, func(step, at int64) {
+				start := end
+				if end += 100; step%every == 3 && every == 4 {
+					end += 900
+				}
+				l.kernel("k", at, start, end)
+			})
+		})
+	}
+	expectChanges(t, c, "steady", "spiky", "total step/step +0 real", "total step/step +225 real", "cause compute/step +225 real", "kernel k/step +0 real")
+
+	storeOps(t, c, schemas.Source{Run: "once"}, op(0, 0, 10))
+	storeOps(t, c, schemas.Source{Run: "twice"}, op(0, 0, 10), op(0, 10, 20))
+	if result, err := c.Compare(t.Context(), schemas.Pair{Before: "once", After: "twice"}); err != nil || !result.Uneven {
+		t.Errorf("got %+v, %v", result, err)
+	}
 }
 
 func TestCompareBenchmarksMatchesConfigurationsOnlyWhereThereAreSeveral(t *testing.T) {

@@ -85,6 +85,7 @@ func deviceCopy(length int64) ranks {
 func TestEachRuleFiresAndItsNearMissStaysQuiet(t *testing.T) {
 	c := hubtest.Open(t)
 	loading := func(l *timeline) { l.call(schemas.HostAnnotation, "next_batch", 10, 2900) }
+	late := allReduces(func(int64) int { return 1 })
 	sgemm := "sm80_xmma_gemm_f32f32_f32f32_f32_nn"
 	cases := []struct {
 		rule        string
@@ -105,6 +106,10 @@ func TestEachRuleFiresAndItsNearMissStaysQuiet(t *testing.T) {
 		{"low_occupancy", 79.1, "limited by shared memory", one("k", 4096, 256, 32, 120_000), one("k", 4096, 256, 32, 110_000)},
 		{"low_occupancy", 17, "limited by registers", one("k", 4096, 256, 255, 0), one("flash_fwd_kernel", 4096, 256, 255, 0)},
 		{"no_tensor_cores", 86.4, "7.38 times", one(sgemm, 4096, 256, 32, 0), one(strings.Replace(sgemm, "_f32f32_f32_", "_tf32f32_f32_", 1), 4096, 256, 32, 0)},
+		{"straggler", 17.14, "rank 1,", ranks{late[0], func(l *timeline) { late[1](l); l.ops = l.ops[2:] }}, ranks{late[0], late[0]}},
+		{"straggler", 20, "late too: rank", ranks{late[0], late[0], late[1], func(l *timeline) { late[1](l); l.ops[1].StartNS++ }}, ranks{late[1], late[1], late[1]}},
+		{"transfer_bound", 0, "`Memcpy HtoD`", copyAndCompute("pinned", 7000, 7000), copyAndCompute("pinned", 6000, 6000)},
+		{"small_grid", 89.85, "`GammaKernel`", one("GammaKernel", 16, 1024, 32, 0), one("xmma_gemm", 100, 128, 32, 0)},
 		{"low_bandwidth", 0, "39.2% of the peak", deviceCopy(510), deviceCopy(490)},
 		{"low_utilization", 0, "79.4%", pause(520, api("x", 0, 1)), pause(500, api("x", 0, 1))},
 	}
@@ -161,7 +166,7 @@ func TestSyncIsBlamedForLaterGapsAsFarAsItsWaitWouldHaveCoveredThem(t *testing.T
 			l.kernel("short", at-10, at, at+10)
 		}
 	}))
-	if idle := r.Devices[0].IdleNS; idle["host_sync"] != 300_000 || idle["launch_bound"] != 700_000 {
+	if idle := r.Devices[0].IdleNS; idle["host_sync"] != 405_000 || idle["launch_bound"] != 595_000 {
 		t.Errorf("idle time is %v", idle)
 	}
 }
@@ -174,6 +179,13 @@ func TestNoTimeIsPromisedTwice(t *testing.T) {
 	}
 	if s := r.Steps[1]; len(r.Steps) != 4 || s.Step != 4 || s.DurationNS != 1e6 || s.Rank != some32(1) || s.BehindNS != some64(400_000) {
 		t.Errorf("steps are %+v", r.Steps)
+	}
+	r = report(t, c, store(t, c, "nothing left to hide behind", func(l *timeline) {
+		l.memcpy("HtoD", "pinned", 50e6, 0, 1000)
+		l.kernel("sgemm", 0, 1000, 2000)
+	}))
+	if r.Score.V != 50 || len(r.Findings) != 2 {
+		t.Errorf("the copy alone takes half of the span, but the score is %v", r.Score)
 	}
 	if r = report(t, c, store(t, c, "all at once", one("sgemm", 8, 8, 255, 200_000)...)); len(r.Findings) != 1 {
 		t.Errorf("one kernel has %d findings", len(r.Findings))
@@ -201,7 +213,7 @@ func TestPredictionsMatchWhatRealFixesGained(t *testing.T) {
 		finding, fired := findingOf(before, rule)
 		t.Logf("%s: predicted %.1f, measured %.1f", name, finding.SavingPct.V, gained)
 		// The fix of host_sync also launches fewer kernels, and low_bandwidth predicts nothing.
-		if judged := rule != "host_sync" && rule != "low_bandwidth"; !fired || judged && (before.Findings[0].Rule != rule || math.Abs(finding.SavingPct.V-gained) > 10) {
+		if judged := rule != "host_sync" && rule != "low_bandwidth"; !fired || before.Findings[0].Rule != rule || judged && math.Abs(finding.SavingPct.V-gained) > 10 {
 			t.Errorf("%s: the fix gained %.1f%%, and the report says: %s", name, gained, before.Summary)
 		}
 		if left, fired := findingOf(after, rule); fired && (!left.SavingPct.Valid || left.SavingPct.V > 6) {

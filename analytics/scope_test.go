@@ -84,3 +84,19 @@ func TestOperatorRatesComeFromShapes(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestFiltersKeepTheCausesOfIdleTime(t *testing.T) {
+	c := hubtest.Open(t)
+	scope := store(t, c, "r", func(l *timeline) {
+		l.kernel("a", 0, 0, 1000)
+		l.kernel("b", 9000, 9005, 10_000)
+		for at := int64(0); at < 10_000; at += 500 {
+			l.kernel("on another thread and GPU", at, at, at+500).Device = 1
+			l.host[len(l.host)-1].Thread = some64(2)
+		}
+	})
+	scope.Device, scope.SkipNS, scope.ForNS = some32(0), 2e6, 3e6
+	if r := report(t, c, scope); len(r.Notes) > 0 || !cmp.Equal(r.Devices[0].IdleNS, map[string]int64{"input_stall": 3e6}) {
+		t.Errorf("the idle time is %v, with the notes %v", r.Devices[0].IdleNS, r.Notes)
+	}
+}

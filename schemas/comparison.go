@@ -9,6 +9,9 @@ type Pair struct {
 // Comparison says what got faster or slower from one run to another.
 type Comparison struct {
 	Pair
+	// Uneven says that the runs have no steps and launch their kernels unequally often, so that
+	// their spans may hold different amounts of work.
+	Uneven bool `json:"uneven"`
 	// Changes come by kind, and within one by the time that they explain.
 	Changes []Change `json:"changes"`
 	Notes   []Note   `json:"notes"`
@@ -21,20 +24,22 @@ type Change struct {
 	Name string `json:"name"`
 	// Per is what a sample covers: a step, a launch, or the whole run.
 	Per string `json:"per"`
+	// Statistic is median or mean.
+	Statistic string `json:"statistic"`
 	// Before or After is nil for what only one run has.
 	Before *Estimate `json:"before"`
 	After  *Estimate `json:"after"`
-	// ChangePct compares the medians, and is positive for slower.
+	// ChangePct is positive for slower.
 	ChangePct Opt[float64] `json:"change_pct"`
-	// P is from a Mann-Whitney U test, and missing where the samples are too few for one.
+	// P is from a Mann-Whitney U test or Welch's t-test, and missing where the samples are too few for one.
 	P           Opt[float64] `json:"p"`
 	Significant bool         `json:"significant"`
 }
 
 // Estimate sums up samples of a time.
 type Estimate struct {
-	MedianNS float64 `json:"median_ns"`
-	// LowNS and HighNS bound the median with 95% confidence. They need six samples.
+	TimeNS float64 `json:"time_ns"`
+	// LowNS and HighNS bound it with 95% confidence. For a median they need six samples.
 	LowNS   Opt[float64] `json:"low_ns"`
 	HighNS  Opt[float64] `json:"high_ns"`
 	Samples int          `json:"samples"`

@@ -1,7 +1,7 @@
--- Which GPU calls did the processes that use each GPU make, on any thread? Quick calls that only
--- ask, such as a watchdog's polling, are left out.
+-- Which GPU calls were made for each GPU? Those of every thread of its processes count, except of threads
+-- that feed only other GPUs. Quick calls that only ask, such as a watchdog's polling, are left out.
 --
--- Reads: gpu_sources, ops
+-- Reads: gpu_sources
 -- Parameters:
 --   $long_call_ns = 1000000  a launch or query takes microseconds; one this long loads code, compiles, or sets up a context
 --   $min_copy_bytes = 65536  a smaller copy costs its latency, whatever the memory
@@ -16,16 +16,20 @@
 --   role                     'profiler', 'alloc', 'free', 'staging' (of pageable memory), 'sync', 'driver' or 'launch'
 --   lost                     whether it launched a kernel of which there is no record
 WITH recorded AS (
-    SELECT source_id, kind, name, pid, correlation, external_id, start_ns, end_ns
+    SELECT source_id, kind, name, pid, coalesce(thread, 0) AS thread, correlation, external_id, start_ns, end_ns
     FROM host_ops SEMI JOIN gpu_sources USING (source_id)
     -- CUPTI files a full launch queue under overhead, though the GPU is what the host waits for.
     WHERE kind = 'api' OR (kind = 'overhead' AND name <> 'Command Buffer Full')
 ), launches AS (
-    SELECT source_id, correlation, min(gpu) AS gpu, min(direction) AS direction, min(host_memory) AS host_memory, max(bytes) AS bytes
-    FROM ops
+    -- 0 is a GPU that the report leaves out.
+    SELECT o.source_id, correlation, min(coalesce(gpu, 0)) AS gpu, min(direction) AS direction, min(host_memory) AS host_memory, max(bytes) AS bytes
+    FROM (FROM gpu_ops SEMI JOIN gpu_sources USING (source_id)) AS o
+    LEFT JOIN gpu_sources AS s ON o.source_id = s.source_id AND o.device = s.device AND o.gpu_uuid IS NOT DISTINCT FROM s.gpu_uuid
     GROUP BY ALL
 ), matched AS (
     SELECT recorded.*, gpu AS target, direction, host_memory, bytes FROM recorded LEFT JOIN launches USING (source_id, correlation)
+), feeders AS (
+    SELECT source_id, thread, any_value(pid) AS pid, list(DISTINCT target) AS targets FROM matched WHERE target IS NOT NULL GROUP BY source_id, thread, matched.pid
 ), roles AS (
     SELECT name, CASE
             WHEN regexp_matches(name, 'Malloc|Alloc|MemCreate|MemMap|MemSetAccess|HostRegister') THEN 'alloc'
@@ -47,6 +51,7 @@ SELECT gpu, matched.source_id, users.pid, name, external_id, start_ns, end_ns,
     target IS NULL AND name LIKE '%Launch%Kernel%' AS lost
 FROM matched
 JOIN roles USING (name)
-JOIN (SELECT DISTINCT target AS gpu, source_id, pid FROM matched WHERE target IS NOT NULL) AS users
+JOIN (SELECT DISTINCT unnest(targets) AS gpu, source_id, pid FROM feeders) AS users
     ON users.source_id = matched.source_id AND (users.pid IS NOT DISTINCT FROM matched.pid OR (kind = 'overhead' AND coalesce(matched.pid, 0) <= 0))
-WHERE role IS NOT NULL
+LEFT JOIN feeders ON feeders.source_id = matched.source_id AND feeders.thread = matched.thread AND feeders.pid IS NOT DISTINCT FROM matched.pid
+WHERE role IS NOT NULL AND gpu > 0 AND coalesce(list_contains(targets, gpu), true)

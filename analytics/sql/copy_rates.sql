@@ -8,7 +8,7 @@
 --   bytes        their summed size
 --   total_ns     their summed time
 --   gb_per_s     size over time
-SELECT direction, host_memory, count(*) AS calls, sum(bytes)::BIGINT AS bytes, sum(whole_ns)::BIGINT AS total_ns,
+SELECT direction, host_memory, count(*) AS calls, try_cast(sum(bytes) AS BIGINT) AS bytes, sum(whole_ns)::BIGINT AS total_ns,
     sum(bytes) / nullif(sum(whole_ns) FILTER (ops.bytes IS NOT NULL), 0) AS gb_per_s
 FROM ops
 WHERE direction IS NOT NULL

@@ -26,7 +26,7 @@
 --   peak_gb_per_s           as memory_gb_per_s in peaks
 --   peak_from               as memory_from in peaks
 WITH counted AS (
-    SELECT gpu, count(*) AS ops, sum(bytes)::BIGINT AS bytes, sum(whole_ns) FILTER (bytes IS NOT NULL) AS moving_ns,
+    SELECT gpu, count(*) AS ops, try_cast(sum(bytes) AS BIGINT) AS bytes, sum(whole_ns) FILTER (bytes IS NOT NULL) AS moving_ns,
         quantile_disc(greatest(0, start_ns - launch_end_ns), [0.5, 0.99]) FILTER (launch_end_ns IS NOT NULL) AS delays
     FROM ops
     GROUP BY gpu
@@ -41,12 +41,12 @@ WITH counted AS (
     FROM (SELECT gpu, cause, sum(end_ns - start_ns)::BIGINT AS ns FROM spent_time WHERE idle GROUP BY ALL)
     GROUP BY gpu
 ), whole AS (
-    SELECT gpu, coalesce(COLUMNS('_ns$'), 0)::BIGINT FROM (SELECT gpu FROM counted) LEFT JOIN timed USING (gpu)
+    SELECT gpu, coalesce(COLUMNS('_ns$'), 0)::BIGINT FROM (SELECT gpu FROM counted) FULL JOIN timed USING (gpu)
 )
-SELECT gpu, run, host, rank, device, model AS name, ops, span_ns, compute_ns + communication_ns + copy_ns AS busy_ns,
+SELECT gpu, run, host, rank, device, model AS name, coalesce(ops, 0) AS ops, span_ns, compute_ns + communication_ns + copy_ns AS busy_ns,
     100.0 * busy_ns / nullif(span_ns, 0) AS utilization_pct, compute_ns, communication_ns, copy_ns, coalesce(idle_ns, '{}') AS idle_ns,
     100.0 * hidden_ns / nullif(hidden_ns + communication_ns, 0) AS overlap_pct, hidden_ns, longest_gap_ns,
     delays[1] AS launch_delay_median_ns, delays[2] AS launch_delay_p99_ns, bytes, bytes / nullif(moving_ns, 0) AS bandwidth_gb_per_s,
     peaks.memory_gb_per_s AS peak_gb_per_s, memory_from AS peak_from
-FROM counted JOIN whole USING (gpu) JOIN gpus USING (gpu) JOIN peaks USING (gpu) LEFT JOIN idle USING (gpu)
+FROM whole LEFT JOIN counted USING (gpu) JOIN gpus USING (gpu) JOIN peaks USING (gpu) LEFT JOIN idle USING (gpu)
 ORDER BY run, rank, host, device, gpu

@@ -1,4 +1,4 @@
--- Which sizeable copies between host and GPU ran alone, and how much of that time would be left with
+-- Which sizeable copies to or from the host or a peer ran alone, and how much of that time would be left with
 -- pinned memory? Its rate is that of the run's own large pinned copies, or else of the GPU's link.
 --
 -- Reads: peaks, ops, exposed_ops
@@ -25,5 +25,5 @@ WITH seen AS (
 SELECT gpu, direction, host_memory, count(*) AS copies, sum(bytes) AS bytes, sum(whole_ns) AS total_ns, sum(alone_ns) AS alone_ns, pinned_gb_per_s,
     sum(e.alone_ns * CASE WHEN host_memory = 'pageable' THEN least(1, e.bytes / pinned_gb_per_s / whole_ns) ELSE 1 END) AS pinned_ns
 FROM exposed_ops AS e JOIN rates USING (gpu)
-WHERE direction IN ('HtoD', 'DtoH') AND e.bytes >= $min_copy_bytes
+WHERE direction IN ('HtoD', 'DtoH', 'PtoP') AND e.bytes >= $min_copy_bytes
 GROUP BY gpu, direction, host_memory, pinned_gb_per_s

@@ -1,7 +1,7 @@
 -- Why was each GPU idle? While the host was late, the first of these that applies is the cause: the
 -- profiler's own work, allocation, staging a pageable copy, a long call into the driver, or a long
--- silence of all threads. What remains of a gap goes to the call that drained the queue, if any, and
--- else to launching.
+-- silence of all threads. What remains goes to the call that drained the queue, as far as its wait
+-- explains it, and else to launching.
 --
 -- Reads: calls, gaps
 -- Parameters:
@@ -24,7 +24,9 @@ WITH silences AS (
     FROM calls
     WHERE role NOT IN ('sync', 'launch')
     UNION ALL
-    SELECT gpu, start_ns, late_ns, gap, 0 FROM gaps WHERE late_ns > start_ns
+    SELECT gpu, start_ns, blamed_ns, gap, 0 FROM gaps WHERE blamed_ns > start_ns
+    UNION ALL
+    SELECT gpu, blamed_ns, late_ns, gap, 0 FROM gaps WHERE late_ns > blamed_ns
 ), swept AS (
     SELECT gpu, at_ns AS start_ns, lead(at_ns) OVER so_far AS end_ns,
         (sum(sign * gap) OVER so_far)::BIGINT AS gap, (sum(sign * weight) OVER so_far)::BIGINT AS state
@@ -38,7 +40,8 @@ SELECT gap, swept.gpu, swept.start_ns, swept.end_ns,
         WHEN state >> 24 > 0 THEN 'pageable_copy'
         WHEN state >> 12 > 0 THEN 'driver'
         WHEN state > 0 THEN 'input_stall'
-        ELSE late_cause
+        WHEN swept.start_ns < blamed_ns THEN blamed_cause
+        ELSE 'launch_bound'
     END AS cause
 FROM swept JOIN gaps USING (gap)
 WHERE swept.end_ns > swept.start_ns

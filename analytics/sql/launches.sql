@@ -2,7 +2,7 @@
 -- Each falls to one at most. A kernel is taken to speed up in proportion to its resident threads until
 -- they saturate the memory, and a thread with many registers to have more loads in flight.
 --
--- Reads: gpus, names, exposed_ops
+-- Reads: gpus, peaks, names, exposed_ops
 -- Parameters:
 --   $min_occupancy_pct = 25  below this, few kernels hide the latency of memory
 --   $saturation_pct = 60     occupancy from which more threads gain a streaming kernel nothing
@@ -33,10 +33,10 @@ WITH grouped AS (
     -- Registers go to warps in units of 256, from four equal partitions. Since Ampere each block also reserves 1 KiB.
     SELECT *, ceil(threads / warp_size) AS warps,
         floor(threads_per_sm / warp_size / warps) AS by_threads,
-        floor(4 * floor(registers_per_sm / 4 / (256 * ceil(nullif(registers, 0) * warp_size / 256))) / warps) AS by_registers,
+        floor(4 * floor(registers_per_sm / 4 / (256 * ceil(nullif(registers, 0)::DOUBLE * warp_size / 256))) / warps) AS by_registers,
         floor(shared_bytes_per_sm / (nullif(shared_bytes, 0)::DOUBLE + CASE WHEN compute >= 80 THEN 1024 ELSE 0 END)) AS by_shared,
         greatest(1, least(by_threads, by_registers, by_shared, blocks_per_sm)) AS resident
-    FROM grouped JOIN gpus USING (gpu) JOIN names USING (name_id)
+    FROM grouped JOIN gpus USING (gpu) JOIN names USING (name_id) JOIN (SELECT gpu, fp32_tflops / coalesce(tf32_tflops, fp16_tflops) AS fp32_speed FROM peaks) USING (gpu)
 ), judged AS (
     SELECT *,
         CASE WHEN blocks / sms < resident THEN 'the grid' WHEN resident = by_threads THEN 'threads' WHEN resident = blocks_per_sm THEN 'the limit on blocks'
@@ -44,7 +44,7 @@ WITH grouped AS (
         100 * least(blocks / sms, resident) * threads / threads_per_sm AS occupancy_pct,
         threads < 128 AND blocks * $block_dispatch_ns > 0.7 * mean_ns AS dispatch_bound,
         CASE
-            WHEN fp32 AND compute >= 70 THEN 'no_tensor_cores'
+            WHEN fp32 AND compute >= 70 AND NOT regexp_matches(model, 'GTX 16|MX\d|\bT\d{3,4}\b') THEN 'no_tensor_cores'
             WHEN compute IS NULL OR coalesce(blocks * threads * sms * threads_per_sm, 0) <= 0 THEN NULL
             -- Libraries pick tiles that leave some SMs empty, on purpose.
             WHEN tiled THEN CASE WHEN blocks < sms / 2 THEN 'small_grid' END
@@ -55,6 +55,6 @@ WITH grouped AS (
     FROM limits
 )
 SELECT gpu, name AS kernel, blocks, threads, registers, shared_bytes, sms, calls, mean_ns, gainable_ns, limited_by, occupancy_pct, rule,
-    least(1, blocks / sms, CASE WHEN NOT tiled THEN occupancy_pct * greatest(1, registers / 64) / $saturation_pct END,
-        CASE WHEN dispatch_bound THEN threads / 128 END) AS speed
+    CASE WHEN rule = 'no_tensor_cores' THEN coalesce(fp32_speed, 0.5) WHEN rule IS NULL THEN 1 ELSE least(1, blocks / sms,
+        CASE WHEN NOT tiled THEN occupancy_pct * greatest(1, registers / 64) / $saturation_pct END, CASE WHEN dispatch_bound THEN threads / 128 END) END AS speed
 FROM judged

@@ -11,10 +11,10 @@
 SELECT row_number() OVER (ORDER BY name, kind)::INTEGER AS name_id, kind, name,
     CASE
         WHEN kind IN ('memcpy', 'memset') THEN 'copy'
-        WHEN regexp_matches(lower(name), '[nr]ccl|nvshmem|deep_ep|cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|sendrecv') THEN 'communication'
+        WHEN regexp_matches(lower(name), '[nr]ccl|nvshmem|deep_ep|cross_device_reduce|(^|[^a-z]|shot)(all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|sendrecv)') THEN 'communication'
         ELSE 'compute'
     END AS work,
-    regexp_matches(lower(name), 'gemm|matmul|[^a-z]b?mm[^a-z]|^bmm|mma|nvjet|cutlass|cudnn|cijk_|conv[^e]|convolve|winograd|grad_|flash|fmha|attn|attention|triton_tem|fft') AS tiled,
+    regexp_matches(lower(name), 'gemm|matmul|[^a-z]b?mm[^a-z]|^bmm|(^|[^a-z]|[xhiw]|wg)mma|nvjet|cutlass|cudnn|cijk_|conv[^e]|convolve|winograd|[dw]grad|flash|fmha|attn|attention|triton_tem|fft') AS tiled,
     regexp_matches(lower(name), '(^|[^a-z])sgemm|scudnn|simt_sgemm|f32_f32f32|(grad(_alg\d|2d)?_engine\w*|winograd\w*|fft2d_\w*|pointwise_mult_and_sum_complex)<float')
         AND NOT regexp_matches(lower(name), 'tf32|tensorop|s884|s1688|wmma|__half|bfloat') AS fp32
 FROM (SELECT DISTINCT kind, name FROM gpu_ops SEMI JOIN gpu_sources USING (source_id))

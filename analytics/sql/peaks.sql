@@ -1,18 +1,15 @@
--- How fast can each GPU go? Bandwidth is the best benchmark of its model in the store, else what
+-- How fast can each GPU go? Bandwidth is the best that a benchmark has measured on its model, else what
 -- its attributes give, else the datasheet's. FLOP rates are the datasheet's, without sparsity.
 --
 -- Reads: gpus
--- Parameters:
---   $min_peak_bytes = 268435456  a benchmark that moves less may have measured the L2 cache
---   $min_peak_pct = 75           one that reaches less of the stated bandwidth has measured its kernel, not the memory
 -- Columns:
---   gpu                          as in gpus
---   memory_gb_per_s              peak bandwidth, or NULL
---   memory_from                  'measured', 'attributes' or 'datasheet'
---   fp32_tflops                  without tensor cores
---   tf32_tflops                  on tensor cores
---   fp16_tflops                  on tensor cores, also for bfloat16
---   link_gb_per_s                what pinned copies reach on its generation of PCIe
+--   gpu              as in gpus
+--   memory_gb_per_s  peak bandwidth, or NULL
+--   memory_from      'measured', 'attributes' or 'datasheet'
+--   fp32_tflops      without tensor cores
+--   tf32_tflops      on tensor cores
+--   fp16_tflops      on tensor cores, also for bfloat16
+--   link_gb_per_s    what pinned copies reach on its generation of PCIe
 WITH datasheet(place, pattern, memory_gb_per_s, fp32_tflops, tf32_tflops, fp16_tflops, link_gb_per_s) AS (
     -- The first pattern that matches counts.
     VALUES (1, 'H[12]00.*NVL|GH200|MIG', NULL, NULL, NULL, NULL, 50),
@@ -31,10 +28,7 @@ WITH datasheet(place, pattern, memory_gb_per_s, fp32_tflops, tf32_tflops, fp16_t
         (14, '\bB200', 7700, 75.0, 1100.0, 2250.0, 50),
         (15, 'MI300X', 5300, 163.4, 653.7, 1307.4, 50)
 ), measured AS (
-    SELECT device_name AS model, max(bytes / time_ms / 1e6) AS gb_per_s
-    FROM benchmarks
-    WHERE bytes >= $min_peak_bytes AND time_ms > 0
-    GROUP BY device_name
+    SELECT device_name AS model, max(peak_gb_per_s) AS gb_per_s FROM benchmarks GROUP BY device_name
 ), stated AS (
     SELECT DISTINCT ON (gpu) gpu, model, compute, gpus.memory_gb_per_s AS own_gb_per_s, datasheet.*
     FROM gpus LEFT JOIN datasheet ON regexp_matches(model, pattern)
@@ -45,5 +39,5 @@ SELECT gpu, coalesce(gb_per_s, own_gb_per_s, memory_gb_per_s) AS memory_gb_per_s
     fp32_tflops::DOUBLE AS fp32_tflops, tf32_tflops::DOUBLE AS tf32_tflops, fp16_tflops::DOUBLE AS fp16_tflops,
     coalesce(link_gb_per_s, CASE WHEN compute >= 90 THEN 50 WHEN compute < 80 THEN 12 ELSE 25 END) AS link_gb_per_s
 FROM stated
-LEFT JOIN measured ON measured.model = stated.model AND 100 * gb_per_s / coalesce(own_gb_per_s, memory_gb_per_s) BETWEEN $min_peak_pct AND 100
+LEFT JOIN measured ON measured.model = stated.model
 ORDER BY gpu

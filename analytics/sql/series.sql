@@ -11,7 +11,8 @@
 --   per       'step', 'launch' or 'run'
 --   idle      whether it is a cause of idleness
 --   samples   the times in nanoseconds; of launches, a fixed choice of at most 2,000
---   total_ns  their sum, before that choice
+--   count     their number, before that choice
+--   total_ns  their sum, likewise
 WITH pieces AS (
     SELECT gpu, 'cause' AS kind, cause AS name, idle, start_ns, end_ns - start_ns AS ns FROM spent_time
     UNION ALL
@@ -41,7 +42,7 @@ WITH pieces AS (
     WHERE run_id IN (SELECT unnest($run_ids::UUID[])) AND status = 'ok'
 )
 SELECT kind, name, variant, per, kind = 'cause' AND name NOT IN ('compute', 'communication', 'copy') AS idle,
-    min_by(ns::DOUBLE, hash(place), 2000) AS samples, sum(ns)::DOUBLE AS total_ns
+    min_by(ns::DOUBLE, hash(place), 2000) AS samples, count(*) AS count, sum(ns)::DOUBLE AS total_ns
 FROM (SELECT *, row_number() OVER (PARTITION BY kind, name, variant, per ORDER BY ns) AS place FROM samples WHERE ns IS NOT NULL)
 GROUP BY kind, name, variant, per
 ORDER BY kind, name, variant, per

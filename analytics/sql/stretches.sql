@@ -1,6 +1,6 @@
 -- What was running at each moment? The stretches of a GPU tile its span, and in each the same ops run.
 --
--- Reads: ops
+-- Reads: gpu_sources, ops
 -- Parameters:
 --   $from_ns       start of the window, or NULL
 --   $to_ns         end of the window, or NULL
@@ -18,7 +18,8 @@ WITH edges AS (
         1::BIGINT << CASE work WHEN 'compute' THEN 40 WHEN 'communication' THEN 20 ELSE 0 END AS weight
     FROM ops
     UNION ALL
-    SELECT gpu, unnest([$from_ns::BIGINT, $to_ns::BIGINT]), 0, 0, 0 FROM (SELECT DISTINCT gpu FROM ops WHERE $from_ns::BIGINT IS NOT NULL)
+    SELECT gpu, unnest([$from_ns::BIGINT, $to_ns::BIGINT]), 0, 0, 0
+    FROM (SELECT DISTINCT gpu FROM gpu_sources WHERE first_ns < $to_ns::BIGINT AND last_ns > $from_ns::BIGINT)
 ), swept AS (
     SELECT gpu, at_ns AS start_ns, lead(at_ns) OVER so_far AS end_ns, (sum(sign * weight) OVER so_far)::BIGINT AS running,
         (sum(sign * op) OVER so_far)::BIGINT AS summed_ops, lead(op) OVER so_far AS following

@@ -100,8 +100,8 @@ func (a *app) request(flags analysis) (request schemas.Analysis, err error) {
 	request.Thresholds = map[string]float64{}
 	for name, text := range flags.thresholds {
 		value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-			return request, errUsage(fmt.Sprintf("--set %s: %q is not a number; the name ends in its unit", name, text))
+		if err != nil || !(value >= 0) || math.IsInf(value, 0) {
+			return request, errUsage(fmt.Sprintf("--set %s: %q is not a number from 0 up; the name ends in its unit", name, text))
 		}
 		request.Thresholds[strings.ToLower(strings.TrimSpace(name))] = value
 	}

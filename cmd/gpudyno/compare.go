@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -42,9 +43,15 @@ func (a *app) compareCommand() *cobra.Command {
 			return err
 		}
 		a.warnOfGaps(result.Notes)
+		if result.Uneven {
+			a.log.Warn("the runs launch their kernels unequally often, so their spans may hold different amounts of work")
+		}
 		err = printResult(a, result, flatChanges(result.Changes), func(p *page) { p.comparison(result, full) })
 		if err != nil || !command.Flags().Changed("fail-on-regression") {
 			return err
+		}
+		if result.Uneven {
+			return errors.New("--fail-on-regression cannot judge these spans; record the same work in both, or mark steps with profiler.step()")
 		}
 		return a.gate(result.Changes, allowedPct)
 	})
@@ -87,7 +94,7 @@ func (a *app) gate(changes []schemas.Change, allowedPct float64) error {
 		if !c.P.Valid {
 			a.log.Warn("the samples of " + c.Name + " are too few for a test, so the plain difference counts")
 		}
-		return tripped{fmt.Errorf("%s is %s slower", c.Name, figure(c.ChangePct, "%"))}
+		return tripped{fmt.Errorf("the %s of %s is %s slower", c.Statistic, c.Name, figure(c.ChangePct, "%"))}
 	}
 	return nil
 }
@@ -97,6 +104,7 @@ type flatChange struct {
 	Kind        string               `json:"kind"`
 	Name        string               `json:"name"`
 	Per         string               `json:"per"`
+	Statistic   string               `json:"statistic"`
 	BeforeNS    schemas.Opt[float64] `json:"before_ns"`
 	AfterNS     schemas.Opt[float64] `json:"after_ns"`
 	ChangePct   schemas.Opt[float64] `json:"change_pct"`
@@ -105,14 +113,14 @@ type flatChange struct {
 }
 
 func flatChanges(changes []schemas.Change) (rows []flatChange) {
-	median := func(e *schemas.Estimate) (ns schemas.Opt[float64]) {
+	timeOf := func(e *schemas.Estimate) (ns schemas.Opt[float64]) {
 		if e != nil {
-			ns = schemas.Some(e.MedianNS)
+			ns = schemas.Some(e.TimeNS)
 		}
 		return ns
 	}
 	for _, c := range changes {
-		rows = append(rows, flatChange{c.Kind, c.Name, c.Per, median(c.Before), median(c.After), c.ChangePct, c.P, c.Significant})
+		rows = append(rows, flatChange{c.Kind, c.Name, c.Per, c.Statistic, timeOf(c.Before), timeOf(c.After), c.ChangePct, c.P, c.Significant})
 	}
 	return rows
 }
@@ -132,6 +140,8 @@ func (p *page) comparison(result schemas.Comparison, full bool) {
 			change, test := verdict(c)
 			if kind == "kernel" {
 				c.Name = shorten(c.Name, nameWidth)
+			} else if kind == "total" && c.Per == "step" {
+				c.Name = c.Statistic
 			}
 			rows = append(rows, []string{c.Name, interval(c.Before), interval(c.After), change, test})
 		}
@@ -141,17 +151,17 @@ func (p *page) comparison(result schemas.Comparison, full bool) {
 	}
 	p.table("lrrrl", rows...)
 	p.line("")
-	p.paragraph("", "Times are medians, with a 95% interval from six samples on. A ~ is no significant change (Mann-Whitney U, 5%); one in brackets could not be tested.")
+	p.paragraph("", "Causes are means, and the rest medians, with 95% intervals. A ~ is no significant change; one in brackets has too few samples for a test.")
 }
 
 func interval(e *schemas.Estimate) string {
 	switch {
 	case e == nil:
 		return missing
-	case !e.LowNS.Valid || e.MedianNS == 0:
-		return units.Duration(e.MedianNS)
+	case !e.LowNS.Valid || e.TimeNS == 0:
+		return units.Duration(e.TimeNS)
 	}
-	return fmt.Sprintf("%s ±%.0f%%", units.Duration(e.MedianNS), 100*max(e.HighNS.V-e.MedianNS, e.MedianNS-e.LowNS.V)/e.MedianNS)
+	return fmt.Sprintf("%s ±%.0f%%", units.Duration(e.TimeNS), 100*max(e.HighNS.V-e.TimeNS, e.TimeNS-e.LowNS.V)/e.TimeNS)
 }
 
 func verdict(c schemas.Change) (change, test string) {
@@ -164,7 +174,7 @@ func verdict(c schemas.Change) (change, test string) {
 	test = fmt.Sprintf("n=%d+%d", c.Before.Samples, c.After.Samples)
 	if c.ChangePct.Valid {
 		change = fmt.Sprintf("%+.1f%%", c.ChangePct.V)
-	} else if c.After.MedianNS > 0 {
+	} else if c.After.TimeNS > 0 {
 		change = "new"
 	}
 	if !c.P.Valid {

@@ -77,6 +77,8 @@ func (a *app) export(ctx context.Context, hub *client.Client, job exportJob, pat
 	switch {
 	case several && (path == "-" || compressed):
 		return errUsage("that is one file, which holds one table; add --table or --query")
+	case job.Format == schemas.ExportChrome && job.Run == "":
+		return errUsage("a Chrome trace is of one run; name it with --run")
 	case path == "-":
 		return hub.Export(ctx, job.Export, a.stdout)
 	}

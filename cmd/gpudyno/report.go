@@ -16,7 +16,7 @@ const (
 	briefFindings = 2
 	briefDevices  = 3
 	briefKernels  = 3
-	briefNotes    = 2
+	briefNotes    = 1
 	// nameWidth keeps tables within the page.
 	nameWidth = 44
 )
@@ -36,9 +36,10 @@ func (p *page) report(report schemas.Report, full bool) {
 	p.line("")
 	p.overview(report, full)
 	p.devices(report, full)
-	p.kernels(report.Kernels, full)
+	if full || len(inFull(report.Findings, full)) < briefFindings {
+		p.kernels(report.Kernels, full)
+	}
 	if !full {
-		p.line("")
 		p.line("--full has more, and --format json the query behind each finding.")
 		return
 	}
@@ -65,6 +66,14 @@ func (p *page) notes(notes []schemas.Note, full bool) {
 	}
 }
 
+// inFull picks the findings that come with their evidence. A cause says it better than low_utilization does.
+func inFull(findings []schemas.Finding, full bool) []schemas.Finding {
+	if len(findings) > 1 && !full && findings[1].Rule == "low_utilization" {
+		return findings[:1]
+	}
+	return head(findings, briefFindings, full)
+}
+
 func (p *page) findings(findings []schemas.Finding, full bool) {
 	title := func(f schemas.Finding) string {
 		if !f.SavingPct.Valid {
@@ -72,10 +81,7 @@ func (p *page) findings(findings []schemas.Finding, full bool) {
 		}
 		return fmt.Sprintf("%s (%s, saves %s)", f.Rule, f.Priority, figure(f.SavingPct, "%"))
 	}
-	shown := head(findings, briefFindings, full)
-	if len(shown) > 1 && !full && shown[1].Rule == "low_utilization" {
-		shown = shown[:1] // the cause says it better
-	}
+	shown := inFull(findings, full)
 	for _, finding := range shown {
 		p.line("")
 		p.line(title(finding))
@@ -107,7 +113,7 @@ func (p *page) overview(report schemas.Report, full bool) {
 			parts[share.Idle] = append(parts[share.Idle], fmt.Sprintf("%s %.1f%%", share.Cause, share.SharePct))
 		}
 	}
-	p.paragraph("", "Busy: "+cmp.Or(strings.Join(parts[false], ", "), "never")+". Idle: "+cmp.Or(strings.Join(parts[true], ", "), "never")+".")
+	p.paragraph("", "Busy: "+cmp.Or(strings.Join(parts[false], ", "), "hardly")+". Idle: "+cmp.Or(strings.Join(parts[true], ", "), "hardly")+".")
 }
 
 func deviceName(d schemas.DeviceTime, withRun bool) string {

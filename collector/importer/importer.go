@@ -95,7 +95,7 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		}
 		open = append(open, r)
 		if err := r.read(ctx); errors.Is(err, errUnknownFormat) && file.Optional {
-			results = append(results, Result{Path: file.Path, Warnings: []string{"skipped, as it is of no format that gpudyno reads"}})
+			results = append(results, Result{Path: file.Path, Warnings: []string{"skipped: " + err.Error()}})
 			open = open[:len(open)-1]
 			_ = r.source.Abort(ctx) // it has sent nothing
 		} else if err != nil {
@@ -122,6 +122,8 @@ func (r *reading) close(ctx context.Context, label string) (Result, error) {
 		about.Path, about.Host, about.Run = r.Path, cmp.Or(r.options.Host, about.Host), cmp.Or(about.Run, label)
 	})
 	receipt, err := r.source.Close(ctx)
+	r.warn(receipt.Status == schemas.SourceDuplicate && (r.options.Host != "" || r.options.Zone != nil && r.options.Zone != time.Local),
+		"the run has this content already, and keeps the host and times of its first import; to change those, delete the run first")
 	if receipt.Status == schemas.SourceDuplicate {
 		r.notes = nil // nothing was stored on their strength
 	}

@@ -71,7 +71,9 @@ func (r *reading) nsys(ctx context.Context, file io.Reader) error {
 	defer os.Remove(plain.Name())
 	hash := sha256.New()
 	_, err = io.Copy(io.MultiWriter(plain, hash), file)
-	if err := errors.Join(err, plain.Close()); err != nil {
+	if err := errors.Join(err, plain.Close()); errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the file is cut off, and SQLite cannot read a part of one; export it again")
+	} else if err != nil {
 		return err
 	}
 	return r.trace(ctx, func(sink timeline.Sink) (timeline.Header, error) {

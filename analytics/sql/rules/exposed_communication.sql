@@ -1,10 +1,10 @@
 -- Do collectives run while the GPU computes nothing? The saving is that time, less the wait for a straggler,
 -- and at most the compute that hides none yet. It is an upper bound, as the next kernel may need the result.
 --
--- Reads: names, exposed_ops, device_time, waits
+-- Reads: names, exposed_ops, device_time, waits, cover
 -- Summary: up to {saving_pct} of this run is collectives with no compute beside them; overlap the two
 -- Evidence:
---   Collectives ran for {sum:communication_ns} with no other kernel, most of all `{kernel}`. On the worst GPU, compute hides {overlap_pct} of them.
+--   Collectives ran for {sum:communication_ns} with no other kernel, most of all `{kernel}`. Compute hides {overlap_pct} of their time.
 -- Action:
 --   Start collectives earlier and wait later: async_op=True, smaller DDP buckets, FSDP prefetching, or asynchronous tensor
 --   parallelism. Or send less, with gradient accumulation under no_sync() or 16-bit gradients.
@@ -13,7 +13,7 @@
 --   device            the source's number for the GPU
 --   kernel            the collective that ran alone the longest
 --   communication_ns  as in device_time
---   overlap_pct       as in device_time
+--   overlap_pct       as in device_time, over all GPUs
 --   saving_ns         the saving
 WITH longest AS (
     SELECT gpu, arg_max(name_id, ns) AS name_id
@@ -22,7 +22,8 @@ WITH longest AS (
 ), waiting AS (
     SELECT gpu, sum(wait_ns) AS wait_ns FROM waits GROUP BY gpu
 )
-SELECT rank, device, names.name AS kernel, communication_ns, overlap_pct, least(communication_ns - coalesce(wait_ns, 0), compute_ns - hidden_ns)::BIGINT AS saving_ns
-FROM device_time LEFT JOIN longest USING (gpu) LEFT JOIN names USING (name_id) LEFT JOIN waiting USING (gpu)
+SELECT rank, device, names.name AS kernel, communication_ns, 100 * sum(hidden_ns) OVER () / sum(hidden_ns + communication_ns) OVER () AS overlap_pct,
+    least(communication_ns - coalesce(wait_ns, 0), coalesce(cover_ns, 0))::BIGINT AS saving_ns
+FROM device_time LEFT JOIN longest USING (gpu) LEFT JOIN names USING (name_id) LEFT JOIN waiting USING (gpu) LEFT JOIN cover USING (gpu)
 WHERE communication_ns > 0
 ORDER BY saving_ns DESC, gpu

@@ -1,10 +1,10 @@
--- Do copies to and from the host run while the GPU computes nothing? The saving is that time, as it would
+-- Do copies to and from the host or a peer run while the GPU computes nothing? The saving is that time, as it would
 -- be with pinned memory, and at most the compute that there is to hide it behind.
 --
--- Reads: gpus, stretches, host_copies
+-- Reads: gpus, host_copies, cover
 -- Summary: {saving_pct} of this run is copying with no kernel running; overlap the two
 -- Evidence:
---   {copies} copies, mostly `Memcpy {direction}`, moved {bytes} and ran alone for {alone_ns}, beside {compute_ns} of compute that could hide them.
+--   {copies} copies, mostly `Memcpy {direction}`, moved {bytes} and ran alone for {alone_ns}, beside {cover_ns} of compute that could hide them.
 -- Action:
 --   Copy the next batch on a second stream, from pinned memory and with non_blocking=True, while this one is computed. Or keep the data on the GPU.
 -- Columns:
@@ -13,15 +13,13 @@
 --   copies      as in host_copies
 --   bytes       as in host_copies
 --   alone_ns    as in host_copies
---   compute_ns  time in which a kernel ran
+--   cover_ns    as in cover
 --   saving_ns   the saving
 WITH copied AS (
     SELECT gpu, arg_max(direction, pinned_ns) AS direction, sum(copies) AS copies, sum(bytes) AS bytes, sum(alone_ns) AS alone_ns, sum(pinned_ns) AS left_ns
     FROM host_copies
     GROUP BY gpu
-), computed AS (
-    SELECT gpu, sum(end_ns - start_ns) AS compute_ns FROM stretches WHERE work = 'compute' GROUP BY gpu
 )
-SELECT place, direction, copies, bytes, alone_ns, compute_ns, least(left_ns, compute_ns)::BIGINT AS saving_ns
-FROM copied JOIN computed USING (gpu) JOIN gpus USING (gpu)
+SELECT place, direction, copies, bytes, alone_ns, cover_ns, least(left_ns, cover_ns)::BIGINT AS saving_ns
+FROM copied JOIN cover USING (gpu) JOIN gpus USING (gpu)
 ORDER BY saving_ns DESC, gpu

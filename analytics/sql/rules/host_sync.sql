@@ -1,6 +1,6 @@
 -- Did the host wait for the GPU, so that the GPU then had to wait for the host? The saving is the idle
--- time from the moment that a blocking call drained the queue until the next op was launched, and
--- later gaps as far as the lead that the host lost by waiting would have covered them.
+-- time from the moment that a blocking call drained the queue on, as far as the lead
+-- that the host lost by waiting would have covered it.
 --
 -- Reads: gpu_sources, gaps, idle_time
 -- Summary: {saving_pct} of this run is the GPU left idle by {culprit}; drop that wait

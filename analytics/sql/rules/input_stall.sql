@@ -2,19 +2,20 @@
 -- The saving is the idle time in which no thread made a GPU call for $stall_ns. Names only label it.
 --
 -- Reads: gpu_sources, gaps, idle_time
--- Summary: {saving_pct} of this run is the GPU waiting for {culprit}; overlap or prefetch it
+-- Summary: {saving_pct} of this run is the GPU waiting for {culprit}; {remedy}
 -- Evidence:
 --   The GPU sat idle for {sum:saving_ns} in {sum:stalls} stalls in which the host made no GPU call.
 --   {saving_ns} of that was in `{activity}`, the longest stall being {longest_ns}.
 -- Action:
---   Do this work in other processes or threads while the GPU runs. For a DataLoader, raise num_workers and set
---   pin_memory=True and persistent_workers=True.
+--   {fix}
 --   {hint}
 -- Parameters:
 --   $stall_ns   as in idle_time
 -- Columns:
 --   activity    the innermost annotation, else Python frame, else operator that covers half of a stall; NULL if none, and beyond the 200 longest
 --   culprit     the same in words
+--   remedy      what to do, in short; it depends on whether the name suggests loading
+--   fix         the same in full
 --   hint        how to get a name, where there is none
 --   stalls      how many
 --   longest_ns  the longest
@@ -36,6 +37,9 @@ WITH stalls AS (
     GROUP BY gap
 )
 SELECT activity, coalesce('`' || activity || '`', 'work on the host') AS culprit,
+    CASE WHEN regexp_matches(lower(activity), 'load|data[^p]|batch|next|read|fetch|decode|input|collate') THEN 'prefetch it' ELSE 'shorten or overlap it' END AS remedy,
+    CASE remedy WHEN 'prefetch it' THEN 'Load in other processes or threads while the GPU runs. For a DataLoader, raise num_workers and set pin_memory=True and persistent_workers=True.'
+        ELSE 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.' END AS fix,
     CASE WHEN activity IS NULL THEN 'To see what it is, wrap the suspects in torch.profiler.record_function or an NVTX range.' END AS hint,
     count(*) AS stalls, max(ns)::BIGINT AS longest_ns, sum(ns)::BIGINT AS saving_ns
 FROM stalls LEFT JOIN labels USING (gap)

@@ -17,11 +17,11 @@
 --   calls      as in launches
 --   total_ns   their summed time
 --   saving_ns  the saving
-SELECT kernel, model, CASE WHEN compute >= 80 AND tf32_tflops > 0 THEN 'TF32' ELSE '16 bits' END AS precision,
+SELECT kernel, model, CASE WHEN compute >= 80 THEN 'TF32' ELSE '16 bits' END AS precision,
     CASE precision WHEN 'TF32' THEN 'Call torch.set_float32_matmul_precision("high") and leave torch.backends.cudnn.allow_tf32 on, or use bfloat16 with torch.autocast.'
         ELSE 'Run the model under torch.autocast, with sizes that are multiples of 8.' END AS fix,
     coalesce(tf32_tflops, fp16_tflops) / fp32_tflops AS speedup, sum(calls)::BIGINT AS calls, sum(launches.calls * mean_ns)::BIGINT AS total_ns,
-    (sum(gainable_ns) * (1 - 1 / coalesce(speedup, 2)))::BIGINT AS saving_ns
+    sum(gainable_ns * (1 - speed))::BIGINT AS saving_ns
 FROM launches JOIN gpus USING (gpu) JOIN peaks USING (gpu)
 WHERE rule = 'no_tensor_cores'
 GROUP BY kernel, model, precision, speedup

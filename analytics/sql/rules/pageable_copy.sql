@@ -5,6 +5,7 @@
 -- Summary: {saving_pct} of this run goes to copying pageable memory; pin it
 -- Evidence:
 --   {copies} `Memcpy {direction}` moved {bytes} of pageable memory in {total_ns}, at {gb_per_s}. Pinned memory should reach {pinned_gb_per_s}.
+--   The GPU also sat idle for {staging_ns} while the driver staged them.
 -- Action:
 --   Pin the host's buffer once and reuse it: DataLoader(pin_memory=True), tensor.pin_memory() or cudaHostAlloc. Then copy with non_blocking=True.
 -- Columns:
@@ -15,11 +16,13 @@
 --   total_ns         as in host_copies
 --   gb_per_s         their rate
 --   pinned_gb_per_s  as in host_copies
+--   staging_ns       the idle time of staging, or NULL
 --   saving_ns        the saving
 WITH staged AS (
     SELECT gpu, 'HtoD' AS direction, sum(end_ns - start_ns) AS staging_ns FROM idle_time WHERE cause = 'pageable_copy' GROUP BY gpu
 )
-SELECT place, direction, copies, bytes, total_ns, bytes / total_ns AS gb_per_s, pinned_gb_per_s, (alone_ns - pinned_ns + coalesce(staging_ns, 0))::BIGINT AS saving_ns
+SELECT place, direction, copies, bytes, total_ns, bytes / total_ns AS gb_per_s, pinned_gb_per_s, staging_ns,
+    (alone_ns - pinned_ns + coalesce(staging_ns, 0))::BIGINT AS saving_ns
 FROM host_copies JOIN gpus USING (gpu) LEFT JOIN staged USING (gpu, direction)
 WHERE host_memory = 'pageable'
 ORDER BY saving_ns DESC, gpu, direction

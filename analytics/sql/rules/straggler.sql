@@ -1,20 +1,21 @@
--- Do the other GPUs wait in collectives for the same one? The saving is their wait, where nothing else ran.
+-- Do GPUs wait in collectives for the same ones? The saving is their wait, where nothing else ran.
 --
--- Reads: gpus, names, waits
+-- Reads: names, waits
 -- Summary: {saving_pct} of this run is GPUs waiting for {late}; even out the load
 -- Evidence:
---   The GPU at {late} causes {blame_pct} of all waiting in collectives. The others waited for it {sum:collectives} times, for {sum:saving_ns} in all,
---   most of it in `{kernel}`.
+--   The GPU at {late} joins collectives late. Others waited {sum:collectives} times, for {sum:saving_ns} in all, most of it in `{kernel}`.
+--   These are late too: {others}.
 -- Action:
 --   See what that GPU does more of, with --host and --device: longer batches, a slower loader, logging or checkpoints. If its work
 --   is the same, check its clocks and temperature.
 -- Columns:
---   late         the place of the GPU that is waited for
+--   late         as in waits
 --   kernel       the collective
---   blame_pct    as in waits
+--   others       the first few other GPUs that are waited for, or NULL
 --   collectives  as in waits
 --   saving_ns    the wait
-SELECT place AS late, name AS kernel, blame_pct, sum(collectives)::BIGINT AS collectives, sum(wait_ns)::BIGINT AS saving_ns
-FROM waits JOIN gpus ON gpus.gpu = late_gpu JOIN names USING (name_id)
-GROUP BY late_gpu, place, name, blame_pct
-ORDER BY saving_ns DESC, late_gpu, kernel
+SELECT late, name AS kernel, nullif(array_to_string(list_sort(list_filter(everyone, lambda place: place <> late))[:3], '; '), '') AS others,
+    sum(collectives)::BIGINT AS collectives, sum(wait_ns)::BIGINT AS saving_ns
+FROM waits JOIN names USING (name_id), (SELECT list(DISTINCT late) AS everyone FROM waits)
+GROUP BY late, name, everyone
+ORDER BY saving_ns DESC, late, kernel

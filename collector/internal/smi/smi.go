@@ -4,11 +4,13 @@ package smi
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -57,18 +59,27 @@ type reader struct {
 	buffer  *bufio.Reader
 }
 
-// Read passes each sample to emit, with the line that it was read from.
+// Read passes each sample to emit, with text that identifies it. That lacks the last cell where it
+// can, as a log that is being written may end within it.
 func Read(text io.Reader, options Options, emit func(sample *schemas.GPUSample, line string) error) (Log, error) {
 	r := &reader{options: options, clock: clock{zone: options.Zone}, known: map[identity]int32{}, buffer: bufio.NewReader(nil)}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLineBytes)
-	number, samples := 0, 0
+	unended := false
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		unended = atEOF && !bytes.Contains(data, []byte("\n"))
+		return bufio.ScanLines(data, atEOF)
+	})
+	number, samples, previous := 0, 0, ""
 	for lines.Scan() {
 		if number++; r.columns == nil && number > maxTitleLines {
 			break
 		}
 		line := strings.Trim(lines.Text(), " \r\ufeff")
 		sample, err := r.line(line)
+		if sample != nil && unended && (lines.Err() != nil || endsShort(line, previous)) {
+			err = errors.New("it is cut off")
+		}
 		if err != nil {
 			err = fmt.Errorf("line %d: %w", number, err)
 		}
@@ -78,7 +89,10 @@ func Read(text io.Reader, options Options, emit func(sample *schemas.GPUSample, 
 		case err != nil:
 			r.Dropped, r.FirstDropped = r.Dropped+1, cmp.Or(r.FirstDropped, err)
 		case sample != nil:
-			samples++
+			samples, previous = samples+1, line
+			if !sample.TS.IsZero() && len(r.columns) > 2 {
+				line = line[:strings.LastIndexAny(line, string(r.separator))]
+			}
 			if err := emit(sample, line); err != nil {
 				return r.Log, err
 			}
@@ -99,6 +113,22 @@ func Read(text io.Reader, options Options, emit func(sample *schemas.GPUSample, 
 		return r.Log, cmp.Or(r.FirstDropped, errors.New("the log has a header, but no samples"))
 	}
 	return r.Log, nil
+}
+
+var (
+	lastCell = regexp.MustCompile(`, \d+([^,]*)$`)
+	digit    = regexp.MustCompile(`\d`)
+)
+
+// endsShort reports whether a line's last number lacks decimals or a unit that the line before has.
+// nvidia-smi itself writes them alike.
+func endsShort(line, previous string) bool {
+	own, other := lastCell.FindStringSubmatch(line), lastCell.FindStringSubmatch(previous)
+	if own == nil || other == nil {
+		return false
+	}
+	short, long := digit.ReplaceAllString(own[1], "0"), digit.ReplaceAllString(other[1], "0")
+	return short != long && strings.HasPrefix(long, short)
 }
 
 // fatalError refuses the whole log, where any other error costs its line.

@@ -100,3 +100,12 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestLineThatIsStillBeingWrittenIsLeftForLater(t *testing.T) {
+	for last, want := range map[string]int{"3": 1, "310.5": 1, "310.50": 2, "310.5\n": 2} {
+		samples, log, err := read("utilization.gpu [%], power.draw [W]\n60, 300.25\n60, "+last, Options{})
+		if err != nil || len(samples) != want || log.Dropped != 2-want {
+			t.Errorf("%q: %d samples, %+v, error %v", last, len(samples), log, err)
+		}
+	}
+}
