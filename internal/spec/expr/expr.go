@@ -1,6 +1,6 @@
 // Package expr evaluates the subset of Python that tuning specs use: numbers, strings, lists,
-// arithmetic, chained comparisons, and, or, not, conditionals, and a few functions. Integers
-// have 64 bits, and overflow is an error.
+// comprehensions, indexing, arithmetic, chained comparisons, and, or, not, conditionals, and a few
+// functions. Integers have 64 bits, and overflow is an error. Tuples, ranges and generators are lists.
 package expr
 
 import (
@@ -36,7 +36,7 @@ func Compile(text string, names []string) (Expr, error) {
 	if len(text) > maxLength {
 		return Expr{}, fmt.Errorf("the expression is longer than the limit of %d characters", maxLength)
 	}
-	p := parser{tokens: tokenPattern.FindAllString(text, -1), names: names}
+	p := parser{tokens: tokenPattern.FindAllString(text, -1), names: slices.Clip(names), given: len(names)}
 	var items []Expr
 	var evaluators []evaluator
 	commas := false
@@ -63,9 +63,11 @@ func distinct(reads []int) []int { return slices.Compact(slices.Sorted(slices.Va
 // parser descends recursively. After an error it sees no more tokens, and so unwinds.
 type parser struct {
 	tokens []string
-	names  []string
-	reads  []int
-	err    error
+	// names are those given to Compile, and after them those of the comprehensions that are open.
+	names []string
+	given int
+	reads []int
+	err   error
 }
 
 func (p *parser) peek() string {
@@ -110,14 +112,26 @@ func (p *parser) unexpected() {
 	}
 }
 
+// element matches tile_0, which can stand for tile[0] where YAML allows no brackets.
+var element = regexp.MustCompile(`^(\w+)_(\d{1,4})$`)
+
 func (p *parser) variable(name string) evaluator {
-	at := slices.Index(p.names, name)
-	switch {
-	case at < 0 && len(p.names) == 0:
-		p.fail(fmt.Errorf("unknown name %q; no names can be used here", name))
-	case at < 0:
-		p.fail(fmt.Errorf("unknown name %q; known here: %s", name, strings.Join(p.names, ", ")))
+	for at, known := range slices.Backward(p.names) {
+		if known != name {
+			continue
+		}
+		if at < p.given {
+			p.reads = append(p.reads, at)
+		}
+		return func(values []Value) (Value, error) { return values[at], nil }
 	}
-	p.reads = append(p.reads, at)
-	return func(values []Value) (Value, error) { return values[at], nil }
+	switch parts := element.FindStringSubmatch(name); {
+	case parts != nil && slices.Contains(p.names, parts[1]):
+		return index(p.variable(parts[1]), p.number(parts[2]))
+	case p.given == 0:
+		p.fail(fmt.Errorf("unknown name %q; no names can be used here", name))
+	default:
+		p.fail(fmt.Errorf("unknown name %q; known here: %s", name, strings.Join(p.names[:p.given], ", ")))
+	}
+	return nil
 }

@@ -2,16 +2,23 @@ package expr
 
 import (
 	"errors"
-	"fmt"
 	"math"
+	"slices"
 )
-
-// maxRange is more values than a parameter of any space that could be searched has.
-const maxRange = 100_000
 
 var functions = map[string]func([]Value) (Value, error){
 	"min": extreme("<"), "max": extreme(">"), "range": rangeOf,
-	"ceil": rounding(math.Ceil), "floor": rounding(math.Floor), "int": rounding(math.Trunc),
+	"ceil": rounding(math.Ceil), "floor": rounding(math.Floor), "int": rounding(math.Trunc), "round": rounding(math.RoundToEven),
+	"sqrt": ofNumber(func(_ Value, x float64) (Value, error) { return toFloat(math.Sqrt(x)) }),
+	"log2": ofNumber(func(_ Value, x float64) (Value, error) { return toFloat(math.Log2(x)) }),
+	"pow":  ofTwo(func(a, b Value) (Value, error) { return arithmetic("**", a, b) }),
+	"list": ofList(func(items []Value) (Value, error) { return List(items...), nil }),
+	"len":  ofList(func(items []Value) (Value, error) { return Int(int64(len(items))), nil }),
+	"sum":  folding("+", 0), "prod": folding("*", 1),
+	"any": ofList(func(items []Value) (Value, error) { return Bool(slices.ContainsFunc(items, Value.True)), nil }),
+	"all": ofList(func(items []Value) (Value, error) {
+		return Bool(!slices.ContainsFunc(items, func(v Value) bool { return !v.True() })), nil
+	}),
 	"abs": ofNumber(func(v Value, x float64) (Value, error) {
 		if x < 0 {
 			return arithmetic("-", Int(0), v)
@@ -19,6 +26,42 @@ var functions = map[string]func([]Value) (Value, error){
 		return arithmetic("+", Int(0), v)
 	}),
 	"float": ofNumber(func(_ Value, x float64) (Value, error) { return Float(x), nil }),
+}
+
+// floatPower is math.pow, which unlike pow never gives an integer.
+var floatPower = ofTwo(func(a, b Value) (Value, error) {
+	if x, ok := a.Number(); ok {
+		a = Float(x)
+	}
+	return arithmetic("**", a, b)
+})
+
+func ofTwo(f func(a, b Value) (Value, error)) func([]Value) (Value, error) {
+	return func(args []Value) (Value, error) {
+		if len(args) != 2 {
+			return Value{}, errors.New("takes two numbers")
+		}
+		return f(args[0], args[1])
+	}
+}
+
+func ofList(f func([]Value) (Value, error)) func([]Value) (Value, error) {
+	return func(args []Value) (Value, error) {
+		if len(args) != 1 || args[0].Kind != KindList {
+			return Value{}, errors.New("takes one list")
+		}
+		return f(args[0].List)
+	}
+}
+
+func folding(operator string, start int64) func([]Value) (Value, error) {
+	return ofList(func(items []Value) (result Value, err error) {
+		result = Int(start)
+		for i := 0; i < len(items) && err == nil; i++ {
+			result, err = arithmetic(operator, result, items[i])
+		}
+		return result, err
+	})
 }
 
 func ofNumber(f func(Value, float64) (Value, error)) func([]Value) (Value, error) {
@@ -74,13 +117,12 @@ func rangeOf(args []Value) (Value, error) {
 		return Value{}, errors.New("takes whole numbers: a stop, or a start, a stop and a step that is not 0")
 	}
 	start, stop, step := args[0].Int, args[1].Int, args[2].Int
-	n := math.Ceil((float64(stop) - float64(start)) / float64(step))
-	if n > maxRange {
-		return Value{}, fmt.Errorf("gives more than the limit of %d values", maxRange)
-	}
-	list := Value{Kind: KindList}
-	for i := range int64(max(n, 0)) {
-		list.List = append(list.List, Int(start+i*step))
+	list := List()
+	for n, err := start, error(nil); err == nil && (step > 0 && n < stop || step < 0 && n > stop); n, err = wholeOperators["+"](n, step) {
+		if len(list.List) == maxItems {
+			return Value{}, errTooLong
+		}
+		list.List = append(list.List, Int(n))
 	}
 	return list, nil
 }

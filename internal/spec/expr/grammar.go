@@ -20,11 +20,12 @@ func (p *parser) items(end string) (items []evaluator, commas bool) {
 	return items, commas
 }
 
-func (p *parser) tuple(end string) evaluator {
-	items, commas := p.items(end)
-	if len(items) == 0 && end == "" {
-		p.unexpected()
+// parenthesized reads what stands between ( and ).
+func (p *parser) parenthesized() evaluator {
+	if generator := p.comprehension(); generator != nil {
+		return generator
 	}
+	items, commas := p.items(")")
 	if len(items) == 1 && !commas {
 		return items[0]
 	}
@@ -131,12 +132,15 @@ func (p *parser) binary(level int) evaluator {
 	}
 	left := p.binary(level + 1)
 	for operator := p.take(precedence[level]...); operator != ""; operator = p.take(precedence[level]...) {
-		left = apply(operator, left, p.binary(level+1))
+		left = p.metered(apply(operator, left, p.binary(level+1)))
 	}
 	return left
 }
 
 func apply(operator string, left, right evaluator) evaluator {
+	// Restrictions run millions of times, nearly always on integers.
+	whole := wholeOperators[operator]
+	direct := whole != nil && operator != "**"
 	return func(values []Value) (Value, error) {
 		a, err := left(values)
 		if err != nil {
@@ -146,6 +150,10 @@ func apply(operator string, left, right evaluator) evaluator {
 		if err != nil {
 			return b, err
 		}
+		if direct && a.Kind == KindInt && b.Kind == KindInt {
+			n, err := whole(a.Int, b.Int)
+			return Int(n), err
+		}
 		return arithmetic(operator, a, b)
 	}
 }
@@ -154,7 +162,14 @@ func (p *parser) unary() evaluator {
 	if sign := p.take("-", "+"); sign != "" {
 		return apply(sign, constant(Int(0)), p.unary())
 	}
+	if p.take("~") != "" {
+		return apply("^", constant(Int(-1)), p.unary())
+	}
 	base := p.atom()
+	for p.take("[") != "" {
+		base = index(base, p.conditional())
+		p.expect("]")
+	}
 	if p.take("**") != "" {
 		return apply("**", base, p.unary())
 	}
@@ -167,9 +182,12 @@ func (p *parser) atom() evaluator {
 	switch p.take("(", "[", "True", "true", "False", "false") {
 	case "(":
 		defer p.expect(")")
-		return p.tuple(")")
+		return p.parenthesized()
 	case "[":
 		defer p.expect("]")
+		if comprehension := p.comprehension(); comprehension != nil {
+			return comprehension
+		}
 		items, _ := p.items("]")
 		return list(items)
 	case "True", "true":
@@ -184,8 +202,11 @@ func (p *parser) atom() evaluator {
 	case unicode.IsDigit(rune(token[0])) || len(token) > 1 && token[0] == '.':
 		return p.number(p.take(token))
 	case token[0] == '_' || token[0] < unicode.MaxASCII && unicode.IsLetter(rune(token[0])):
-		if p.take(token); p.take("(") != "" {
-			return p.call(token)
+		if p.take(token); token == "math" && p.take(".") != "" {
+			token += "." + p.take(p.peek())
+		}
+		if p.take("(") != "" {
+			return p.metered(p.call(token))
 		}
 		return p.variable(token)
 	}
@@ -210,11 +231,17 @@ func (p *parser) number(token string) evaluator {
 }
 
 func (p *parser) call(name string) evaluator {
-	function := functions[name]
+	function := functions[strings.TrimPrefix(name, "math.")]
+	if name == "math.pow" {
+		function = floatPower
+	}
 	if function == nil {
 		p.fail(fmt.Errorf("unknown function %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(functions)), ", ")))
 	}
-	items, _ := p.items(")")
+	items := []evaluator{p.comprehension()}
+	if items[0] == nil {
+		items, _ = p.items(")")
+	}
 	p.expect(")")
 	arguments := list(items)
 	return func(values []Value) (Value, error) {

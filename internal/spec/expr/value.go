@@ -5,21 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 )
 
 // Kind is a Value's type.
-type Kind string
+type Kind uint8
 
 // The kinds, as Python names them. Tuples are lists.
 const (
-	KindInt   Kind = "int"
-	KindFloat Kind = "float"
-	KindBool  Kind = "bool"
-	KindStr   Kind = "str"
-	KindList  Kind = "list"
+	KindInt Kind = iota
+	KindFloat
+	KindBool
+	KindStr
+	KindList
 )
+
+func (k Kind) String() string { return [...]string{"int", "float", "bool", "str", "list"}[k] }
 
 // Value is a Python value. Only the field of its Kind is set; a bool is an Int of 0 or 1.
 type Value struct {
@@ -47,6 +50,9 @@ func Bool(b bool) Value {
 // Str returns s as a Value.
 func Str(s string) Value { return Value{Kind: KindStr, Str: s} }
 
+// List returns items as a Value.
+func List(items ...Value) Value { return Value{Kind: KindList, List: items} }
+
 // True is Python's truth value.
 func (v Value) True() bool { return v.Int != 0 || v.Float != 0 || v.Str != "" || len(v.List) > 0 }
 
@@ -54,7 +60,10 @@ func (v Value) whole() bool { return v.Kind == KindInt || v.Kind == KindBool }
 
 // Number returns an int, bool or float as a float.
 func (v Value) Number() (float64, bool) {
-	return float64(v.Int) + v.Float, v.whole() || v.Kind == KindFloat
+	if v.Kind == KindFloat {
+		return v.Float, true
+	}
+	return float64(v.Int), v.whole()
 }
 
 // String writes the value as C++ source. A string is its bare text, so that it can name a type.
@@ -81,8 +90,12 @@ func (v Value) String() string {
 	}
 }
 
+// exactInts is where floats begin to skip integers.
+const exactInts = 1 << 53
+
 var (
 	errZero     = errors.New("division by zero")
+	errShift    = errors.New("negative shift count")
 	errOverflow = errors.New("the result does not fit 64 bits")
 )
 
@@ -93,6 +106,9 @@ func compare(a, b Value) (order int, ordered bool) {
 	switch {
 	case a.whole() && b.whole():
 		return cmp.Compare(a.Int, b.Int), true
+	case aNumber && bNumber && x == y && math.Abs(x) >= exactInts && a.whole() != b.whole():
+		// The integer may have been rounded on its way to a float.
+		return exact(a).Cmp(exact(b)), true
 	case aNumber && bNumber:
 		return cmp.Compare(x, y), true
 	case a.Kind != b.Kind:
@@ -108,6 +124,13 @@ func compare(a, b Value) (order int, ordered bool) {
 	return cmp.Compare(len(a.List), len(b.List)), true
 }
 
+func exact(v Value) *big.Rat {
+	if v.whole() {
+		return big.NewRat(v.Int, 1)
+	}
+	return new(big.Rat).SetFloat64(v.Float)
+}
+
 // Equal is Python's ==.
 func Equal(a, b Value) bool {
 	order, _ := compare(a, b)
@@ -118,8 +141,15 @@ func unsupported(operator string, a, b Value) error {
 	return fmt.Errorf("%s does not work on %s and %s", operator, a.Kind, b.Kind)
 }
 
+func toFloat(x float64) (Value, error) {
+	if math.IsInf(x, 0) || math.IsNaN(x) {
+		return Value{}, errors.New("the result is not a finite number")
+	}
+	return Float(x), nil
+}
+
 func toInt(x float64) (Value, error) {
-	if !(math.Abs(x) < 1<<63) {
+	if !(-1<<63 <= x && x < 1<<63) {
 		return Value{}, errOverflow
 	}
 	return Int(int64(x)), nil
