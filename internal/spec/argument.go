@@ -12,7 +12,7 @@ import (
 )
 
 // Argument is one of a kernel's arguments: a buffer on the device, or a scalar.
-// At most one of File, Random and Iota is set.
+// At most one of File, Random, Iota and Formula is set.
 type Argument struct {
 	Name string
 	Type Type
@@ -20,7 +20,9 @@ type Argument struct {
 	Count int64
 	Shape []int64
 	// File is the absolute path of the .npy file that holds a buffer's content.
+	// A Raw file, which only a T1 spec can name, has the elements and no header.
 	File string
+	Raw  bool
 	// Random buffers hold numbers from Low up to, but without, High. If those are equal, they
 	// hold floats from -1 to 1, or integers from 0 to 99 (bools 0 or 1).
 	Random    bool
@@ -29,6 +31,8 @@ type Argument struct {
 	Iota bool
 	// Blank buffers were given no content. They hold zeros, and may be pure outputs.
 	Blank bool
+	// Formula, from a T1 spec, is an expression that gives the element at position i.
+	Formula string
 	// Bits is the scalar, or every element of any other buffer.
 	Bits uint64
 }
@@ -132,17 +136,19 @@ func joinIndices(shape string) string { return indexJoint.ReplaceAllString(shape
 // evaluate computes what is the same for every configuration, and hands it to use. It sees the
 // sizes, and of a parameter only min(p) and max(p) over its values.
 func (r *reader) evaluate(where, text string, use func(expr.Value) error) error {
-	names, values := slices.Clone(r.spec.sizeNames), slices.Clone(r.spec.sizes)
-	_, err := compile(where, extremePattern.ReplaceAllString(text, "0"), names)
+	values := make([]expr.Value, len(r.spec.values))
+	for i, list := range r.spec.values {
+		values[i] = expr.List(list...)
+	}
+	values = append(values, r.spec.sizes...)
+	f, err := compile(where, text, r.names())
 	if err != nil {
 		return err
 	}
-	for i, name := range r.parameterNames {
-		names, values = append(names, name), append(values, expr.Value{Kind: expr.KindList, List: r.spec.values[i]})
-	}
-	f, err := compile(where, text, names)
-	if err != nil {
-		return err
+	for _, word := range wordPattern.FindAllString(extremePattern.ReplaceAllString(text, "0"), -1) {
+		if slices.Contains(r.parameterNames, word) {
+			return f.failed(fmt.Errorf("all configurations share the arguments, so these cannot depend on %s; write max(%[1]s) for its largest value", word))
+		}
 	}
 	value, err := f.Eval(values)
 	if err == nil {

@@ -102,9 +102,9 @@ func (r *reader) reference(node ast.Node) error {
 		return r.fail(node, fmt.Errorf("reference needs a kernel, a block and a grid, as in `%s`", example))
 	}
 	kernel, kernelErr := r.kernel(given["kernel"])
-	block, blockErr := r.formula(given["block"], r.names())
-	grid, gridErr := r.formula(given["grid"], r.names())
-	shared, sharedErr := r.formula(given["shared_bytes"], r.names())
+	block, blockErr := r.formula(given["block"])
+	grid, gridErr := r.formula(given["grid"])
+	shared, sharedErr := r.formula(given["shared_bytes"])
 	values, err := s.bind(s.Default)
 	if err := errors.Join(kernelErr, blockErr, gridErr, sharedErr, err); err != nil {
 		return err

@@ -20,15 +20,11 @@ func (a Argument) Open(seed uint64) (io.ReadCloser, error) {
 		}
 		return file, nil
 	}
+	if a.Formula != "" {
+		return a.openFormula()
+	}
 	endless := &chunks{chunk: make([]byte, chunkBytes), at: chunkBytes, fill: a.filler(seed)}
 	return io.NopCloser(io.LimitReader(endless, a.Count*int64(a.Type.Bytes))), nil
-}
-
-// Fill writes elements into chunk, little-endian. It knows no files.
-func (a Argument) Fill(chunk []byte, random *rand.Rand) {
-	whole := make([]byte, (len(chunk)+7)&^7)
-	a.filler(random.Uint64())(whole)
-	copy(chunk, whole)
 }
 
 // chunkBytes stays within a CPU's cache, and is a whole number of words.
@@ -83,6 +79,11 @@ func (t Type) pack(element func() uint64) (word uint64) {
 	return word
 }
 
+// floatPair is pack for the commonest type, at twice the speed.
+func floatPair(first, second float32) uint64 {
+	return uint64(math.Float32bits(first)) | uint64(math.Float32bits(second))<<32
+}
+
 func (t Type) countingWords() func() uint64 {
 	var n uint64
 	mask := uint64(math.MaxUint64) >> (64 - t.countingBits())
@@ -92,6 +93,12 @@ func (t Type) countingWords() func() uint64 {
 			return t.floatBits(float64(int64(value)))
 		}
 		return value
+	}
+	if t == types["float"] {
+		return func() uint64 {
+			n += 2
+			return floatPair(float32(int32((n-2)&mask)), float32(int32((n-1)&mask)))
+		}
 	}
 	if t.Bytes > 2 {
 		return func() uint64 { return t.pack(element) }
@@ -145,10 +152,17 @@ func wrap(x float64) uint64 {
 
 func (a Argument) randomWords(random *rand.PCG) func() uint64 {
 	scale := a.scale()
-	switch a.Type.Bytes {
-	case 8:
+	switch {
+	case a.Type == types["float"]:
+		low, high := a.randomRange()
+		step := (high - low) / (1 << 24)
+		return func() uint64 {
+			draw := random.Uint64()
+			return floatPair(float32(low+float64(float64(int32(draw>>40))*step)), float32(low+float64(float64(int32(draw&(1<<24-1)))*step)))
+		}
+	case a.Type.Bytes == 8:
 		return func() uint64 { return scale(random.Uint64()) }
-	case 4:
+	case a.Type.Bytes == 4:
 		return func() uint64 {
 			draw := random.Uint64()
 			return uint64(uint32(scale(draw<<32))) | scale(draw>>32<<32)<<32
@@ -159,13 +173,12 @@ func (a Argument) randomWords(random *rand.PCG) func() uint64 {
 	for i := range table {
 		table[i] = uint16(scale(uint64(i) << 48))
 	}
-	four := func() uint64 {
-		draw := random.Uint64()
+	four := func(draw uint64) uint64 {
 		return uint64(table[uint16(draw)]) | uint64(table[uint16(draw>>16)])<<16 | uint64(table[uint16(draw>>32)])<<32 | uint64(table[draw>>48])<<48
 	}
 	if a.Type.Bytes == 2 {
-		return four
+		return func() uint64 { return four(random.Uint64()) }
 	}
 	const lowBytes = 0x00ff00ff00ff00ff
-	return func() uint64 { return four()&lowBytes | four()&lowBytes<<8 }
+	return func() uint64 { return four(random.Uint64())&lowBytes | four(random.Uint64())&lowBytes<<8 }
 }

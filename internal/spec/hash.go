@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 var includePattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]`)
@@ -16,10 +17,15 @@ var includePattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([
 // SourceHash is the SHA-256, in hex, of the source and of the headers that it includes from
 // IncludeDirs, directly or not, and whatever #if they are under. Where the files lie does not count.
 func (s *Spec) SourceHash() string {
-	hash, seen := sha256.New(), map[string]bool{}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(s.texts(), "\x00"))))
+}
+
+// texts returns the source, and then each of its headers once.
+func (s *Spec) texts() (texts []string) {
+	seen := map[string]bool{}
 	var add func(text, beside string)
 	add = func(text, beside string) {
-		io.WriteString(hash, text) //nolint:errcheck // a hash does not fail
+		texts = append(texts, text)
 		for _, include := range includePattern.FindAllStringSubmatch(text, -1) {
 			dirs := s.IncludeDirs
 			if include[1] == `"` && beside != "" {
@@ -27,13 +33,12 @@ func (s *Spec) SourceHash() string {
 			}
 			if path, header, ok := findHeader(include[2], dirs); ok && !seen[path] {
 				seen[path] = true
-				fmt.Fprintf(hash, "\x00%d\x00", len(header))
 				add(header, filepath.Dir(path))
 			}
 		}
 	}
 	add(s.Source, "")
-	return fmt.Sprintf("%x", hash.Sum(nil))
+	return texts
 }
 
 func findHeader(name string, dirs []string) (path, text string, ok bool) {
@@ -55,10 +60,10 @@ func findHeader(name string, dirs []string) (path, text string, ok bool) {
 
 // Hash is the SHA-256, in hex, of all in the spec that a configuration's time or correctness
 // depends on. The parameters' values, the restrictions and the default are not part of it, so a
-// widened space keeps its history. Each call reads the headers and the .npy files.
+// widened space keeps its history. Each call reads the headers and the buffers' files.
 func (s *Spec) Hash() string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "source %s\nkernel %q\nsizes %q %d\n", s.SourceHash(), s.Kernel, s.sizeNames, s.ProblemSize)
+	fmt.Fprintf(hash, "source %s %t\nkernel %q\nsizes %q %d\n", s.SourceHash(), s.kernelTuner, s.Kernel, s.sizeNames, s.ProblemSize)
 	for _, a := range s.Arguments {
 		a.describe(hash, "argument")
 	}
@@ -76,7 +81,7 @@ func (s *Spec) Hash() string {
 }
 
 func (a Argument) describe(hash io.Writer, role string) {
-	fmt.Fprintln(hash, role, a.Name, a.Type, a.Count, a.Random, a.Low, a.High, a.Iota, a.Bits, a.File != "")
+	fmt.Fprintln(hash, role, a.Name, a.Type, a.Count, a.Random, a.Low, a.High, a.Iota, a.Formula, a.Blank, a.Bits, a.File != "")
 	if a.File == "" {
 		return
 	}

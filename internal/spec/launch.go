@@ -3,8 +3,6 @@ package spec
 import (
 	"fmt"
 	"math"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
@@ -67,11 +65,8 @@ func (s *Spec) bind(config schemas.Config) (values []expr.Value, err error) {
 		if !ok {
 			return nil, fmt.Errorf("the configuration has no value for %s", parameter.Name)
 		}
-		value := literal(string(text))
-		if strings.HasPrefix(string(text), `"`) {
-			value = expr.Str(text.String())
-		}
-		if strings.ContainsAny(value.Str, "\r\n") {
+		value := fromJSON(text)
+		if strings.ContainsAny(value.String(), "\r\n") {
 			return nil, fmt.Errorf("the value of %s has a line break", parameter.Name)
 		}
 		values = append(values, value)
@@ -99,49 +94,6 @@ func (s *Spec) launch(kernel string, g geometry, values []expr.Value) (launch La
 		launch.Options = append(launch.Options, options...)
 	}
 	macros := s.macros(values)
-	launch.Kernel = s.instantiate(kernel, macros)
-	// Macros, because NVRTC applies -D to its built-in header too, which a name such as T breaks.
-	templated := wordPattern.FindAllString(templateArguments(s.Kernel), -1)
-	for _, m := range macros {
-		if !slices.Contains(templated, m.name) {
-			launch.Source += fmt.Sprintf("#define %s %s\n", m.name, m.value)
-		}
-	}
-	launch.Source += fmt.Sprintf("#line %d %q\n%s", s.sourceLine+1, s.SourcePath, s.Source)
+	launch.Kernel, launch.Source = s.instantiate(kernel, macros), s.configured(macros, launch)
 	return launch, nil
-}
-
-// macro is a name that the source can use.
-type macro struct {
-	name  string
-	value expr.Value
-}
-
-func (s *Spec) macros(values []expr.Value) (macros []macro) {
-	for i, parameter := range s.Parameters {
-		macros = append(macros, macro{parameter.Name, values[i]})
-	}
-	return macros
-}
-
-var wordPattern = regexp.MustCompile(`\w+`)
-
-func bareName(kernel string) string {
-	name, _, _ := strings.Cut(kernel, "<")
-	return strings.TrimSpace(name)
-}
-
-func templateArguments(kernel string) string { return kernel[len(bareName(kernel)):] }
-
-// instantiate puts the values of parameters and sizes into a kernel's template arguments.
-func (s *Spec) instantiate(kernel string, macros []macro) string {
-	return bareName(kernel) + wordPattern.ReplaceAllStringFunc(templateArguments(kernel), func(word string) string {
-		if at := slices.IndexFunc(macros, func(m macro) bool { return m.name == word }); at >= 0 {
-			return macros[at].value.String()
-		}
-		if at := slices.Index(s.sizeNames, word); at >= 0 {
-			return s.sizes[at].String()
-		}
-		return word
-	})
 }

@@ -30,10 +30,11 @@ func Presets() []string {
 	return paths
 }
 
-// Load reads a preset, or else a file. Sizes replaces the values of some of its sizes.
+// Load reads a preset, or else a YAML or T1 file. Sizes replaces the values of some of its sizes.
 // An error names the file and the line.
 func Load(name string, sizes map[string]int64) (*Spec, error) {
-	r := reader{spec: &Spec{Path: name}, sizes: sizes, dir: filepath.Dir(name), open: func(path string) (fs.File, error) { return os.Open(path) }}
+	r := fileReader(name)
+	r.sizes = sizes
 	path := name
 	if slices.Contains(Presets(), name) {
 		path, r.dir = name+".yaml", ""
@@ -46,10 +47,18 @@ func Load(name string, sizes map[string]int64) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.read(text); err != nil {
+	read := r.read
+	if isT1(text) {
+		read = r.readT1
+	}
+	if err := read(text); err != nil {
 		return nil, err
 	}
 	return r.spec, nil
+}
+
+func fileReader(path string) *reader {
+	return &reader{spec: &Spec{Path: path}, dir: filepath.Dir(path), open: func(path string) (fs.File, error) { return os.Open(path) }}
 }
 
 func (r *reader) text(path string) (string, error) {

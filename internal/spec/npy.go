@@ -12,8 +12,8 @@ import (
 	"strconv"
 )
 
-// npyFile is an open NumPy array file, at its first element.
-type npyFile struct {
+// arrayFile is an open file of numbers, at its first element.
+type arrayFile struct {
 	io.Reader
 	io.Closer
 	elements Type
@@ -51,12 +51,17 @@ func (a *Argument) setFile(path string) (err error) {
 	return file.Close()
 }
 
-func (a Argument) openFile() (*npyFile, error) {
+func (a Argument) openFile() (*arrayFile, error) {
 	file, err := os.Open(a.File)
 	if err != nil {
 		return nil, err
 	}
-	array, err := readNPY(file)
+	var array *arrayFile
+	if a.Raw {
+		array, err = readRaw(file, a.Type)
+	} else {
+		array, err = readNPY(file)
+	}
 	if err == nil {
 		err = array.fits(a)
 	}
@@ -67,7 +72,7 @@ func (a Argument) openFile() (*npyFile, error) {
 	return array, nil
 }
 
-func (f *npyFile) fits(a Argument) error {
+func (f *arrayFile) fits(a Argument) error {
 	switch {
 	case f.elements != a.Type && (a.Type.Encoding != BFloat || f.elements != Type{2, Unsigned}):
 		return fmt.Errorf("holds %s, but %s is %s; declare it so, or convert the array with astype", f.elements, a.Name, a.Type)
@@ -77,6 +82,19 @@ func (f *npyFile) fits(a Argument) error {
 		return fmt.Errorf("has the shape %v, but %s has %v", f.shape, a.Name, a.Shape)
 	}
 	return nil
+}
+
+func readRaw(file *os.File, t Type) (*arrayFile, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
+	size := info.Size()
+	if !info.Mode().IsRegular() || size == 0 || size%int64(t.Bytes) != 0 {
+		return nil, fmt.Errorf("is not a file of %s elements: it has %d bytes", t, size)
+	}
+	count := size / int64(t.Bytes)
+	return &arrayFile{Reader: io.LimitReader(file, size), Closer: file, elements: t, shape: []int64{count}, count: count}, nil
 }
 
 func readNPYHeader(file io.Reader) (header string, dataOffset int64, err error) {
@@ -101,7 +119,7 @@ func readNPYHeader(file io.Reader) (header string, dataOffset int64, err error) 
 }
 
 // readNPY's errors continue a sentence that starts with the file's name.
-func readNPY(file *os.File) (*npyFile, error) {
+func readNPY(file *os.File) (*arrayFile, error) {
 	header, offset, err := readNPYHeader(file)
 	if err != nil {
 		return nil, err
@@ -110,7 +128,7 @@ func readNPY(file *os.File) (*npyFile, error) {
 	if descr == nil || shape == nil {
 		return nil, fmt.Errorf("is not a plain array of numbers: its header is %.120q", header)
 	}
-	f, long := &npyFile{Closer: file, elements: npyTypes[descr[2]], count: 1}, 0
+	f, long := &arrayFile{Closer: file, elements: npyTypes[descr[2]], count: 1}, 0
 	for _, text := range digits.FindAllString(shape[1], -1) {
 		n, _ := strconv.ParseInt(text, 10, 64) // too many digits give the largest number
 		if n == 0 || n > maxElements/f.count {

@@ -45,7 +45,7 @@ func (r *reader) cache(node ast.Node) (err error) {
 	}
 	if cache, ok := cacheNamed(word); ok {
 		r.spec.cache = formula{expr.Constant(string(cache), expr.Str(word)), r.where(node)}
-	} else if r.spec.cache, err = r.formula(node, r.names()); err != nil {
+	} else if r.spec.cache, err = r.formula(node); err != nil {
 		return fmt.Errorf("%w; cache is %s, or an expression that gives one", err, cacheWords)
 	}
 	return nil
@@ -96,6 +96,9 @@ func (r *reader) option(where, text string) error {
 	return nil
 }
 
+// spacedOption matches an option and its value as they are typed for nvcc. NVRTC wants an = between.
+var spacedOption = regexp.MustCompile(`^(?:(-Xptxas|--ptxas-options) +|(-[\w-]+) +([^-]))`)
+
 func (f formula) options(values []expr.Value) (options []string, err error) {
 	result, err := f.Eval(values)
 	if err != nil {
@@ -106,7 +109,7 @@ func (f formula) options(values []expr.Value) (options []string, err error) {
 			return nil, f.failed(fmt.Errorf("gives %s, want an option that starts with -, or an empty string", item))
 		}
 		if item.Str != "" {
-			options = append(options, item.Str)
+			options = append(options, spacedOption.ReplaceAllString(item.Str, "$1$2=$3"))
 		}
 	}
 	return options, nil

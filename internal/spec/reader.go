@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +14,7 @@ import (
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
 )
 
-// reader fills a Spec from its YAML.
+// reader fills a Spec from its YAML, or from a T1 file.
 type reader struct {
 	spec  *Spec
 	sizes map[string]int64
@@ -36,7 +37,7 @@ func (r *reader) fields() []field {
 	s := r.spec
 	into := func(f *formula) func(ast.Node) error {
 		return func(node ast.Node) (err error) {
-			*f, err = r.formula(node, r.names())
+			*f, err = r.formula(node)
 			return err
 		}
 	}
@@ -50,8 +51,8 @@ func (r *reader) fields() []field {
 		{"include", "", r.includes},
 		{"size", "", r.problemSize},
 		{"params", "", r.parameters},
-		{"default", "", r.defaults},
 		{"restrictions", "", r.restrictions},
+		{"default", "", r.defaults},
 		{"args", "", r.arguments},
 		{"constants", "", r.constants},
 		{"block", "256", into(&s.geometry.block)},
@@ -98,13 +99,14 @@ func (r *reader) read(text string) error {
 
 func (r *reader) kernel(node ast.Node) (string, error) {
 	text, err := r.scalar(node)
-	if text = strings.TrimSpace(text); err == nil && bareName(text) == "" {
-		return "", r.fail(node, errors.New("kernel is empty; name the __global__ function"))
+	if err != nil {
+		return "", err
 	}
-	if strings.Count(text, "<") > 0 && !strings.HasSuffix(text, ">") {
-		return "", r.fail(node, fmt.Errorf("%s lacks its closing >; inside { }, put a name with commas in quotes", text))
+	text = strings.TrimSpace(text)
+	if err := checkKernel(text); err != nil {
+		return "", r.fail(node, err)
 	}
-	return text, err
+	return text, nil
 }
 
 // locate resolves a path that the spec gives.
@@ -138,14 +140,13 @@ func (r *reader) sourceFile(path string) (err error) {
 
 func (r *reader) includeBeside(path string) {
 	if r.dir != "" {
-		r.spec.IncludeDir = filepath.Dir(path)
-		r.spec.IncludeDirs = []string{r.spec.IncludeDir}
+		r.spec.IncludeDirs = []string{filepath.Dir(path)}
 	}
 }
 
-func (r *reader) declare(e entry) error {
-	if !namePattern.MatchString(e.key) || slices.Contains(r.names(), e.key) {
-		return r.fail(e.at, fmt.Errorf("%q must be a C name, and differ from the other sizes and parameters", e.key))
+func (r *reader) declare(where, name string) error {
+	if !namePattern.MatchString(name) || slices.Contains(r.names(), name) {
+		return fmt.Errorf("%s: %q must be a C name, and differ from the other sizes and parameters", where, name)
 	}
 	return nil
 }
@@ -155,7 +156,15 @@ func (r *reader) constant(node ast.Node) (expr.Value, error) {
 	if absent(node) {
 		return expr.Value{}, r.fail(node, errors.New("a value is missing"))
 	}
-	f, err := r.formula(node, r.spec.sizeNames)
+	text, err := r.joined(node)
+	if err != nil {
+		return expr.Value{}, err
+	}
+	return r.ofSizes(r.where(node), text)
+}
+
+func (r *reader) ofSizes(where, text string) (expr.Value, error) {
+	f, err := compile(where, text, r.spec.sizeNames)
 	if err != nil {
 		return expr.Value{}, err
 	}
@@ -173,7 +182,7 @@ func (r *reader) problemSize(node ast.Node) error {
 	}
 	for _, e := range entries {
 		value, err := r.constant(e.value)
-		if err := errors.Join(r.declare(e), err); err != nil {
+		if err := errors.Join(r.declare(r.where(e.at), e.key), err); err != nil {
 			return err
 		}
 		if n, ok := r.sizes[e.key]; ok {
@@ -186,9 +195,14 @@ func (r *reader) problemSize(node ast.Node) error {
 		r.spec.sizeNames = append(r.spec.sizeNames, e.key)
 		r.spec.sizes, r.spec.ProblemSize = append(r.spec.sizes, expr.Int(n)), append(r.spec.ProblemSize, n)
 	}
+	return r.checkSizes(r.spec.sizeNames)
+}
+
+// checkSizes refuses a size that was asked for and that the spec lacks.
+func (r *reader) checkSizes(names []string) error {
 	for name := range r.sizes {
-		if !slices.Contains(r.spec.sizeNames, name) {
-			return fmt.Errorf("%s has no size %q; it has: %s", r.spec.Path, name, strings.Join(r.spec.sizeNames, ", "))
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("%s has no size %q; it has: %s", r.spec.Path, name, cmp.Or(strings.Join(names, ", "), "none"))
 		}
 	}
 	return nil
@@ -196,7 +210,7 @@ func (r *reader) problemSize(node ast.Node) error {
 
 func (r *reader) restrictions(node ast.Node) error {
 	for _, item := range items(node) {
-		f, err := r.formula(item, r.names())
+		f, err := r.formula(item)
 		if err != nil {
 			return err
 		}

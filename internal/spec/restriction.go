@@ -27,12 +27,45 @@ func (s *Spec) Restrictions() []schemas.Restriction {
 func (s *Spec) restriction(text string, reads []int, holds func([]expr.Value) (bool, error)) schemas.Restriction {
 	reads = slices.DeleteFunc(slices.Clone(reads), func(at int) bool { return at >= len(s.values) })
 	values := append(make([]expr.Value, len(s.values)), s.sizes...)
-	return schemas.Restriction{Text: text, Reads: reads, Holds: func(choice []int) (bool, error) {
+	evaluate := func(choice []int) (bool, error) {
 		for _, at := range reads {
 			values[at] = s.values[at][choice[at]]
 		}
 		return holds(values)
-	}}
+	}
+	return schemas.Restriction{Text: text, Reads: reads, Holds: s.remembering(reads, evaluate)}
+}
+
+// maxRemembered is the most answers, of a byte each, that a restriction keeps.
+const maxRemembered = 1 << 20
+
+// remembering evaluates each combination of the parameters read only once. Most restrictions
+// read a few, and so are asked the same many times over while a space is listed.
+func (s *Spec) remembering(reads []int, evaluate func([]int) (bool, error)) func([]int) (bool, error) {
+	combinations := 1
+	for _, at := range reads {
+		if combinations *= len(s.values[at]); combinations > maxRemembered {
+			return evaluate
+		}
+	}
+	const unknown, yes, no = 0, 1, 2
+	answers := make([]uint8, combinations)
+	return func(choice []int) (bool, error) {
+		key := 0
+		for _, at := range reads {
+			key = key*len(s.values[at]) + choice[at]
+		}
+		if answers[key] == unknown {
+			holds, err := evaluate(choice)
+			if err != nil {
+				return false, err
+			}
+			if answers[key] = no; holds {
+				answers[key] = yes
+			}
+		}
+		return answers[key] == yes, nil
+	}
 }
 
 // Limits returns restrictions that rule out what the device cannot launch. A formula that fails

@@ -1,9 +1,8 @@
-// Package spec reads kernel specs: short YAML files that say how to build, call and tune a CUDA
-// kernel. docs/specs.md describes the format.
+// Package spec reads kernel specs: short YAML files, or T1 files, that say how to build, call and
+// tune a CUDA kernel. docs/specs.md describes the format.
 package spec
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,8 +22,6 @@ type Spec struct {
 	Source, SourcePath string
 	// IncludeDirs are searched for headers, in order. A preset has none.
 	IncludeDirs []string
-	// IncludeDir is the source's folder, the first of IncludeDirs.
-	IncludeDir  string
 	ProblemSize []int64
 	Arguments   []Argument
 	// Constants are buffers, each to be copied to the __constant__ symbol of its name.
@@ -56,6 +53,8 @@ type Spec struct {
 	statedFLOPs, statedBytes formula
 	// referenceText is the reference as written, which unlike its Launch does not depend on the default.
 	referenceText []string
+	// kernelTuner is set for a T1 file, whose source expects what Kernel Tuner defines.
+	kernelTuner bool
 }
 
 // Reference is a kernel in the same source and with the same arguments, whose results are right.
@@ -83,22 +82,4 @@ func (s *Spec) Configure(changes map[string]string) (schemas.Config, error) {
 		config[name] = toJSON(literal(text))
 	}
 	return config, nil
-}
-
-// literal reads a number or a bool, and takes anything else as a string.
-func literal(text string) expr.Value {
-	if e, err := expr.Compile(text, nil); err == nil {
-		if v, err := e.Eval(nil); err == nil && v.Kind != expr.KindList {
-			return v
-		}
-	}
-	return expr.Str(text)
-}
-
-func toJSON(v expr.Value) schemas.JSON {
-	if v.Kind != expr.KindStr {
-		return schemas.JSON(v.String())
-	}
-	text, _ := json.Marshal(v.Str) // a string always marshals
-	return schemas.JSON(text)
 }

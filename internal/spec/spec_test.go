@@ -103,7 +103,7 @@ func TestWrongSpecNamesTheLineAndTheFix(t *testing.T) {
 		{"unroll <= 64", "unroll <= 64 && fast", `s.yaml:17: b * unroll <= 64 && fast: "&&" is not Python`},
 		{"float x[N][2]", "float* x", "s.yaml:6: write an argument as"},
 		{"float x", "flaot x", `s.yaml:6: unknown type "flaot"`},
-		{"x[N]", "x[b]", `s.yaml:6: b, 2: unknown name "b"`},
+		{"x[N]", "x[b]", "s.yaml:6: b, 2: all configurations share the arguments"},
 		{"int N", "int n", "s.yaml:8: n needs a value, as in `int n = 1`"},
 		{"int N", "char n = N", "s.yaml:8: N: 1000 does not fit"},
 		{"int N", "half n = 1e9", "s.yaml:8: 1e9: 1e+09 does not fit a float"},

@@ -31,7 +31,7 @@ const (
 
 var types = map[string]Type{
 	"float": {4, IEEE}, "double": {8, IEEE}, "half": {2, IEEE}, "bfloat16": {2, BFloat}, "bool": {1, Bool},
-	"char": {1, Signed}, "short": {2, Signed}, "int": {4, Signed}, "long": {8, Signed}, "unsigned": {4, Unsigned}, "size_t": {8, Unsigned},
+	"char": {1, Signed}, "short": {2, Signed}, "int": {4, Signed}, "long": {8, Signed}, "unsigned": {4, Unsigned}, "uint": {4, Unsigned}, "size_t": {8, Unsigned},
 	"int8": {1, Signed}, "int16": {2, Signed}, "int32": {4, Signed}, "int64": {8, Signed},
 	"uint8": {1, Unsigned}, "uint16": {2, Unsigned}, "uint32": {4, Unsigned}, "uint64": {8, Unsigned},
 }
@@ -43,7 +43,8 @@ func typeNamed(name string) (Type, bool) {
 	if unsigned {
 		words = words[1:]
 	}
-	name = strings.NewReplacer("long long", "long", "__nv_", "", "__", "", "float16", "half", "float32", "float", "float64", "double",
+	name = strings.NewReplacer("long long int", "long", "long long", "long", "long int", "long", "short int", "short",
+		"__nv_", "", "nv_", "", "__", "", "float16", "half", "float32", "float", "float64", "double",
 		"bfloat16", "bfloat16", "size_t", "size_t", "_t", "").Replace(strings.Join(words, " "))
 	t, ok := types[name]
 	if unsigned {

@@ -23,7 +23,11 @@ type entry struct {
 func (r *reader) parse(text string) ([]entry, error) {
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if problem, ok := errors.AsType[yaml.Error](err); ok && problem.GetToken() != nil {
-		return nil, fmt.Errorf("%s:%d: not valid YAML: %s", r.spec.Path, problem.GetToken().Position.Line, problem.GetMessage())
+		line, hint := problem.GetToken().Position.Line, ""
+		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.ContainsAny(lines[line-1], `["'`) {
+			hint = "; put quotes around an expression that starts with a bracket or a quote, or that has brackets inside [ ] or { }"
+		}
+		return nil, fmt.Errorf("%s:%d: not valid YAML: %s%s", r.spec.Path, line, problem.GetMessage(), hint)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: not valid YAML: %w", r.spec.Path, err)
@@ -93,21 +97,26 @@ func quoted(node ast.Node) bool {
 	return kind == token.DoubleQuoteType || kind == token.SingleQuoteType
 }
 
-// formula compiles a value. A list's items are joined again, since YAML splits [min(a, b), c]
-// at every comma.
-func (r *reader) formula(node ast.Node, names []string) (formula, error) {
-	if absent(node) {
-		return formula{}, nil
-	}
+// joined returns a value's text. A list's items are joined again, since YAML splits
+// [min(a, b), c] at every comma.
+func (r *reader) joined(node ast.Node) (string, error) {
 	var parts []string
 	for _, item := range items(node) {
 		text, err := r.scalar(item)
 		if err != nil {
-			return formula{}, err
+			return "", err
 		}
 		parts = append(parts, strings.TrimSpace(text))
 	}
-	return compile(r.where(node), strings.Join(parts, ", "), names)
+	return strings.Join(parts, ", "), nil
+}
+
+func (r *reader) formula(node ast.Node) (formula, error) {
+	text, err := r.joined(node)
+	if err != nil || absent(node) {
+		return formula{}, err
+	}
+	return compile(r.where(node), text, r.names())
 }
 
 var namePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
