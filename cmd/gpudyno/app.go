@@ -50,7 +50,7 @@ func (a *app) root() *cobra.Command {
 	flags.Var(&a.format, "format", "how results are printed: table, json or csv")
 	root.MarkFlagsMutuallyExclusive("data", "hub")
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
-		a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
+		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
 	root.AddCommand(a.bestCommand(), a.historyCommand())
 	return root
 }
