@@ -156,7 +156,7 @@ func (k *Kernel) run(ctx context.Context, config schemas.Config, job worker.Job)
 
 func (k *Kernel) record(a *attempt) {
 	o := a.outcome
-	a.Status, a.Error, a.StoppedBy, a.EnergyJ = o.Status, o.Error, o.StoppedBy, o.EnergyJ
+	a.Status, a.Error, a.StoppedBy, a.OverheadMS, a.EnergyJ = o.Status, o.Error, o.StoppedBy, o.OverheadMS, o.EnergyJ
 	a.Registers, a.SharedBytes, a.LocalBytes, a.OccupancyPct = o.Registers, o.SharedBytes, o.LocalBytes, o.OccupancyPct
 	if a.SMClockMHz, a.EventReasons = o.Clocks.LowestMHz, o.Clocks.EventReasons; o.Checked {
 		a.CheckedAgainst = k.reference

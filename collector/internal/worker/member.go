@@ -41,7 +41,7 @@ type member struct {
 	ready  cuda.Event
 	// events holds a start and an end for each launch of a round.
 	events [2 * sampling.MostAtOnce]cuda.Event
-	tools  struct{ gate, flush, checksum, magnitude, compare, show, multiply *cuda.Kernel }
+	tools  struct{ gate, empty, flush, checksum, magnitude, compare, show, multiply *cuda.Kernel }
 	// result is two words that tools answer in, and zeros what a flush reads.
 	result, zeros uint64
 
@@ -51,6 +51,8 @@ type member struct {
 
 	module *cuda.Module
 	kernel *cuda.Kernel
+	// overheadNS is what events add to a launch's time.
+	overheadNS int64
 }
 
 // failure is a configuration's fault, and not the spec's or the GPU's.
@@ -107,7 +109,7 @@ func (m *member) loadTools() (err error) {
 		return kernel
 	}
 	t, full := &m.tools, m.Device.SMs.V*(m.Device.ThreadsPerSM.V/toolThreads)
-	t.gate, t.show = tool("gate", 1, 1), tool("show", 1, 1)
+	t.gate, t.empty, t.show = tool("gate", 1, 1), tool("empty", 1, 1), tool("show", 1, 1)
 	t.flush, t.checksum, t.multiply = tool("flush", full, toolThreads), tool("checksum", full, toolThreads), tool("multiply", full, toolThreads)
 	t.magnitude, t.compare = tool("magnitude", full, toolThreads), tool("compare", full, toolThreads)
 	return err

@@ -103,11 +103,12 @@ type Outcome struct {
 	Spoiled bool
 
 	// Launches is by member, and then by sample. WallMS is by sample, for several members.
-	Launches  [][]Launch
-	WallMS    []float64
-	StoppedBy string
-	Clocks    Clocks
-	EnergyJ   schemas.Opt[float64]
+	Launches   [][]Launch
+	WallMS     []float64
+	OverheadMS schemas.Opt[float64]
+	StoppedBy  string
+	Clocks     Clocks
+	EnergyJ    schemas.Opt[float64]
 
 	// The kernel's resources are missing if it did not load. SharedBytes is static and dynamic.
 	Registers, SharedBytes, LocalBytes schemas.Opt[int32]

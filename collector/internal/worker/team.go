@@ -3,23 +3,31 @@ package worker
 import (
 	"cmp"
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
+	"github.com/gpudyno/gpudyno/collector/internal/sampling"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// longestGate is far longer than queueing a round takes.
-const longestGate = 200 * time.Millisecond
+const (
+	// longestGate is far longer than queueing a round takes.
+	longestGate     = 200 * time.Millisecond
+	calibrationRuns = 512
+	// emptyKernelNS is what a profiler gives an empty kernel. That much is no overhead.
+	emptyKernelNS = 1000
+)
 
 // team is the members that run a kernel at the same time.
 type team struct {
 	members []*member
 	// flag opens every member's gate, by reaching the round's number.
-	flag  *uint32
-	alive func()
+	flag       *uint32
+	calibrated bool
+	alive      func()
 }
 
 func (t *team) open(devices []int32) (all []Hardware, err error) {
@@ -76,13 +84,13 @@ func (t *team) time(job *Job, o *Outcome) error {
 	if err := t.each(func(m *member) error { return m.check(o) }); err != nil {
 		return err
 	}
-	o.Launches = make([][]Launch, len(t.members))
+	if err := t.calibrate(job.Hot); err != nil {
+		return err
+	}
+	o.Launches, o.OverheadMS = make([][]Launch, len(t.members)), schemas.Some(float64(t.members[0].overheadNS)/1e6)
 	var seen []reading
 	samples, stoppedBy, err := job.Plan.Run(func(n int) ([]float64, error) {
-		if len(t.members) > 1 {
-			n = 1 // members start each sample together, and none flushes the cache under another
-		}
-		times, err := t.round(n, job.Hot, o)
+		times, err := t.round(n, job.Hot, (*member).launch, o)
 		seen = append(seen, t.read(len(o.Launches[0])))
 		return times, err
 	})
@@ -102,14 +110,41 @@ func (t *team) time(job *Job, o *Outcome) error {
 	return err
 }
 
-// round times n launches on each member, and returns the slowest of each. They are queued behind
+// calibrate times an empty kernel, once. Events add a few microseconds, and how many differs from one
+// process to the next by enough to move a 10 µs kernel by 3%.
+func (t *team) calibrate(hot bool) error {
+	if t.calibrated {
+		return nil
+	}
+	o := Outcome{Launches: make([][]Launch, len(t.members))}
+	for len(o.Launches[0]) < calibrationRuns {
+		if _, err := t.round(sampling.MostAtOnce, hot, func(m *member) error { return m.tools.empty.Launch(m.stream) }, &o); err != nil {
+			return err
+		}
+	}
+	for i, m := range t.members {
+		var times []int64
+		for _, l := range o.Launches[i] {
+			times = append(times, l.EndNS-l.StartNS)
+		}
+		slices.Sort(times)
+		m.overheadNS = max(0, times[len(times)/2]-emptyKernelNS)
+	}
+	t.calibrated = true
+	return nil
+}
+
+// round times up to n launches on each member, and returns the slowest of each. They are queued behind
 // a gate, so that the GPU never waits for the host between a launch's two events.
-func (t *team) round(n int, hot bool, o *Outcome) ([]float64, error) {
+func (t *team) round(n int, hot bool, launch func(*member) error, o *Outcome) ([]float64, error) {
+	if len(t.members) > 1 {
+		n = 1 // members start each sample together, and none flushes the cache under another
+	}
 	open := atomic.LoadUint32(t.flag) + 1
 	defer atomic.StoreUint32(t.flag, open)
 	calls := map[*member][]Launch{}
 	err := t.each(func(m *member) (err error) {
-		calls[m], err = m.queue(n, hot, uint64(uintptr(unsafe.Pointer(t.flag))), open)
+		calls[m], err = m.queue(n, hot, launch, uint64(uintptr(unsafe.Pointer(t.flag))), open)
 		return err
 	})
 	if err := cmp.Or(err, t.each(func(m *member) error { return m.Await(m.ready) })); err != nil {
@@ -136,7 +171,7 @@ func (t *team) round(n int, hot bool, o *Outcome) ([]float64, error) {
 	return slowest, nil
 }
 
-func (m *member) queue(n int, hot bool, flag uint64, open uint32) ([]Launch, error) {
+func (m *member) queue(n int, hot bool, launch func(*member) error, flag uint64, open uint32) ([]Launch, error) {
 	calls := make([]Launch, n)
 	for i := range calls {
 		err := m.reset(false)
@@ -148,7 +183,7 @@ func (m *member) queue(n int, hot bool, flag uint64, open uint32) ([]Launch, err
 		}
 		err = cmp.Or(err, m.Record(m.stream, m.events[2*i]))
 		calls[i].CallStartNS = time.Now().UnixNano()
-		launched := m.launch()
+		launched := launch(m)
 		calls[i].CallEndNS = time.Now().UnixNano()
 		if err := cmp.Or(err, launched, m.Record(m.stream, m.events[2*i+1])); err != nil {
 			return nil, err
@@ -169,7 +204,7 @@ func (m *member) readEvents(all, calls []Launch, openedNS int64) ([]Launch, erro
 		if l.StartNS = openedNS + int64(math.Round(offset*1e6)); len(all) > 0 {
 			l.StartNS = max(l.StartNS, all[len(all)-1].EndNS)
 		}
-		l.EndNS = l.StartNS + int64(math.Round(took*1e6))
+		l.EndNS = l.StartNS + max(emptyKernelNS/2, int64(math.Round(took*1e6))-m.overheadNS)
 		all = append(all, l)
 	}
 	return all, nil

@@ -16,6 +16,8 @@ extern "C" __global__ void gpudyno_gate(const volatile unsigned* flag, unsigned 
     for (u64 began = now_ns(); *flag != open && now_ns() - began < longest_ns;) {}
 }
 
+extern "C" __global__ void gpudyno_empty() {}
+
 // Evicts the L2 cache by reading zeros. Writing would leave dirty lines for the timed kernel to write back.
 extern "C" __global__ void gpudyno_flush(uint4* zeros, u64 n) {
     unsigned seen = 0;
