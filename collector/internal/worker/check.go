@@ -33,10 +33,10 @@ type buffer struct {
 
 // relativeTolerance allows for another order of summation.
 func relativeTolerance(t spec.Type) float64 {
-	switch {
-	case t.Encoding == spec.BFloat:
+	switch t.Encoding {
+	case spec.BFloat:
 		return 2e-2
-	case t.Encoding == spec.IEEE:
+	case spec.IEEE:
 		return map[int]float64{2: 4e-3, 4: 1e-4, 8: 1e-10}[t.Bytes]
 	}
 	return 0
