@@ -9,7 +9,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/gpudyno/gpudyno/tuner/internal/lattice"
-	"github.com/gpudyno/gpudyno/tuner/internal/transfer"
+	"github.com/gpudyno/gpudyno/tuner/internal/prior"
 )
 
 // Donor is the history of one GPU model at one problem size, with one fingerprint.
@@ -21,8 +21,8 @@ type Donor struct {
 	Replayed    bool    `json:"replayed"`
 	// Trials counts those whose configuration is in the space.
 	Trials int `json:"trials"`
-	// Weight is how far it was trusted in the end, from 0 to 1. The weights add up to 1 at most,
-	// and to less if the history did not predict what was measured.
+	// Weight is how much of its pattern of fast and slow showed in this search, and 0 if what it
+	// favoured did no better than the rest. The weights add up to 1 at most.
 	Weight float64 `json:"weight"`
 }
 
@@ -50,7 +50,7 @@ type donor struct {
 
 // readHistory records the trials that can be reused, and makes hints of the rest.
 func (s *search) readHistory() {
-	reused, donors := map[int]schemas.PastTrial{}, map[string]*donor{}
+	reused, costs, donors := map[int]schemas.PastTrial{}, map[int]float64{}, map[string]*donor{}
 	for _, past := range s.options.History {
 		point, ok := s.space.find(past.Config)
 		if !ok {
@@ -66,7 +66,7 @@ func (s *search) readHistory() {
 		}
 		if past.Fingerprint != "" && past.Fingerprint == s.options.Fingerprint && !past.Replayed &&
 			objective == s.options.Objective && s.space.spells(past.Config) {
-			reused[point] = past
+			reused[point], costs[point] = past, cost
 			continue
 		}
 		key := fmt.Sprintf("%t %q %v %q %q %s", past.Replayed, past.DeviceName, past.ProblemSize, past.SourceHash, past.Fingerprint, objective)
@@ -78,11 +78,19 @@ func (s *search) readHistory() {
 			d.costs[point] = cost
 		}
 	}
-	// Points and keys are taken in sorted order, so that the order of the history steers nothing.
-	for _, point := range slices.Sorted(maps.Keys(reused)) {
-		s.reuse(point, reused[point])
+	// Sorted, so that the order of the history steers nothing.
+	for _, result := range lattice.Ranked(resultsOf(costs)) {
+		s.reuse(result.Point, reused[result.Point])
 	}
 	s.adopt(donors)
+}
+
+func resultsOf(costs map[int]float64) []lattice.Result {
+	var results []lattice.Result
+	for _, point := range slices.Sorted(maps.Keys(costs)) {
+		results = append(results, lattice.Result{Point: point, Cost: costs[point]})
+	}
+	return results
 }
 
 func (s *search) reuse(point int, past schemas.PastTrial) {
@@ -128,17 +136,14 @@ func (s *search) adopt(donors map[string]*donor) {
 	slices.SortStableFunc(keys, func(a, b string) int {
 		return cmp.Or(cmp.Compare(donors[a].distance, donors[b].distance), len(donors[b].costs)-len(donors[a].costs))
 	})
-	var used []transfer.Donor
+	var used []prior.Donor
 	for _, key := range keys {
 		d := donors[key]
-		var results []lattice.Result
-		for _, point := range slices.Sorted(maps.Keys(d.costs)) {
-			results = append(results, lattice.Result{Point: point, Cost: d.costs[point]})
-		}
+		results := resultsOf(d.costs)
 		if len(used) < maxDonors && slices.ContainsFunc(results, lattice.Result.Worked) {
 			s.Donors = append(s.Donors, d.Donor)
-			used = append(used, transfer.Donor{Distance: d.distance, Results: results})
+			used = append(used, prior.Donor{Distance: d.distance, Results: results})
 		}
 	}
-	s.hints = transfer.New(&s.space.points, used)
+	s.prior = prior.New(&s.space.points, used)
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/gpudyno/gpudyno/tuner/internal/prior"
 	"github.com/gpudyno/gpudyno/tuner/internal/strategy"
-	"github.com/gpudyno/gpudyno/tuner/internal/transfer"
 )
 
 // patience is how many trials without a gain count as convergence.
@@ -28,7 +28,7 @@ type search struct {
 	options  Options
 	began    time.Time
 	ledger   *strategy.Ledger
-	hints    *transfer.Hints
+	prior    *prior.Prior
 	strategy strategy.Strategy
 	// opening is proposed before the strategy has its say.
 	opening []proposal
@@ -47,9 +47,9 @@ func newSearch(space *Space, options Options) *search {
 		s.baseline = point
 	}
 	s.readHistory()
-	s.strategy = strategy.New(options.Strategy, s.ledger, s.hints)
+	s.strategy = strategy.New(options.Strategy, s.ledger, s.prior)
 
-	for _, point := range s.hints.Suggest(s.strategy.Suggestions, s.ledger.Results()) {
+	for _, point := range s.prior.Suggest(s.strategy.Suggestions, s.ledger.Results()) {
 		s.opening = append(s.opening, proposal{point: point, by: byHistory})
 	}
 	if s.baseline >= 0 {

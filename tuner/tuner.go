@@ -142,7 +142,7 @@ func Tune(ctx context.Context, space *Space, evaluator Evaluator, options Option
 	if err == nil && options.Confirm != nil && s.Best != nil && s.StopReason != StopInterrupted {
 		err = s.confirm(ctx)
 	}
-	for i, weight := range s.hints.Weights(s.ledger.Results()) {
+	for i, weight := range s.prior.Weights(s.ledger.Results()) {
 		s.Donors[i].Weight = weight
 	}
 	s.Elapsed = time.Since(s.began)

@@ -2,78 +2,90 @@ package tuner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-func numbers(name string, n int) schemas.Parameter {
-	p := schemas.Parameter{Name: name}
-	for i := range n {
-		p.Values = append(p.Values, schemas.JSON(strconv.Itoa(i)))
-	}
-	return p
-}
-
-func at(x int) schemas.Config { return schemas.Config{"x": schemas.JSON(strconv.Itoa(x))} }
-
-// timeOf is an evaluator over the one parameter x. A time of 0 is a failure.
-type timeOf func(x int) float64
-
-func (f timeOf) Evaluate(ctx context.Context, config schemas.Config) (schemas.Measurement, error) {
-	x, _ := strconv.Atoi(string(config["x"]))
-	if ms := f(x); ms > 0 {
-		return schemas.Measurement{Config: config, Status: schemas.StatusOK, TimeMS: schemas.Some(ms)}, ctx.Err()
-	}
-	return schemas.Measurement{Config: config, Status: schemas.StatusCompileFailed}, ctx.Err()
-}
-
-func tune(ctx context.Context, t *testing.T, size int, f timeOf, options Options) (Result, []string) {
-	t.Helper()
-	space, err := NewSpace([]schemas.Parameter{numbers("x", size)}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	result, err := Tune(ctx, space, f, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var path []string
-	for _, trial := range result.Trials {
-		path = append(path, fmt.Sprint(trial.ProposedBy, " ", trial.Config["x"]))
-	}
-	return result, path
-}
-
-func identity(x int) float64 { return float64(x) }
-
 func TestEveryStrategyCoversTheSpaceOnceAndRepeatsItself(t *testing.T) {
+	space := mixed(t, 3)
 	for _, name := range Strategies() {
-		options := Options{Strategy: name, Seed: 3, MaxEvals: 99, Default: at(8)}
-		result, path := tune(t.Context(), t, 30, identity, options)
-		_, again := tune(t.Context(), t, 30, identity, options)
-		if len(path) != 30 || path[0] != "default 8" || !slices.Equal(path, again) || result.StopReason != StopExhausted ||
-			result.Best.Config["x"] != "1" || result.ImprovementFactor.V != 8 {
-			t.Errorf("%s: %v, %+v", name, path, result.Best)
+		options := Options{Strategy: name, Seed: 3, MaxEvals: 999}
+		result, again := tune(t, space, bowl(1, 1), options), tune(t, space, bowl(1, 1), options)
+		if len(result.Trials) != space.Len() || result.StopReason != StopExhausted || result.Best.TimeMS.V != 1 {
+			t.Errorf("%s: %d trials of %d, %s, best %v", name, len(result.Trials), space.Len(), result.StopReason, result.Best.TimeMS)
+		}
+		if !slices.Equal(path(result.Trials), path(again.Trials)) {
+			t.Errorf("%s took another path with the same seed", name)
+		}
+		options.Seed, options.MaxEvals = 4, 20
+		if other := tune(t, space, bowl(1, 1), options); slices.Equal(path(result.Trials[:20]), path(other.Trials)) != (name == "grid") {
+			t.Errorf("%s: another seed gave %v", name, path(other.Trials))
 		}
 	}
-	_, one := tune(t.Context(), t, 30, identity, Options{Seed: 1})
-	if _, other := tune(t.Context(), t, 30, identity, Options{Seed: 2}); slices.Equal(one, other) {
-		t.Error("the seed changes nothing")
+}
+
+func TestEveryStrategyCopesWithTheSmallestCases(t *testing.T) {
+	broken := func(schemas.Config) float64 { return 0 }
+	flat := func(schemas.Config) float64 { return 1 }
+	for _, name := range Strategies() {
+		for what, c := range map[string]struct {
+			space          *Space
+			f              landscape
+			budget, trials int
+		}{
+			"a budget of one":   {mixed(t, 3), flat, 1, 1},
+			"one configuration": {line(t, 1), flat, 5, 1},
+			"no parameters":     {spaceOf(t, nil), flat, 0, 1},
+			"nothing works":     {line(t, 60), broken, 0, 60},
+			"all are equal":     {line(t, 60), flat, 0, 60},
+			"a very long axis":  {line(t, 5000), slope, 40, 40},
+		} {
+			for _, prepare := range []func(schemas.Config) <-chan struct{}{nil, readyAtOnce} {
+				if result := tune(t, c.space, c.f, Options{Strategy: name, MaxEvals: c.budget, Prepare: prepare, Workers: 16}); len(result.Trials) != c.trials {
+					t.Errorf("%s, %s: %d trials, want %d", name, what, len(result.Trials), c.trials)
+				}
+			}
+		}
+	}
+}
+
+func TestGuidedStrategiesBeatRandomSearch(t *testing.T) {
+	space, f := mixed(t, 40), bowl(11, 27)
+	loss := func(options Options) float64 {
+		options.MaxEvals = 150
+		return meanBest(t, space, f, options) - 1
+	}
+	random := loss(Options{Strategy: "random"})
+	for _, name := range slices.DeleteFunc(Strategies(), func(name string) bool { return name == "grid" || name == "random" }) {
+		inTurn, ahead := loss(Options{Strategy: name}), loss(Options{Strategy: name, Prepare: readyAtOnce, Workers: 8})
+		if max(inTurn, ahead) > random*0.6 {
+			t.Errorf("%s loses %.3f, and %.3f when proposing ahead; random loses %.3f", name, inTurn, ahead, random)
+		}
+	}
+}
+
+func TestDefaultIsTheBaselineOfTheObjective(t *testing.T) {
+	for objective, want := range map[Objective]string{"": "x=1 8", ObjectiveEnergy: "x=16 2"} {
+		result := tune(t, line(t, 17), slope, Options{Default: at(8), Objective: objective})
+		if got := fmt.Sprint(result.Best.Config, " ", result.ImprovementFactor.V); got != want || path(result.Trials)[0] != "default x=8" {
+			t.Errorf("objective %q: got %s, want %s, by %v", objective, got, want, path(result.Trials))
+		}
+	}
+	if result := tune(t, line(t, 5), slope, Options{Default: at(0)}); result.ImprovementFactor.Valid {
+		t.Error("a default that failed gave an improvement factor")
 	}
 }
 
 func TestLimitsStopTheSearch(t *testing.T) {
-	flat := func(int) float64 { return 1 }
+	flat := func(schemas.Config) float64 { return 1 }
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	for _, c := range []struct {
-		f       timeOf
+		f       landscape
 		options Options
 		want    string
 	}{
@@ -81,50 +93,43 @@ func TestLimitsStopTheSearch(t *testing.T) {
 		{flat, Options{MaxTime: 1}, "1 max_time"},
 		{flat, Options{Converge: 0.01}, "51 converged"},
 		{flat, Options{Converge: 0.01, Strategy: "grid"}, "80 exhausted"},
-		{func(int) float64 { return 0 }, Options{Converge: 0.01}, "80 exhausted"},
-		{func(x int) float64 {
-			if x == 4 {
+		{func(schemas.Config) float64 { return 0 }, Options{Converge: 0.01}, "80 exhausted"},
+		{func(config schemas.Config) float64 {
+			if config["x"] == "4" {
 				cancel()
 			}
 			return 1
 		}, Options{Strategy: "grid"}, "4 interrupted"},
 	} {
-		if result, path := tune(ctx, t, 80, c.f, c.options); fmt.Sprint(len(path), " ", result.StopReason) != c.want {
-			t.Errorf("got %d %s, want %s", len(path), result.StopReason, c.want)
+		result, err := Tune(ctx, line(t, 80), c.f, c.options)
+		if got := fmt.Sprint(len(result.Trials), " ", result.StopReason); got != c.want || err != nil {
+			t.Errorf("got %s, %v; want %s", got, err, c.want)
 		}
 	}
 }
 
-func TestSearchStartsFromTheMostAlikeHistory(t *testing.T) {
-	past := func(device string, size int64, x schemas.JSON, ms float64) schemas.PastTrial {
-		return schemas.PastTrial{DeviceName: device, ProblemSize: []int64{size}, Config: schemas.Config{"x": x, "gone": "1"}, Status: schemas.StatusOK, TimeMS: schemas.Opt[float64]{V: ms, Valid: ms > 0}, Trials: 1}
+func TestErrorsEndTheSearch(t *testing.T) {
+	for _, options := range []Options{{Strategy: "best"}, {Objective: "money"}} {
+		if _, err := Tune(t.Context(), line(t, 3), landscape(slope), options); err == nil {
+			t.Errorf("%q, %q was accepted", options.Strategy, options.Objective)
+		}
 	}
-	result, path := tune(t.Context(), t, 8, identity, Options{Strategy: "grid", DeviceName: "here", ProblemSize: []int64{100}, History: []schemas.PastTrial{
-		past("here", 100_000, "7", 1), past("there", 100, "99", 0.1), past("there", 100, "5.0", 2), past("there", 100, "6", 3),
-		past("here", 100, "4", 9), past("here", 100, "0", 0),
-	}})
-	// 99 is not in the space.
-	want := []string{"history 4", "history 5", "history 7", "history 6", "grid 0", "grid 1", "grid 2", "grid 3"}
-	if diff := cmp.Diff(want, path); diff != "" || len(result.Donors) != 3 || result.Donors[1].Trials != 2 {
-		t.Error(diff, result.Donors)
+	full := errors.New("disk full")
+	result, err := Tune(t.Context(), line(t, 3), landscape(slope), Options{OnTrial: func(schemas.Trial) error { return full }})
+	if !errors.Is(err, full) || len(result.Trials) != 1 {
+		t.Errorf("got %d trials and %v", len(result.Trials), err)
 	}
 }
 
-func TestRestrictionsPruneTheSpace(t *testing.T) {
-	parameters := []schemas.Parameter{numbers("x", 4), numbers("y", 4)}
-	restrictions := []schemas.Restriction{
-		{Text: "x < y", Reads: []int{0, 1}, Holds: func(c []int) (bool, error) { return c[0] < c[1], nil }},
-		{Text: "x > 0", Reads: []int{0}, Holds: func(c []int) (bool, error) { return c[0] > 0, nil }},
-		{Text: "y < 2", Reads: []int{1}, Holds: func(c []int) (bool, error) { return c[1] < 2, nil }},
+// BenchmarkLargeSearch resumes from 5,000 trials, with eight donors of as many, among 20 million points.
+func BenchmarkLargeSearch(b *testing.B) {
+	space := spaceOf(b, nil, numbers("x", 200), numbers("y", 100), numbers("a", 10), numbers("b", 10), numbers("c", 10))
+	options := Options{MaxEvals: 200, Fingerprint: "0"}
+	for i := range 1 + maxDonors {
+		trials := tune(b, space, bowl(float64(90+i), 40), Options{Strategy: "random", Seed: uint64(i), MaxEvals: 5000}).Trials
+		options.History = append(options.History, historyOf(trials, schemas.PastTrial{Fingerprint: fmt.Sprint(i)})...)
 	}
-	space, err := NewSpace(parameters, restrictions[:2])
-	if err != nil || fmt.Sprint(space.Len(), space.config(0), space.config(2)) != "3 x=1 y=2 x=2 y=3" {
-		t.Fatal(space, err)
-	}
-	if _, err := NewSpace(parameters, restrictions); err == nil || !strings.HasPrefix(err.Error(), "y < 2 leaves no configuration") {
-		t.Errorf("got %v", err)
-	}
-	if _, err := NewSpace([]schemas.Parameter{numbers("x", 10_000), numbers("y", 10_000)}, nil); err == nil || !strings.Contains(err.Error(), "over the limit") {
-		t.Errorf("got %v", err)
+	for b.Loop() {
+		tune(b, space, bowl(90, 40), options)
 	}
 }

@@ -2,7 +2,10 @@
 // A point is known by its index, from 0 to Len()-1.
 package lattice
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Axis is one parameter.
 type Axis struct {
@@ -11,6 +14,16 @@ type Axis struct {
 	// Numbers holds the values in ascending order, and is nil if they are not all numbers. Then
 	// their order means nothing.
 	Numbers []float64
+}
+
+// Uneven reports whether a level's value is a whole number over 2 that is no power of two.
+func (a Axis) Uneven(level int) bool {
+	if a.Numbers == nil {
+		return false
+	}
+	x := a.Numbers[level]
+	fraction, _ := math.Frexp(x)
+	return x > 2 && x == math.Trunc(x) && fraction != 0.5
 }
 
 // Lattice does not change once made, and is safe for concurrent use.
@@ -43,6 +56,16 @@ func (l *Lattice) Code(levels []int) (code int64) {
 // Find gives the point with these levels, if they are a valid combination.
 func (l *Lattice) Find(levels []int) (point int, ok bool) {
 	return slices.BinarySearch(l.Codes, l.Code(levels))
+}
+
+// Uneven counts the axes on which a point's value is uneven.
+func (l *Lattice) Uneven(point int) (count int) {
+	for i, level := range l.Levels(point) {
+		if l.Axes[i].Uneven(level) {
+			count++
+		}
+	}
+	return count
 }
 
 // reach is how many levels on either side count as neighbours one by one. Beyond it the step

@@ -20,3 +20,16 @@ func (r Result) Worked() bool { return !math.IsInf(r.Cost, 1) }
 func Ranked(results []Result) []Result {
 	return slices.SortedStableFunc(slices.Values(results), func(a, b Result) int { return cmp.Compare(a.Cost, b.Cost) })
 }
+
+// Sample picks up to n results: half are the best, and half are spread evenly over the other ranks.
+func Sample(results []Result, n int) []Result {
+	if len(results) <= n {
+		return results
+	}
+	ranked := Ranked(results)
+	sample, rest := ranked[:n/2:n/2], ranked[n/2:]
+	for i := range n - n/2 {
+		sample = append(sample, rest[i*len(rest)/(n-n/2)])
+	}
+	return sample
+}

@@ -2,7 +2,7 @@
 // in any order and whoever proposed them, and can propose again while others are pending.
 package strategy
 
-import "github.com/gpudyno/gpudyno/tuner/internal/transfer"
+import "github.com/gpudyno/gpudyno/tuner/internal/prior"
 
 // Strategy is one way to search.
 type Strategy struct {
@@ -16,7 +16,7 @@ type Strategy struct {
 	Suggestions int
 }
 
-// warmStarts is how many favourites a strategy needs that does not read the hints itself. More than
+// warmStarts is how many favourites a strategy needs that has no model to use the donors in. More than
 // one, as the fastest elsewhere is often only nearly the fastest here; few, as history can mislead.
 const warmStarts = 5
 
@@ -26,11 +26,11 @@ func Names() []string {
 }
 
 // New returns the strategy with a name from Names.
-func New(name string, ledger *Ledger, hints *transfer.Hints) Strategy {
+func New(name string, ledger *Ledger, expected *prior.Prior) Strategy {
 	s := Strategy{Guided: true, Suggestions: warmStarts}
 	switch name {
 	case "bayesian":
-		s.Propose, s.Suggestions = newBayesian(ledger, hints).propose, 1
+		s.Propose, s.Suggestions = (&bayesian{Ledger: ledger, prior: expected, kernel: expected.Kernel}).propose, 1
 	case "grid":
 		s.Propose, s.Guided, s.InOrder = grid(ledger), false, true
 	case "random":
