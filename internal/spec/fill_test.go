@@ -54,6 +54,14 @@ func TestFixedFills(t *testing.T) {
 	}
 }
 
+func TestHalfRoundsToNearest(t *testing.T) {
+	for value, want := range map[string]uint64{"0": 0, "0.3": 0x34cd, "-2049": 0xe800, "2051": 0x6802, "65519": 0x7bff, "1e-6": 0x11, "2**-14": 0x400, "0.99999": 0x3c00} {
+		if got := declared(t, "half x = "+value).Bits; got != want {
+			t.Errorf("%s: got %#x, want %#x", value, got, want)
+		}
+	}
+}
+
 func TestRandomFillsSpanTheirRange(t *testing.T) {
 	spans := func(name string, least, most, low, high, slack float64) {
 		if least < low || least > low+slack || most > high || most < high-slack {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
 )
 
@@ -63,7 +62,16 @@ func (t Type) floatBits(x float64) uint64 {
 	case t.Encoding == BFloat:
 		return uint64((single + 0x7fff + single>>16&1) >> 16) // to nearest, ties to even
 	}
-	return uint64(float16.New(float32(x)).Uint16())
+	return halfBits(x)
+}
+
+// halfBits rounds to nearest, ties to even, as CUDA and NumPy do. Arrow's float16 truncates.
+func halfBits(x float64) uint64 {
+	const infinity, leastExponent = 0x7c00, -13
+	sign, size := math.Float64bits(x)>>63<<15, min(math.Abs(x), 1<<16)
+	_, exponent := math.Frexp(max(size, math.Ldexp(0.5, leastExponent)))
+	// The leading bit of the 11, and any carry from rounding, add to the exponent's field.
+	return sign | min(uint64(exponent-leastExponent)<<10+uint64(math.RoundToEven(math.Ldexp(size, 11-exponent))), infinity)
 }
 
 func (t Type) bits(v expr.Value) (uint64, error) {

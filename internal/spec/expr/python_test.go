@@ -96,6 +96,7 @@ func TestRandomExpressionsAgreeWithPython(t *testing.T) {
 		t.Skip("python3, which gives the right answers, is not installed")
 	}
 	python := exec.CommandContext(t.Context(), "python3", "-W", "ignore", "-c", oracle)
+	python.Stderr = t.Output()
 	questions, _ := python.StdinPipe()
 	output, _ := python.StdoutPipe()
 	if err := python.Start(); err != nil {
