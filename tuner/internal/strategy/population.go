@@ -7,6 +7,10 @@ import (
 	"github.com/gpudyno/gpudyno/tuner/internal/lattice"
 )
 
+// scatter is how many parameters change in a proposal that would have been a repeat. One is too few
+// to leave a local optimum.
+const scatter = 2
+
 // population is a fixed number of members that propose in turn, each keeping the best of its own
 // proposals. It starts from the best results that there are by the time it is full.
 type population struct {
@@ -41,7 +45,14 @@ func (p *population) next(choose func(member int) []int) int {
 		}
 	}
 	p.seen, p.turn = len(p.results), (p.turn+1)%p.size
-	point := p.nearestOpen(choose(p.turn))
+	levels := choose(p.turn)
+	if point, ok := p.space.Find(levels); ok && !p.IsOpen(point) {
+		// The members have gathered, and would otherwise only ever try what is next to them.
+		for range scatter {
+			p.mutate(levels)
+		}
+	}
+	point := p.nearestOpen(levels)
 	p.owners[point] = p.turn
 	return point
 }
