@@ -40,11 +40,12 @@ for line in sys.stdin:
 
 // grammar has templates for a number (N), a list of numbers (L), a small integer (S) and a condition (C).
 // Most have no parentheses, so that precedence is tested too. The first few of each do not nest.
+// S is never a name, since a comprehension could make that an exponent that Python never finishes with.
 var grammar = map[rune]struct {
 	leaves    int
 	templates []string
 }{
-	'S': {8, []string{"0", "1", "2", "3", "-1", "-2", "5", "i"}},
+	'S': {8, []string{"0", "1", "2", "3", "-1", "-2", "5", "4"}},
 	'N': {14, []string{
 		"0", "1", "7", "32", "1000", "x", "i", "True", "False", "0.5", "2.25", "0.1", "9007199254740993", "9223372036854775807",
 		"N + N", "N - N", "N * N", "N / N", "N // N", "N % N", "(N)", "(N)", "-N", "+N", "(~N)", "(x ** S)", "(-2 ** S)", "(0.5 ** S)", "(S ** 2 ** 2)",
