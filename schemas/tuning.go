@@ -62,7 +62,6 @@ type Measurement struct {
 	Error          string       `json:"error" doc:"Why it failed"`
 	TimeMS         Opt[float64] `json:"time_ms" doc:"The 'statistic' of the samples, or the recorded time; NULL unless the status is 'ok'"`
 	SamplesMS      []float64    `json:"samples_ms" doc:"Every timed launch, in order"`
-	OverheadMS     Opt[float64] `json:"overhead_ms" doc:"What the events add to a launch, which has been taken off each sample"`
 	Method         string       `json:"method" column:"required" doc:"'gated' for CUDA events queued behind a gate kernel, 'host' for the host's clock, 'replay' for a search on a recording, 'imported' for another tool's result"`
 	CacheMode      string       `json:"cache_mode" doc:"'cold' when the L2 cache is flushed before each launch, 'hot' when it keeps what the previous one left"`
 	Statistic      string       `json:"statistic" doc:"'median', 'mean' or 'min'"`
@@ -119,7 +118,7 @@ type PastTrial struct {
 	SourceHash  string `json:"source_hash"`
 	// Replayed times come from a search on a recording. They are never mixed with measured ones.
 	Replayed bool `json:"replayed"`
-	// Status is ok if any trial worked, and else that of the latest.
+	// Status is that of the latest trial that ran to its end, or else of the latest.
 	Status Status `json:"status"`
 	// TimeMS and EnergyJ are medians over the trials that worked, and missing if none has one.
 	TimeMS  Opt[float64] `json:"time_ms"`

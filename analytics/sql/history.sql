@@ -11,7 +11,7 @@
 --   fingerprint   as in trials; NULL if they were replayed or imported
 --   source_hash   likewise
 --   replayed      whether the times came from a recording
---   status        'ok' if any trial worked, else that of the latest
+--   status        that of the latest trial that was checked, 'ok' or 'wrong_result'; else that of the latest
 --   time_ms       median over the trials that worked, or NULL
 --   energy_j      likewise
 --   trials        number of trials
@@ -20,7 +20,7 @@ WITH summed AS (
         CASE WHEN method NOT IN ('replay', 'imported') THEN fingerprint END AS fingerprint,
         CASE WHEN method NOT IN ('replay', 'imported') THEN source_hash END AS source_hash,
         method = 'replay' AS replayed,
-        arg_max(status, (status = 'ok', ts, arrived, number)) AS status,
+        arg_max(status, (status IN ('ok', 'wrong_result'), ts, arrived, number)) AS status,
         median(time_ms) FILTER (status = 'ok') AS time_ms, median(energy_j) FILTER (status = 'ok') AS energy_j, count(*) AS trials
     FROM trials
     WHERE kernel = $kernel

@@ -1,5 +1,6 @@
 -- Which configuration is the best of each kernel, GPU model, size and method? The newest source
--- comes first, and a flushed cache before a hot one. A configuration that was timed again at the
+-- comes first, a flushed cache before a hot one, and then the newest fingerprint.
+-- A configuration that was timed again at the
 -- end of a search goes by those times alone, as the best of many trials is usually a lucky one.
 --
 -- Parameters:
@@ -20,7 +21,7 @@
 --   source_hash    the source that they ran
 --   older_source   whether the kernel has been tuned with another since
 WITH tried AS (
-    SELECT kernel, device_name, problem_size, config, source_hash, cache_mode, status, time_ms, energy_j, source_id, arrived, ts, number,
+    SELECT kernel, device_name, problem_size, config, source_hash, fingerprint, cache_mode, status, time_ms, energy_j, source_id, arrived, ts, number,
         CASE WHEN method IN ('imported', 'replay') THEN method ELSE 'live' END AS method,
         CASE WHEN status <> 'ok' THEN NULL WHEN $objective::VARCHAR = 'energy' THEN energy_j ELSE time_ms END AS figure,
         coalesce(proposed_by = 'final', false) AND figure IS NOT NULL AS final
@@ -31,7 +32,8 @@ WITH tried AS (
     FROM tried
     GROUP BY kernel, source_hash
 ), dated AS (
-    SELECT tried.*, age, bool_or(final) OVER (PARTITION BY source_id, tried.kernel, device_name, problem_size) AS had_finals
+    SELECT tried.*, age, bool_or(final) OVER (PARTITION BY source_id, tried.kernel, device_name, problem_size) AS had_finals,
+        max((arrived, ts)) OVER (PARTITION BY tried.kernel, device_name, problem_size, fingerprint) AS last_used
     FROM tried JOIN versions ON tried.kernel = versions.kernel AND tried.source_hash IS NOT DISTINCT FROM versions.source_hash
 ), wrong AS (
     SELECT kernel, device_name, problem_size, config, age
@@ -42,11 +44,12 @@ WITH tried AS (
 ), counted AS (
     FROM dated
     WHERE figure IS NOT NULL
-    QUALIFY final = bool_or(final) OVER (PARTITION BY kernel, device_name, problem_size, method, age, cache_mode, config)
+    QUALIFY final = bool_or(final) OVER (PARTITION BY kernel, device_name, problem_size, method, age, cache_mode, last_used, config)
 ), summed AS (
-    SELECT kernel, device_name, problem_size, method, config, source_hash, age, cache_mode, final AS retimed,
+    SELECT kernel, device_name, problem_size, method, config, source_hash, age, cache_mode, last_used, final AS retimed,
         median(figure) AS figure, median(time_ms) AS time_ms, median(energy_j) AS energy_j, count(*) AS trials,
-        bool_and(had_finals AND NOT final) AS beaten
+        -- A search that measured energy may have chosen its finalists by either figure.
+        bool_and(had_finals AND NOT final AND counted.energy_j IS NULL) AS beaten
     FROM counted
     GROUP BY ALL
 )
@@ -61,5 +64,5 @@ WHERE NOT EXISTS (
 )
 -- A time that was not confirmed must lead by 5%, which is more than the noise of a sound measurement.
 QUALIFY rank() OVER (PARTITION BY kernel, device_name, problem_size, method
-    ORDER BY age, cache_mode IS NOT DISTINCT FROM 'hot', beaten, figure * CASE WHEN retimed THEN 1 ELSE 1.05 END, config::VARCHAR, cache_mode) = 1
+    ORDER BY age, cache_mode IS NOT DISTINCT FROM 'hot', last_used DESC, beaten, figure * CASE WHEN retimed THEN 1 ELSE 1.05 END, config::VARCHAR, cache_mode) = 1
 ORDER BY kernel, device_name, problem_size, method

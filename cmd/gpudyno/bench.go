@@ -29,7 +29,7 @@ type benchmarked struct {
 
 func (a *app) benchCommand() *cobra.Command {
 	h := newHarness(time.Second, 0.002)
-	var changes map[string]string
+	changes := assignments{}
 	var run string
 	var check bool
 	var arch int32
@@ -67,7 +67,7 @@ func (a *app) benchCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.AddFlagSet(h.flags)
-	flags.StringToStringVar(&changes, "set", nil, "other parameter `values` than the default, such as tile_x=8,tile_y=8")
+	flags.Var(changes, "set", "other parameter `values` than the default, such as tile_x=8,tile_y=8")
 	flags.StringVar(&run, "run", "", "`name` of the run to add the result to (default: a new run)")
 	flags.BoolVar(&h.Counters, "counters", false, "add cache hit rates, bank conflicts and coalescing, through Nsight Compute")
 	flags.BoolVar(&check, "check", false, "only read the spec and compile it; needs NVRTC, and no GPU")

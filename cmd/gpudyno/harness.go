@@ -26,7 +26,8 @@ type harness struct {
 func newHarness(duration time.Duration, noise float64) *harness {
 	h := &harness{flags: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	f := h.flags
-	f.StringToInt64Var(&h.Sizes, "size", nil, "other `sizes` than the spec's, such as M=1024,N=512")
+	h.Sizes = map[string]int64{}
+	f.Var(sizes(h.Sizes), "size", "other `sizes` than the spec's, such as M=1024,N=512")
 	f.Int32SliceVar(&h.Devices, "devices", []int32{0}, "CUDA's `numbers` of the GPUs to run on at once; one given twice gets two streams")
 	f.DurationVar(&h.Duration, "duration", duration, "longest to sample a configuration for")
 	f.Float64Var(&h.Noise, "noise", noise, "stop sampling once the median is known within this `fraction`; 0 takes the whole duration")

@@ -84,6 +84,23 @@ func (c *compile) wait(ctx context.Context) (worker.Program, error) {
 	return program, c.invalid
 }
 
+// load also catches a constant that no configuration would find.
+func load(name string, sizes map[string]int64) (*spec.Spec, error) {
+	s, err := spec.Load(name, sizes)
+	if err != nil {
+		return nil, err
+	}
+	for _, constant := range s.Constants {
+		if !s.Mentions(constant.Name) {
+			return nil, fmt.Errorf("%s: constants lists %s, which is neither in the source nor in its headers", name, constant.Name)
+		}
+	}
+	return s, nil
+}
+
+// mostThreads is the limit on a block of every CUDA GPU.
+const mostThreads = 1024
+
 // Checked is a configuration that compiles.
 type Checked struct {
 	Kernel     string             `json:"kernel"`
@@ -100,7 +117,7 @@ const newestCUDA = 13
 // Check compiles a spec's default configuration, with some values replaced, and its reference
 // kernel. It needs no GPU. Arch is a compute capability without its dot, such as 90.
 func Check(name string, sizes map[string]int64, changes map[string]string, arch int32) (c Checked, err error) {
-	s, err := spec.Load(name, sizes)
+	s, err := load(name, sizes)
 	if err != nil {
 		return c, err
 	}
@@ -111,6 +128,9 @@ func Check(name string, sizes map[string]int64, changes map[string]string, arch 
 	launch, err := s.Launch(config)
 	if err != nil {
 		return c, err
+	}
+	if block := launch.Block; float64(block[0])*float64(block[1])*float64(block[2]) > mostThreads {
+		return c, fmt.Errorf("%s: a block of %v is over CUDA's limit of %d threads", name, block, mostThreads)
 	}
 	compiler, err := cuda.OpenCompiler(newestCUDA)
 	if err != nil {

@@ -66,17 +66,17 @@ func expect(t *testing.T, kernel *Kernel, changes map[string]string, status sche
 }
 
 func TestGPUCarriesOnAfterEachKindOfFailure(t *testing.T) {
-	kernel := openOnGPU(t, specFile(t, faults), Options{Timeout: time.Second})
+	kernel := openOnGPU(t, specFile(t, faults), Options{Timeout: 3 * time.Second})
 	for i, c := range []struct {
 		status schemas.Status
 		says   string
 	}{
 		{schemas.StatusRuntimeFailed, "CUDA error"},
 		{schemas.StatusRuntimeFailed, "illegal memory access"},
-		{schemas.StatusTimeout, "more than 1s"},
+		{schemas.StatusTimeout, "more than 3s"},
 		{schemas.StatusCompileFailed, `spec.yaml(11): error: identifier "no_such_function"`},
 		{schemas.StatusLaunchFailed, "block [2048 1 1]"},
-		{schemas.StatusInvalid, "spec.yaml:26"},
+		{schemas.StatusInvalid, "spec.yaml:30"},
 		{schemas.StatusWrongResult, "11 of 32 elements are wrong; the worst is out[3][7] = 93, and should be 62"},
 		{schemas.StatusWrongResult, "out[0][0] = NaN"},
 		{schemas.StatusWrongResult, "it writes to in"},
@@ -86,6 +86,8 @@ func TestGPUCarriesOnAfterEachKindOfFailure(t *testing.T) {
 			t.Fatalf("after fault %d: %+v", i+1, got)
 		}
 	}
+	expect(t, kernel, map[string]string{"fault": "11"}, schemas.StatusWrongResult, "beyond the end of out")
+	expect(t, kernel, map[string]string{"fault": "12"}, schemas.StatusWrongResult, "after its first launch")
 	if slow := expect(t, kernel, map[string]string{"fault": "10"}, schemas.StatusOK, ""); slow.StoppedBy != "threshold" || len(slow.SamplesMS) != 2 {
 		t.Errorf("a slow configuration got %d samples, and was stopped by %s", len(slow.SamplesMS), slow.StoppedBy)
 	}
@@ -151,6 +153,22 @@ func TestGPURestoresAndComparesEveryType(t *testing.T) {
 		}
 		expect(t, kernel, map[string]string{"error": "2"}, schemas.StatusWrongResult, "x[3] = 8, and should be 6 ")
 		kernel.Close()
+	}
+}
+
+func TestGPUIsNotFooledByMasksOrNaNs(t *testing.T) {
+	const masked = `kernel: k
+source: |
+  __global__ void k(float* y) { y[threadIdx.x] = threadIdx.x % 2 ? -1e9f : v * VALUE; }
+args: ["float y[33]"]
+params: {v: [1, 0]}
+block: 33
+grid: 1
+`
+	expect(t, openOnGPU(t, specFile(t, strings.Replace(masked, "VALUE", "3", 1)), Options{}), map[string]string{"v": "0"}, schemas.StatusWrongResult, "17 of 33")
+	kernel := openOnGPU(t, specFile(t, strings.NewReplacer("VALUE", "logf(-1)", "% 2", "> 99").Replace(masked)), Options{})
+	if _, err := kernel.Evaluate(t.Context(), schemas.Config{"v": "1"}); err == nil || !strings.Contains(err.Error(), "are NaN") {
+		t.Errorf("got %v", err)
 	}
 }
 

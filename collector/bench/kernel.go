@@ -52,7 +52,8 @@ type Options struct {
 
 const (
 	defaultTimeout = 10 * time.Second
-	mostMembers    = 64
+	// mostStreams on one GPU keeps them within its hardware queues.
+	mostStreams = 8
 )
 
 // Target says what is being timed.
@@ -83,12 +84,18 @@ type Kernel struct {
 
 // Open reads a spec file or a preset, and prepares the GPU. The caller closes the Kernel.
 func Open(ctx context.Context, name string, options Options) (*Kernel, error) {
-	s, err := spec.Load(name, options.Sizes)
+	s, err := load(name, options.Sizes)
 	if err := cmp.Or(err, options.Check()); err != nil {
 		return nil, err
 	}
-	if options.Timeout < 0 || len(options.Devices) > mostMembers {
-		return nil, fmt.Errorf("the time-out cannot be negative, nor the devices more than %d", mostMembers)
+	streams := map[int32]int{}
+	for _, device := range options.Devices {
+		if streams[device]++; streams[device] > mostStreams {
+			return nil, fmt.Errorf("GPU %d is listed more than the limit of %d times", device, mostStreams)
+		}
+	}
+	if options.Timeout < 0 {
+		return nil, errors.New("the time-out cannot be negative")
 	}
 	if len(options.Devices) == 0 {
 		options.Devices = []int32{0}
@@ -131,6 +138,9 @@ func (k *Kernel) setUp(ctx context.Context) error {
 func (k *Kernel) fingerprint() string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, k.spec.Hash(), k.builder.Version, gated, k.cacheMode(), k.options.statistic(), k.options.Timeout)
+	if s := k.spec; s.Reference == nil && len(s.Expected) == 0 && !s.Unchecked {
+		fmt.Fprintln(hash, s.Default) // it decides what is right
+	}
 	places := map[string]int{} // tells two GPUs from two streams of one
 	for _, m := range k.worker.Members {
 		d := m.Device

@@ -22,6 +22,8 @@ const (
 	// Finalists are timed in turns, so that a drift of the clocks falls on all alike.
 	finalTurns = 3
 	finalTime  = 100 * time.Millisecond
+	// slowFinalMS is where two samples a turn must do, as the usual dozen launches would take seconds.
+	slowFinalMS = 20
 )
 
 // Result is a benchmark with the timeline of its timed launches.
@@ -57,7 +59,11 @@ func (k *Kernel) Evaluate(ctx context.Context, config schemas.Config) (schemas.M
 // Confirm times configurations again, for longer and in turns.
 func (k *Kernel) Confirm(ctx context.Context, configs []schemas.Config) ([]schemas.Measurement, error) {
 	plan := k.options.plan()
-	plan.Budget, plan.Noise, plan.ThresholdMS = max(plan.Budget, finalTime), plan.Noise/2, 0
+	plan.Budget, plan.Noise, plan.ThresholdMS = max(plan.Budget, finalTime), plan.Noise/2, slowFinalMS
+	if k.options.Energy {
+		plan.ThresholdMS = 0
+	}
+	k.options.Logger.Info(fmt.Sprintf("timing the best %d again", len(configs)))
 	for _, config := range configs {
 		k.Prepare(config)
 	}
@@ -148,7 +154,7 @@ func (k *Kernel) run(ctx context.Context, config schemas.Config, job worker.Job)
 	if learning && !outcome.Checked && !k.spec.Unchecked {
 		k.options.Logger.Warn("no output is checked, as the kernel changes no buffer; fill its inputs with `= random`")
 	}
-	if k.options.Energy && !outcome.EnergyJ.Valid && outcome.StoppedBy != "threshold" {
+	if k.options.Energy && !outcome.PowerW.Valid && outcome.StoppedBy != "threshold" {
 		return outcome, errors.New("NVML has no energy counter for this GPU")
 	}
 	return outcome, nil
@@ -156,7 +162,7 @@ func (k *Kernel) run(ctx context.Context, config schemas.Config, job worker.Job)
 
 func (k *Kernel) record(a *attempt) {
 	o := a.outcome
-	a.Status, a.Error, a.StoppedBy, a.OverheadMS, a.EnergyJ = o.Status, o.Error, o.StoppedBy, o.OverheadMS, o.EnergyJ
+	a.Status, a.Error, a.StoppedBy = o.Status, o.Error, o.StoppedBy
 	a.Registers, a.SharedBytes, a.LocalBytes, a.OccupancyPct = o.Registers, o.SharedBytes, o.LocalBytes, o.OccupancyPct
 	if a.SMClockMHz, a.EventReasons = o.Clocks.LowestMHz, o.Clocks.EventReasons; o.Checked {
 		a.CheckedAgainst = k.reference
@@ -174,6 +180,7 @@ func (k *Kernel) record(a *attempt) {
 		}
 	}
 	k.options.summarize(&a.Benchmark, members, o.WallMS)
+	a.EnergyJ = schemas.Opt[float64]{V: o.PowerW.V * a.TimeMS.V / 1000, Valid: o.PowerW.Valid}
 }
 
 // Bits of NVML's event reasons.

@@ -85,6 +85,8 @@ func TestCheckCompilesEveryPresetAndExplainsFailures(t *testing.T) {
 		{"__global__ void k() {}", "options: [--nonsense]", "nonsense"},
 		{"__global__ void k() {}", "options: [-std=c++20, -arch=sm_80]\ncache: write_through\nmax_registers: 32", ""},
 		{"__global__ void k() {}", "cache: read_only", ""},
+		{"#define T 4\n  __global__ void k() {}", "params: {T: [8]}", "spec.yaml(5): the source defines the parameter T itself"},
+		{"__global__ void k() {}", "constants: ['float w[1]']", "constants lists w"},
 	} {
 		_, err := Check(specFile(t, "kernel: k\nblock: 1\ngrid: 1\nsource: |\n  "+c[0]+"\n"+c[1]), nil, nil, 90)
 		if (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {

@@ -12,7 +12,11 @@ import (
 	"strings"
 )
 
-var includePattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)[">]`)
+// includePattern also takes a macro that names a header.
+var includePattern = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*(?:include|define[ \t]+\w+)[ \t]*(["<])([^">\n]+)[">]`)
+
+// headerName finds headers in options and parameters, which reach the compiler by --pre-include or #include MACRO.
+var headerName = regexp.MustCompile(`[\w./-]+\.(?:h|hh|hpp|hxx|cuh|inl|inc|cu)\b`)
 
 // SourceHash is the SHA-256, in hex, of the source and of the headers that it includes from
 // IncludeDirs, directly or not, and whatever #if they are under. Where the files lie does not count.
@@ -38,7 +42,22 @@ func (s *Spec) texts() (texts []string) {
 		}
 	}
 	add(s.Source, "")
+	settings := fmt.Sprint(s.Parameters)
+	for _, option := range s.options {
+		settings += " " + option.Text
+	}
+	for _, name := range headerName.FindAllString(settings, -1) {
+		if path, header, ok := findHeader(name, s.IncludeDirs); ok && !seen[path] {
+			seen[path] = true
+			add(header, filepath.Dir(path))
+		}
+	}
 	return texts
+}
+
+// Mentions reports whether a name is in the source or its headers.
+func (s *Spec) Mentions(name string) bool {
+	return slices.ContainsFunc(s.texts(), regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).MatchString)
 }
 
 func findHeader(name string, dirs []string) (path, text string, ok bool) {

@@ -42,3 +42,17 @@ func explain(log string, p Program, status string) error {
 	}
 	return fmt.Errorf("%.*s", maxLogBytes, log)
 }
+
+var redefinition = regexp.MustCompile(`(?m)^(.*): warning .*redefinition of macro "(\w+)"`)
+
+// overridden fails a source that defines a parameter itself, and so would ignore its value.
+// Parameters are the macros before the first #line.
+func overridden(log string, p Program) error {
+	parameters, _, _ := strings.Cut(p.Source, "#line ")
+	for _, match := range redefinition.FindAllStringSubmatch(log, -1) {
+		if strings.Contains(parameters, "#define "+match[2]+" ") {
+			return fmt.Errorf("%s: the source defines the parameter %s itself; put that between #ifndef %[2]s and #endif", match[1], match[2])
+		}
+	}
+	return nil
+}

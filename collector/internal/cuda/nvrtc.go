@@ -101,6 +101,14 @@ type Program struct {
 	Arch int32
 }
 
+// name is where NVRTC looks first for a header in quotes. A bare name would mean the working folder.
+func (p Program) name() string {
+	if len(p.IncludeDirs) == 0 {
+		return "kernel.cu"
+	}
+	return filepath.Join(p.IncludeDirs[0], "kernel.cu")
+}
+
 // Binary is a compiled kernel.
 type Binary struct {
 	Cubin  []byte
@@ -112,7 +120,7 @@ type Binary struct {
 // Compile builds machine code. Its error is the compiler's own log.
 func (c *Compiler) Compile(p Program) (Binary, error) {
 	var program uintptr
-	if status := c.createProgram(&program, p.Source, "kernel.cu", 0, 0, 0); status != 0 {
+	if status := c.createProgram(&program, p.Source, p.name(), 0, 0, 0); status != 0 {
 		return Binary{}, errors.New(c.errorString(status))
 	}
 	defer c.destroyProgram(&program)
@@ -128,6 +136,9 @@ func (c *Compiler) Compile(p Program) (Binary, error) {
 	log := strings.TrimSpace(string(bytes.TrimRight(fetch(program, c.logSize, c.log), "\x00")))
 	if status != 0 {
 		return Binary{}, explain(log, p, c.errorString(status))
+	}
+	if err := overridden(log, p); err != nil {
+		return Binary{}, err
 	}
 	binary := Binary{Cubin: fetch(program, c.codeSize, c.code), Symbol: unix.BytePtrToString(symbol)}
 	if len(binary.Cubin) == 0 {

@@ -14,8 +14,9 @@ const (
 	leastSamples = 6
 	// MostSamples keeps a result within one message.
 	MostSamples = 20_000
-	// MostAtOnce bounds a round, which is queued whole before it is waited for.
-	MostAtOnce = 64
+	// MostAtOnce bounds a round, which is queued whole before it is waited for. In rounds of 64, an H100
+	// starts the later launches up to 1 µs late, by an amount that differs between processes.
+	MostAtOnce = 4
 	// roundTime keeps the checks between rounds frequent.
 	roundTime = 10 * time.Millisecond
 	// hopelessAfter is how many runs must be over the threshold. The first may pay for loading.

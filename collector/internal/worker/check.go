@@ -21,7 +21,8 @@ type buffer struct {
 	position int
 	pointer  uint64
 	// sum is the checksum of its first content.
-	sum uint64
+	sum       uint64
+	guardSums [2]uint64
 	// pristine is a copy of that content, once a kernel has been seen to change it.
 	pristine uint64
 	// poisoned is set for an output that is written and not read.
@@ -78,8 +79,8 @@ func (m *member) reset(withPoison bool) (err error) {
 }
 
 // learn runs the loaded kernel to find the outputs and their right values.
-func (m *member) learn(probe bool) error {
-	if err := m.runOnce(); err != nil {
+func (m *member) learn(probe bool, o *Outcome) error {
+	if err := m.runGuarded(o); err != nil {
 		return err
 	}
 	if _, err := m.newlyChanged(); err != nil || m.setup.Unchecked {
@@ -93,9 +94,9 @@ func (m *member) learn(probe bool) error {
 		return !expected && !slices.Contains(m.setup.Outputs, b.position)
 	})
 	for _, b := range outputs {
-		golden, err := m.Allocate(sizeOf(b.Argument))
+		golden, err := m.allocate(b.Argument, 0)
 		if err != nil {
-			return fatal{fmt.Errorf("keep the right values of %s: %w; try a smaller --size, or `outputs: none`", b.Name, err)}
+			return err
 		}
 		if err := cmp.Or(m.Copy(m.stream, golden, b.pointer, sizeOf(b.Argument)), m.setGolden(b, golden)); err != nil {
 			return err
@@ -135,14 +136,24 @@ func (m *member) probe(b *buffer, wanted bool) error {
 	return err
 }
 
-// setGolden scales the absolute tolerance to the values, as a sum near zero has the error of its terms.
+// setGolden scales the absolute tolerance to the values, as a sum near zero has the error of its
+// terms. The largest values do not count, since they may be a mask such as -1e9.
 func (m *member) setGolden(b *buffer, golden uint64) (err error) {
 	if b.golden, b.relative = golden, relativeTolerance(b.Type); m.setup.Relative.Valid {
 		b.relative = m.setup.Relative.V
 	}
-	magnitude, err := m.ask(m.tools.magnitude, golden, uint64(b.Count), uint64(b.Type.Bytes), uint64(b.Type.Encoding))
-	if b.absolute = b.relative * math.Float64frombits(magnitude[0]) / float64(b.Count); m.setup.Absolute.Valid {
+	under := func(limit float64) (mean, largest float64, nans int64) {
+		found, failed := m.ask(m.tools.magnitude, golden, uint64(b.Count), uint64(b.Type.Bytes), uint64(b.Type.Encoding), math.Float64bits(limit))
+		err = cmp.Or(err, failed)
+		return math.Float64frombits(found[0]) / float64(max(1, found[2])), math.Float64frombits(found[1]), int64(found[3])
+	}
+	mean, largest, nans := under(math.Inf(1))
+	rest, _, _ := under(0.99 * largest)
+	if b.absolute = b.relative * cmp.Or(rest, mean); m.setup.Absolute.Valid {
 		b.absolute = m.setup.Absolute.V
+	}
+	if 10*nans > 9*b.Count {
+		return fatal{fmt.Errorf("%d of the %d right values of %s are NaN, which would match anything; give the inputs a range, as in `= random(1, 2)`", nans, b.Count, b.Name)}
 	}
 	if err == nil {
 		b.goldenSum, err = m.checksum(golden, sizeOf(b.Argument))
@@ -152,7 +163,7 @@ func (m *member) setGolden(b *buffer, golden uint64) (err error) {
 
 // check runs the loaded kernel once, and compares its outputs.
 func (m *member) check(o *Outcome) error {
-	if err := cmp.Or(m.reset(true), m.runOnce()); err != nil {
+	if err := cmp.Or(m.reset(true), m.runGuarded(o)); err != nil {
 		return err
 	}
 	changed, err := m.newlyChanged()
@@ -170,19 +181,8 @@ func (m *member) check(o *Outcome) error {
 		return err
 	}
 	o.Spoiled = m.spoiled()
+	o.Doubtful = o.Spoiled
 	return failure{errors.New(mismatch), schemas.StatusWrongResult}
-}
-
-// spoiled reports whether a kernel that wrote out of bounds has hit the copies that checks rely on.
-func (m *member) spoiled() bool {
-	differs := func(b *buffer, pointer, want uint64) bool {
-		if pointer == 0 {
-			return false
-		}
-		sum, err := m.checksum(pointer, sizeOf(b.Argument))
-		return err != nil || sum != want
-	}
-	return slices.ContainsFunc(m.buffers, func(b *buffer) bool { return differs(b, b.golden, b.goldenSum) || differs(b, b.pristine, b.sum) })
 }
 
 // mismatch describes the worst element of the first output that is wrong.

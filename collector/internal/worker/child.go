@@ -68,8 +68,8 @@ func (t *team) handle(r request) (answer reply, err error) {
 	case r.Setup != nil:
 		err = t.each(func(m *member) error { return m.setUp(r.Setup) })
 	case r.Learn != nil:
-		answer.Outcome, err = t.with(r.Learn.Program, func(*Outcome) error {
-			return t.each(func(m *member) error { return m.learn(r.Learn.Poison) })
+		answer.Outcome, err = t.with(r.Learn.Program, func(o *Outcome) error {
+			return t.each(func(m *member) error { return m.learn(r.Learn.Poison, o) })
 		})
 	case r.Time != nil:
 		answer.Outcome, err = t.with(r.Time.Program, func(o *Outcome) error { return t.time(r.Time, o) })

@@ -27,6 +27,7 @@ const (
 	// flushedCaches is how many times the L2's size a flush reads, as its eviction is not strictly by age.
 	flushedCaches = 2
 	toolThreads   = 256
+	resultBytes   = 32
 )
 
 // member is a stream on a GPU, with a kernel's arguments of its own.
@@ -41,8 +42,8 @@ type member struct {
 	ready  cuda.Event
 	// events holds a start and an end for each launch of a round.
 	events [2 * sampling.MostAtOnce]cuda.Event
-	tools  struct{ gate, empty, flush, checksum, magnitude, compare, show, multiply *cuda.Kernel }
-	// result is two words that tools answer in, and zeros what a flush reads.
+	tools  struct{ gate, flush, checksum, magnitude, compare, show, multiply *cuda.Kernel }
+	// result is where tools answer, and zeros what a flush reads.
 	result, zeros uint64
 
 	words     []uint64
@@ -51,8 +52,6 @@ type member struct {
 
 	module *cuda.Module
 	kernel *cuda.Kernel
-	// overheadNS is what events add to a launch's time.
-	overheadNS int64
 }
 
 // failure is a configuration's fault, and not the spec's or the GPU's.
@@ -76,10 +75,7 @@ func (m *member) setUp(setup *Setup) (err error) {
 			continue
 		}
 		b := &buffer{Argument: argument, position: i}
-		if b.pointer, err = m.upload(argument, i); err != nil {
-			return err
-		}
-		if b.sum, err = m.checksum(b.pointer, sizeOf(argument)); err != nil {
+		if err := m.place(b); err != nil {
 			return err
 		}
 		m.words[i], m.buffers = b.pointer, append(m.buffers, b)
@@ -95,7 +91,7 @@ func (m *member) loadTools() (err error) {
 	var failed [4]error
 	m.stream, failed[0] = m.NewStream()
 	m.ready, failed[1] = m.NewEvent()
-	m.result, failed[2] = m.Allocate(16)
+	m.result, failed[2] = m.Allocate(resultBytes)
 	m.zeros, failed[3] = m.Allocate(m.flushBytes())
 	module, err := m.Load(m.setup.Tools[m.hardware.Arch()].Cubin)
 	err = cmp.Or(cmp.Or(failed[:]...), err, m.Set(m.stream, m.zeros, 0, m.flushBytes()))
@@ -109,7 +105,7 @@ func (m *member) loadTools() (err error) {
 		return kernel
 	}
 	t, full := &m.tools, m.Device.SMs.V*(m.Device.ThreadsPerSM.V/toolThreads)
-	t.gate, t.empty, t.show = tool("gate", 1, 1), tool("empty", 1, 1), tool("show", 1, 1)
+	t.gate, t.show = tool("gate", 1, 1), tool("show", 1, 1)
 	t.flush, t.checksum, t.multiply = tool("flush", full, toolThreads), tool("checksum", full, toolThreads), tool("multiply", full, toolThreads)
 	t.magnitude, t.compare = tool("magnitude", full, toolThreads), tool("compare", full, toolThreads)
 	return err
@@ -117,35 +113,48 @@ func (m *member) loadTools() (err error) {
 
 func (m *member) flushBytes() int64 { return max(flushedCaches*m.Device.L2Bytes.V, 1<<20) }
 
-// upload allocates a buffer and fills it. The same seed gives the same content.
-func (m *member) upload(argument spec.Argument, seed int) (uint64, error) {
-	size := sizeOf(argument)
-	pointer, err := m.Allocate(size)
+func (m *member) allocate(argument spec.Argument, extra int64) (uint64, error) {
+	pointer, err := m.Allocate(sizeOf(argument) + extra)
 	if err != nil {
-		return 0, fatal{fmt.Errorf("argument %s: %w; try a smaller --size", argument.Name, err)}
+		return 0, fatal{fmt.Errorf("argument %s: %w; try a smaller --size, or `outputs: none`", argument.Name, err)}
 	}
+	return pointer, nil
+}
+
+// upload allocates a buffer and fills it.
+func (m *member) upload(argument spec.Argument, seed int) (uint64, error) {
+	pointer, err := m.allocate(argument, 0)
+	if err != nil {
+		return 0, err
+	}
+	return pointer, m.fill(pointer, argument, seed)
+}
+
+// fill gives the same content for the same seed.
+func (m *member) fill(pointer uint64, argument spec.Argument, seed int) error {
+	size := sizeOf(argument)
 	content, err := argument.Open(uint64(seed))
 	if err != nil {
-		return 0, fatal{err}
+		return fatal{err}
 	}
 	defer content.Close()
 	chunk := make([]byte, min(size, uploadBytes))
 	for at := int64(0); at < size; at += uploadBytes {
 		chunk = chunk[:min(size-at, uploadBytes)]
 		if _, err := io.ReadFull(content, chunk); err != nil {
-			return 0, fatal{fmt.Errorf("argument %s: %w", argument.Name, err)}
+			return fatal{fmt.Errorf("argument %s: %w", argument.Name, err)}
 		}
 		if err := m.Upload(pointer+uint64(at), chunk); err != nil {
-			return 0, err
+			return err
 		}
 		m.alive()
 	}
-	return pointer, nil
+	return nil
 }
 
 // ask runs a tool whose last argument is where it answers.
-func (m *member) ask(tool *cuda.Kernel, arguments ...uint64) (answer [2]uint64, err error) {
-	err = cmp.Or(m.Set(m.stream, m.result, 0, 16), tool.Launch(m.stream, append(arguments, m.result)...), m.Download(arrow.GetBytes(answer[:]), m.result))
+func (m *member) ask(tool *cuda.Kernel, arguments ...uint64) (answer [resultBytes / 8]uint64, err error) {
+	err = cmp.Or(m.Set(m.stream, m.result, 0, resultBytes), tool.Launch(m.stream, append(arguments, m.result)...), m.Download(arrow.GetBytes(answer[:]), m.result))
 	return answer, err
 }
 
@@ -159,8 +168,11 @@ func (m *member) load(program Program) (err error) {
 	}
 	for i, constant := range m.setup.Constants {
 		pointer, room, found := m.module.Variable(constant.Name)
-		if !found || room < sizeOf(constant) {
-			return fatal{fmt.Errorf("the source has no __constant__ %s of at least %d bytes", constant.Name, sizeOf(constant))}
+		if !found { // it may be under an #if; a name that the source never has is caught before
+			continue
+		}
+		if room < sizeOf(constant) {
+			return failure{fmt.Errorf("__constant__ %s holds %d bytes, and the spec gives it %d", constant.Name, room, sizeOf(constant)), schemas.StatusInvalid}
 		}
 		if err := m.Copy(m.stream, pointer, m.constants[i], sizeOf(constant)); err != nil {
 			return err

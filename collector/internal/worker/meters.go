@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
-	"github.com/gpudyno/gpudyno/collector/internal/sampling"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -55,6 +54,7 @@ const (
 	settleTime = 200 * time.Millisecond
 	// longestTick is how long the energy counter may stand still before it counts as dead.
 	longestTick = 2 * time.Second
+	powerBatch  = 512
 )
 
 // watts times the energy counter from one of its steps to another, at least so long later.
@@ -75,8 +75,8 @@ func watts(sensors *cuda.Sensors, least time.Duration) float64 {
 	return (last - first) / to.Sub(from).Seconds()
 }
 
-// energy launches back to back, with no flush or reset between, while each GPU's power is measured.
-func (t *team) energy(least time.Duration) (joules schemas.Opt[float64], err error) {
+// power launches back to back, with no flush between, and sums what the GPUs draw meanwhile.
+func (t *team) power(least time.Duration) (total schemas.Opt[float64], err error) {
 	gpus := map[string]*cuda.Sensors{}
 	for _, m := range t.members {
 		gpus[m.Device.UUID] = m.sensors
@@ -88,22 +88,21 @@ func (t *team) energy(least time.Duration) (joules schemas.Opt[float64], err err
 	began, launches := time.Now(), 0
 	for n := 1; err == nil && len(powers) < len(gpus); launches += n {
 		if launches > 0 {
-			n = int(min(8*sampling.MostAtOnce, max(1, 20*time.Millisecond*time.Duration(launches)/time.Since(began))))
+			n = int(min(powerBatch, max(1, 20*time.Millisecond*time.Duration(launches)/time.Since(began))))
 		}
 		for range n {
-			err = cmp.Or(err, t.each((*member).launch))
+			err = cmp.Or(err, t.each(func(m *member) error { return cmp.Or(m.reset(false), m.launch()) }))
 		}
 		err = cmp.Or(err, t.each(func(m *member) error { return m.Drain(m.stream) }))
 		t.alive()
 	}
-	each := time.Since(began).Seconds() / float64(launches)
 	for range gpus {
-		joules.V += <-powers * each
+		total.V += <-powers
 	}
-	if !(joules.V > 0) {
+	if !(total.V > 0) {
 		return schemas.Opt[float64]{}, err
 	}
-	return schemas.Some(joules.V), err
+	return schemas.Some(total.V), err
 }
 
 const (

@@ -16,6 +16,9 @@ import (
 // setupTimeout allows for a driver that has to wake its GPUs first.
 const setupTimeout = 2 * time.Minute
 
+// ownQueues gives each stream a hardware queue of its own. In a shared one, a member would wait at another's gate.
+const ownQueues = "CUDA_DEVICE_MAX_CONNECTIONS=32"
+
 // Worker is the parent's handle on a child, which it replaces as needed. It is for one goroutine.
 type Worker struct {
 	Members []Hardware
@@ -99,7 +102,7 @@ func (w *Worker) spawn() error {
 	}
 	defer childWrites.Close()
 	child := exec.Command(program)
-	child.Env, child.ExtraFiles = append(os.Environ(), marker+"="+viaPipes), []*os.File{childReads, childWrites}
+	child.Env, child.ExtraFiles = append(os.Environ(), marker+"="+viaPipes, ownQueues), []*os.File{childReads, childWrites}
 	child.Stdout, child.Stderr = os.Stderr, os.Stderr
 	if err := child.Start(); err != nil {
 		return errors.Join(err, requests.Close(), replies.Close())
@@ -147,7 +150,11 @@ func (w *Worker) Learn(ctx context.Context, program Program) (outcome Outcome, e
 
 // Run checks and times a job. A kernel that faults, takes too long or is wrong is an Outcome with that status.
 func (w *Worker) Run(ctx context.Context, job Job) (Outcome, error) {
-	return w.run(ctx, request{Time: &job})
+	outcome, err := w.run(ctx, request{Time: &job})
+	if outcome.Doubtful {
+		return w.run(ctx, request{Time: &job})
+	}
+	return outcome, err
 }
 
 func (w *Worker) run(ctx context.Context, r request) (Outcome, error) {
@@ -164,7 +171,7 @@ func (w *Worker) run(ctx context.Context, r request) (Outcome, error) {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return Outcome{Status: schemas.StatusTimeout, Error: fmt.Sprintf("a launch took more than %s", w.Timeout)}, nil
 	case err != nil:
-		return Outcome{Status: schemas.StatusRuntimeFailed, Error: err.Error()}, nil
+		return Outcome{Status: schemas.StatusRuntimeFailed, Error: err.Error(), Doubtful: true}, nil
 	case answer.Fatal != "":
 		return Outcome{}, errors.New(answer.Fatal)
 	}

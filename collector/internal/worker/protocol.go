@@ -101,14 +101,15 @@ type Outcome struct {
 	Checked bool
 	// Spoiled says that the process must be replaced, as memory that should be constant has changed.
 	Spoiled bool
+	// Doubtful says that the failure may be an earlier configuration's fault, or the host's.
+	Doubtful bool
 
 	// Launches is by member, and then by sample. WallMS is by sample, for several members.
-	Launches   [][]Launch
-	WallMS     []float64
-	OverheadMS schemas.Opt[float64]
-	StoppedBy  string
-	Clocks     Clocks
-	EnergyJ    schemas.Opt[float64]
+	Launches  [][]Launch
+	WallMS    []float64
+	StoppedBy string
+	Clocks    Clocks
+	PowerW    schemas.Opt[float64]
 
 	// The kernel's resources are missing if it did not load. SharedBytes is static and dynamic.
 	Registers, SharedBytes, LocalBytes schemas.Opt[int32]

@@ -2,32 +2,25 @@ package worker
 
 import (
 	"cmp"
+	"fmt"
 	"math"
-	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
-	"github.com/gpudyno/gpudyno/collector/internal/sampling"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-const (
-	// longestGate is far longer than queueing a round takes.
-	longestGate     = 200 * time.Millisecond
-	calibrationRuns = 512
-	// emptyKernelNS is what a profiler gives an empty kernel. That much is no overhead.
-	emptyKernelNS = 1000
-)
+// longestGate is far longer than queueing a round takes.
+const longestGate = 200 * time.Millisecond
 
 // team is the members that run a kernel at the same time.
 type team struct {
 	members []*member
 	// flag opens every member's gate, by reaching the round's number.
-	flag       *uint32
-	calibrated bool
-	alive      func()
+	flag  *uint32
+	alive func()
 }
 
 func (t *team) open(devices []int32) (all []Hardware, err error) {
@@ -84,13 +77,10 @@ func (t *team) time(job *Job, o *Outcome) error {
 	if err := t.each(func(m *member) error { return m.check(o) }); err != nil {
 		return err
 	}
-	if err := t.calibrate(job.Hot); err != nil {
-		return err
-	}
-	o.Launches, o.OverheadMS = make([][]Launch, len(t.members)), schemas.Some(float64(t.members[0].overheadNS)/1e6)
+	o.Launches = make([][]Launch, len(t.members))
 	var seen []reading
 	samples, stoppedBy, err := job.Plan.Run(func(n int) ([]float64, error) {
-		times, err := t.round(n, job.Hot, (*member).launch, o)
+		times, err := t.round(n, job.Hot, o)
 		seen = append(seen, t.read(len(o.Launches[0])))
 		return times, err
 	})
@@ -104,39 +94,22 @@ func (t *team) time(job *Job, o *Outcome) error {
 	if o.StoppedBy, o.Clocks = stoppedBy, clocksAfter(warmUps, seen); len(t.members) > 1 {
 		o.WallMS = o.WallMS[warmUps:]
 	}
-	if job.Energy > 0 && stoppedBy != "threshold" {
-		o.EnergyJ, err = t.energy(job.Energy)
+	if stoppedBy == "threshold" {
+		return nil
+	}
+	// A kernel with state of its own, such as a __device__ counter, may work only the first time.
+	if err := t.each(func(m *member) error { return m.check(o) }); err != nil {
+		return fmt.Errorf("after its first launch: %w", err)
+	}
+	if job.Energy > 0 {
+		o.PowerW, err = t.power(job.Energy)
 	}
 	return err
 }
 
-// calibrate times an empty kernel, once. Events add a few microseconds, and how many differs from one
-// process to the next by enough to move a 10 µs kernel by 3%.
-func (t *team) calibrate(hot bool) error {
-	if t.calibrated {
-		return nil
-	}
-	o := Outcome{Launches: make([][]Launch, len(t.members))}
-	for len(o.Launches[0]) < calibrationRuns {
-		if _, err := t.round(sampling.MostAtOnce, hot, func(m *member) error { return m.tools.empty.Launch(m.stream) }, &o); err != nil {
-			return err
-		}
-	}
-	for i, m := range t.members {
-		var times []int64
-		for _, l := range o.Launches[i] {
-			times = append(times, l.EndNS-l.StartNS)
-		}
-		slices.Sort(times)
-		m.overheadNS = max(0, times[len(times)/2]-emptyKernelNS)
-	}
-	t.calibrated = true
-	return nil
-}
-
 // round times up to n launches on each member, and returns the slowest of each. They are queued behind
 // a gate, so that the GPU never waits for the host between a launch's two events.
-func (t *team) round(n int, hot bool, launch func(*member) error, o *Outcome) ([]float64, error) {
+func (t *team) round(n int, hot bool, o *Outcome) ([]float64, error) {
 	if len(t.members) > 1 {
 		n = 1 // members start each sample together, and none flushes the cache under another
 	}
@@ -144,7 +117,7 @@ func (t *team) round(n int, hot bool, launch func(*member) error, o *Outcome) ([
 	defer atomic.StoreUint32(t.flag, open)
 	calls := map[*member][]Launch{}
 	err := t.each(func(m *member) (err error) {
-		calls[m], err = m.queue(n, hot, launch, uint64(uintptr(unsafe.Pointer(t.flag))), open)
+		calls[m], err = m.queue(n, hot, uint64(uintptr(unsafe.Pointer(t.flag))), open)
 		return err
 	})
 	if err := cmp.Or(err, t.each(func(m *member) error { return m.Await(m.ready) })); err != nil {
@@ -171,7 +144,7 @@ func (t *team) round(n int, hot bool, launch func(*member) error, o *Outcome) ([
 	return slowest, nil
 }
 
-func (m *member) queue(n int, hot bool, launch func(*member) error, flag uint64, open uint32) ([]Launch, error) {
+func (m *member) queue(n int, hot bool, flag uint64, open uint32) ([]Launch, error) {
 	calls := make([]Launch, n)
 	for i := range calls {
 		err := m.reset(false)
@@ -183,7 +156,7 @@ func (m *member) queue(n int, hot bool, launch func(*member) error, flag uint64,
 		}
 		err = cmp.Or(err, m.Record(m.stream, m.events[2*i]))
 		calls[i].CallStartNS = time.Now().UnixNano()
-		launched := launch(m)
+		launched := m.launch()
 		calls[i].CallEndNS = time.Now().UnixNano()
 		if err := cmp.Or(err, launched, m.Record(m.stream, m.events[2*i+1])); err != nil {
 			return nil, err
@@ -204,7 +177,7 @@ func (m *member) readEvents(all, calls []Launch, openedNS int64) ([]Launch, erro
 		if l.StartNS = openedNS + int64(math.Round(offset*1e6)); len(all) > 0 {
 			l.StartNS = max(l.StartNS, all[len(all)-1].EndNS)
 		}
-		l.EndNS = l.StartNS + max(emptyKernelNS/2, int64(math.Round(took*1e6))-m.overheadNS)
+		l.EndNS = l.StartNS + int64(math.Round(took*1e6))
 		all = append(all, l)
 	}
 	return all, nil

@@ -16,8 +16,6 @@ extern "C" __global__ void gpudyno_gate(const volatile unsigned* flag, unsigned 
     for (u64 began = now_ns(); *flag != open && now_ns() - began < longest_ns;) {}
 }
 
-extern "C" __global__ void gpudyno_empty() {}
-
 // Evicts the L2 cache by reading zeros. Writing would leave dirty lines for the timed kernel to write back.
 extern "C" __global__ void gpudyno_flush(uint4* zeros, u64 n) {
     unsigned seen = 0;
@@ -33,10 +31,11 @@ __device__ u64 mix(u64 place, u64 value) {
     return x ^ x >> 29;
 }
 
-extern "C" __global__ void gpudyno_checksum(const u64* words, u64 bytes, u64* result) {
+extern "C" __global__ void gpudyno_checksum(const unsigned char* data, u64 bytes, u64* result) {
+    const u64 words = (u64)data % 8 ? 0 : bytes / 8;
     u64 sum = 0;
-    EACH(i, bytes / 8) sum += mix(i, words[i]);
-    EACH(i, bytes % 8) sum += mix(~i, ((const unsigned char*)words)[bytes - 1 - i]);
+    EACH(i, words) sum += mix(i, ((const u64*)data)[i]);
+    EACH(i, bytes - 8 * words) sum += mix(~i, data[bytes - 1 - i]);
     for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_down_sync(~0u, sum, lanes);
     if (threadIdx.x % 32 == 0) atomicAdd(result, sum);
 }
@@ -59,14 +58,17 @@ __device__ double number(u64 bits, int width, int encoding) {
     return x;
 }
 
-// Sums the finite magnitudes.
-extern "C" __global__ void gpudyno_magnitude(const void* values, u64 n, int width, int encoding, double* result) {
-    double sum = 0;
+// Describes the magnitudes above 0 and under a cap: their sum, their largest and their count. result[3] counts NaNs.
+extern "C" __global__ void gpudyno_magnitude(const void* values, u64 n, int width, int encoding, double cap, u64* result) {
+    double sum = 0, largest = 0;
+    u64 counted = 0, nans = 0;
     EACH(i, n) {
         const double x = fabs(number(bits_at(values, i, width), width, encoding));
-        if (isfinite(x)) sum += x;
+        if (x > 0 && x < cap) sum += x, largest = fmax(largest, x), counted++;
+        nans += isnan(x);
     }
-    if (sum > 0) atomicAdd(result, sum);
+    if (counted) atomicAdd((double*)result, sum), atomicMax(result + 1, (u64)__double_as_longlong(largest)), atomicAdd(result + 2, counted);
+    if (nans) atomicAdd(result + 3, nans);
 }
 
 // Counts in result[0] the elements beyond the tolerance. result[1] has the index of the worst in
@@ -79,7 +81,8 @@ extern "C" __global__ void gpudyno_compare(const void* got, const void* want, u6
         const double g = number(got_bits, width, encoding), w = number(want_bits, width, encoding), allowed = absolute + relative * fabs(w);
         // Large integers can differ by less than a double tells.
         const double error = encoding == IEEE || encoding == BFLOAT ? fabs(g - w) : fmax(1.0, fabs(g - w));
-        if ((isnan(g) && isnan(w)) || (isfinite(error) && error <= allowed)) continue;
+        const bool poisoned = got_bits == ~0ull >> (64 - 8 * width);
+        if ((isnan(g) && isnan(w) && !poisoned) || (isfinite(error) && error <= allowed)) continue;
         wrong++;
         worst = max(worst, (u64)(__float_as_uint(fabsf(error)) >> 11) << 44 | i);
     }
