@@ -17,6 +17,7 @@ import (
 const setupTimeout = 2 * time.Minute
 
 // ownQueues gives each stream a hardware queue of its own. In a shared one, a member would wait at another's gate.
+// One member goes without, as the driver takes seconds to report a trap with so many.
 const ownQueues = "CUDA_DEVICE_MAX_CONNECTIONS=32"
 
 // Worker is the parent's handle on a child, which it replaces as needed. It is for one goroutine.
@@ -25,7 +26,8 @@ type Worker struct {
 	// Timeout is the longest that one launch may take.
 	Timeout time.Duration
 	// told holds the requests that bring a new child to where the last one was.
-	told []request
+	told    []request
+	several bool
 
 	child             *exec.Cmd // nil while none runs
 	requests, replies *os.File
@@ -38,7 +40,7 @@ func Start(ctx context.Context, devices []int32, timeout time.Duration) (*Worker
 	if Requested() {
 		return nil, errors.New("this process was started to time kernels; call bench.Worker first thing in main")
 	}
-	w := &Worker{Timeout: timeout}
+	w := &Worker{Timeout: timeout, several: len(devices) > 1}
 	answer, err := w.prepare(ctx, request{Devices: devices})
 	w.Members = answer.Hardware
 	return w, err
@@ -102,7 +104,10 @@ func (w *Worker) spawn() error {
 	}
 	defer childWrites.Close()
 	child := exec.Command(program)
-	child.Env, child.ExtraFiles = append(os.Environ(), marker+"="+viaPipes, ownQueues), []*os.File{childReads, childWrites}
+	child.Env, child.ExtraFiles = append(os.Environ(), marker+"="+viaPipes), []*os.File{childReads, childWrites}
+	if w.several {
+		child.Env = append(child.Env, ownQueues)
+	}
 	child.Stdout, child.Stderr = os.Stderr, os.Stderr
 	if err := child.Start(); err != nil {
 		return errors.Join(err, requests.Close(), replies.Close())
