@@ -228,3 +228,14 @@ func TestPredictionsMatchWhatRealFixesGained(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeBetweenABenchmarksSamplesIsNoFinding(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, store(t, c, "r", func(l *timeline) {
+		l.kernel("k", 0, 0, 10).TimedBy = "events"
+		l.kernel("k", 80, 90, 100).TimedBy = "events"
+	}))
+	if len(r.Findings) > 0 || r.Devices[0].IdleNS["harness"] != 80_000 {
+		t.Errorf("%s The idle time is %v", r.Summary, r.Devices[0].IdleNS)
+	}
+}

@@ -15,17 +15,17 @@
 --   blamed_ns                   end of the part that a blocking call explains
 --   late_ns                     end of the part for which the host was late; the start, if it was not
 --   end_ns                      end
---   rest_cause                  cause of the rest: 'queued', 'untraced' without a launch record, or 'outside' any source's ops
+--   rest_cause                  cause of the rest: 'queued', a benchmark's 'harness', 'untraced' without a launch record, or 'outside' any source's ops
 --   blamed_cause                what the first part is put down to, where nothing else explains it
 --   drains                      whether the blocking call ended as this gap began
 --   call                        the last blocking call before the gap
 --   external_id                 that call's operator
 WITH followers AS (
-    SELECT op, gpu, source_id, name_id, opens, direction, launch_start_ns, launch_end_ns, start_ns > first_of_launch_ns AS follows
+    SELECT op, gpu, source_id, name_id, opens, timed_by, direction, launch_start_ns, launch_end_ns, start_ns > first_of_launch_ns AS follows
     FROM ops LEFT JOIN (SELECT source_id, correlation, min(start_ns) AS first_of_launch_ns FROM ops GROUP BY ALL HAVING count(*) > 1) USING (source_id, correlation)
     UNION ALL (
         -- The gap at a window's end leads to an op beyond it.
-        SELECT DISTINCT ON (gpu) 0, gpu, o.source_id, name_id, start_ns = first_ns, direction, launch_start_ns, launch_end_ns, false
+        SELECT DISTINCT ON (gpu) 0, gpu, o.source_id, name_id, start_ns = first_ns, timed_by, direction, launch_start_ns, launch_end_ns, false
         FROM gpu_ops AS o
         JOIN gpu_sources AS s ON o.source_id = s.source_id AND o.device = s.device AND o.gpu_uuid IS NOT DISTINCT FROM s.gpu_uuid
         JOIN names USING (kind, name)
@@ -34,7 +34,7 @@ WITH followers AS (
     )
 ), idle AS (
     SELECT row_number() OVER () AS gap, s.gpu, source_id, name_id, start_ns, end_ns, launch_start_ns,
-        CASE WHEN op IS NULL OR opens THEN 'outside' WHEN launch_start_ns IS NULL THEN 'untraced' ELSE 'queued' END AS rest_cause,
+        CASE WHEN op IS NULL OR opens THEN 'outside' WHEN timed_by = 'events' THEN 'harness' WHEN launch_start_ns IS NULL THEN 'untraced' ELSE 'queued' END AS rest_cause,
         -- A copy to the host is handed over at the start of a call that then waits for it. So is a graph's later op.
         CASE WHEN direction = 'DtoH' OR follows THEN least(launch_end_ns, launch_start_ns + $launch_latency_ns::BIGINT) ELSE launch_end_ns END AS given_ns
     FROM (FROM stretches WHERE work IS NULL) AS s LEFT JOIN followers ON op = next_op AND followers.gpu = s.gpu

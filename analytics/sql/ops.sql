@@ -15,6 +15,7 @@
 --   end_ns           end, clipped
 --   whole_ns         duration before clipping
 --   opens            whether it is its source's first on the GPU
+--   timed_by         as in gpu_ops
 --   launch_start_ns  as in gpu_ops
 --   launch_end_ns    as in gpu_ops
 --   correlation      as in gpu_ops
@@ -29,7 +30,7 @@
 --   ranks            a collective's process group, if recorded
 SELECT row_number() OVER () AS op, gpu, o.source_id, name_id, work,
     greatest(start_ns, $from_ns::BIGINT) AS start_ns, least(end_ns, $to_ns::BIGINT) AS end_ns, duration_ns AS whole_ns,
-    o.start_ns = first_ns AS opens, launch_start_ns, launch_end_ns, correlation, external_id,
+    o.start_ns = first_ns AS opens, timed_by, launch_start_ns, launch_end_ns, correlation, external_id,
     grid_x::DOUBLE * grid_y * grid_z AS blocks, block_x::DOUBLE * block_y * block_z AS threads, registers, shared_bytes, bytes, direction, host_memory,
     CASE WHEN work = 'communication' THEN metadata->>'Process Group Ranks' END AS ranks
 FROM gpu_ops AS o

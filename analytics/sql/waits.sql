@@ -13,7 +13,7 @@
 --   wait_ns               for how long, with nothing else running
 WITH matched AS (
     SELECT op, gpu, run, place, collective, whole_ns - min(whole_ns) OVER same AS longer_ns, max(whole_ns) OVER same - min(whole_ns) OVER same AS longest_ns,
-        arg_min(place, whole_ns) OVER same AS late
+        arg_min(place, (whole_ns, gpu)) OVER same AS late
     FROM collectives JOIN gpus USING (gpu)
     WINDOW same AS (PARTITION BY collective)
 ), stragglers AS (

@@ -16,7 +16,7 @@
 --   overlap_pct       as in device_time, over all GPUs
 --   saving_ns         the saving
 WITH longest AS (
-    SELECT gpu, arg_max(name_id, ns) AS name_id
+    SELECT gpu, arg_max(name_id, (ns, name_id)) AS name_id
     FROM (SELECT gpu, name_id, sum(alone_ns) AS ns FROM exposed_ops WHERE work = 'communication' GROUP BY ALL)
     GROUP BY gpu
 ), waiting AS (

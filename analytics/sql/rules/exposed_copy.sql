@@ -16,7 +16,7 @@
 --   cover_ns    as in cover
 --   saving_ns   the saving
 WITH copied AS (
-    SELECT gpu, arg_max(direction, pinned_ns) AS direction, sum(copies) AS copies, sum(bytes) AS bytes, sum(alone_ns) AS alone_ns, sum(pinned_ns) AS left_ns
+    SELECT gpu, arg_max(direction, (pinned_ns, direction)) AS direction, sum(copies) AS copies, sum(bytes) AS bytes, sum(alone_ns) AS alone_ns, sum(pinned_ns) AS left_ns
     FROM host_copies
     GROUP BY gpu
 )

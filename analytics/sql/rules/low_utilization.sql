@@ -1,4 +1,5 @@
 -- Which GPUs sat idle for much of their span? This is a symptom: it names no cause, and so no saving.
+-- A benchmark is idle between its samples by design, and is left out.
 --
 -- Reads: gpus, device_time
 -- Summary: the GPU is busy for only {utilization_pct} of this run
@@ -26,5 +27,5 @@ SELECT gpus.run, place, span_ns, busy_ns, utilization_pct, longest_gap_ns, nulli
         ELSE 'low'
     END AS priority
 FROM device_time JOIN gpus USING (gpu)
-WHERE utilization_pct < $min_busy_pct
+WHERE utilization_pct < $min_busy_pct AND NOT json_exists(idle_ns, 'harness')
 ORDER BY utilization_pct, gpu

@@ -20,7 +20,7 @@ WITH copied AS (
 ), waiting AS (
     SELECT gpu, sum(wait_ns) AS wait_ns FROM waits GROUP BY gpu
 ), longest AS (
-    SELECT gpu, arg_max(name_id, ns) AS name_id
+    SELECT gpu, arg_max(name_id, (ns, name_id)) AS name_id
     FROM (SELECT gpu, name_id, sum(alone_ns) AS ns FROM exposed_ops WHERE work = 'communication' OR direction <> 'DtoD' GROUP BY ALL)
     GROUP BY gpu
 )
