@@ -19,12 +19,12 @@ type snapshot struct {
 }
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
-	given := parameters{}
-	for name, value := range builtInThresholds() {
+	given, thresholds := parameters{}, builtInThresholds()
+	for name, value := range thresholds {
 		given.setNumber(name, value)
 	}
 	tx, err := db.BeginTx(ctx, nil)
-	return &snapshot{tx: tx, given: given, computed: map[string]bool{}}, err
+	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]bool{}}, err
 }
 
 func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that could be lost

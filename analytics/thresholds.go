@@ -22,9 +22,8 @@ func builtInThresholds() map[string]float64 {
 	return all
 }
 
-// setThresholds gives our thresholds and those of a user's rules their values.
+// setThresholds adds the thresholds of a user's rules to ours, and then sets some.
 func (s *snapshot) setThresholds(own []relation, set map[string]float64) error {
-	s.thresholds = builtInThresholds()
 	for _, rule := range own {
 		for name, value := range rule.defaults {
 			if known, taken := s.thresholds[name]; taken && known != value || slices.Contains(scopeParameters, name) {

@@ -80,15 +80,12 @@ func (p *page) best(best schemas.Best) {
 
 // evidence gives the figures of a configuration, and where they come from.
 func evidence(best schemas.Best) string {
-	text, unit := milliseconds(best.TimeMS), "trial"
-	if best.EnergyJ.Valid {
-		text += " and " + figure(best.EnergyJ, " J")
-	}
+	unit := "trial"
 	if best.Retimed {
 		unit = "final timing"
 	}
 	if best.Trials != 1 {
 		unit += "s"
 	}
-	return fmt.Sprintf("%s, from %d %s (%s)", text, best.Trials, unit, best.Method)
+	return fmt.Sprintf("%s, from %d %s (%s)", timeAndEnergy(best.TimeMS, best.EnergyJ), best.Trials, unit, best.Method)
 }

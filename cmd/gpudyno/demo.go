@@ -154,7 +154,7 @@ func (p *page) demo(found demonstration, kept string) {
 	p.paragraph("", fmt.Sprintf("3. Tuning. Two searches for %s, replayed from a recording of all its %d configurations. "+
 		"The cold one knows nothing; the warm one starts from %d trials %s. Times are means over %d seeds.",
 		describeTarget(found.Warm.Kernel, found.Warm.DeviceName, found.Warm.ProblemSize), found.Warm.SpaceSize,
-		found.Warm.HistoryTrials, describeSetting(found.Warm.History[0].DeviceName, nil), demoSeeds))
+		found.Warm.HistoryTrials, describeTarget("", found.Warm.History[0].DeviceName, nil), demoSeeds))
 	p.line("")
 	rows := [][]string{{"TRIALS", "COLD BEST", "WARM BEST"}}
 	for _, step := range found.Progress {

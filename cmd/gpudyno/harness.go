@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -66,18 +65,7 @@ func measuring(kind, path, kernel, run string) schemas.Source {
 	return schemas.Source{Kind: kind, Path: path, Host: host, Run: cmp.Or(run, fmt.Sprintf("%s-%s-%08x", kind, kernel, rand.Uint32()))}
 }
 
+// describeTarget leaves out a kernel that is empty.
 func describeTarget(kernel, device string, size []int64) string {
-	return kernel + " " + describeSetting(device, size)
-}
-
-func describeSetting(device string, size []int64) string {
-	text := "on " + cmp.Or(device, "an unnamed GPU")
-	for i, n := range size {
-		separator := "x"
-		if i == 0 {
-			separator = " at "
-		}
-		text += separator + strconv.FormatInt(n, 10)
-	}
-	return text
+	return schemas.Setting{Kernel: kernel, DeviceName: cmp.Or(device, "an unnamed GPU"), ProblemSize: size}.String()
 }

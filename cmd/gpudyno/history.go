@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
-	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/spf13/cobra"
 )
@@ -59,15 +58,7 @@ func (a *app) forget(ctx context.Context, hub *client.Client, setting schemas.Se
 	if setting.DeviceName != "" {
 		event.DeviceName = known[0].DeviceName // in full
 	}
-	source, err := collector.Open(ctx, hub, schemas.Source{Kind: "forget"}, collector.Options{})
-	if err != nil {
-		return err
-	}
-	if err := collector.Publish(ctx, source, event); err != nil {
-		_ = source.Abort(ctx) // fails for the same cause
-		return err
-	}
-	if _, err := source.Close(ctx); err != nil {
+	if err := announce(ctx, hub, "forget", event); err != nil {
 		return err
 	}
 	return printResult(a, known, known, func(p *page) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 	_ "time/tzdata" // for --timezone on a host without a zone database
 
@@ -116,14 +115,14 @@ func (a *app) importAll(ctx context.Context, hub *client.Client, paths []string,
 func (p *page) imported(files []imported) {
 	rows := [][]string{{"FILE", "RUN", "STATUS", "ROWS"}}
 	for _, f := range files {
-		held := strconv.FormatInt(f.GPUOps, 10) + " GPU ops, " + strconv.FormatInt(f.HostOps, 10) + " host ops"
+		held := count(f.GPUOps) + " GPU ops, " + count(f.HostOps) + " host ops"
 		switch {
 		case f.Status == schemas.SourceDuplicate:
 			held = "none new"
 		case f.Samples > 0:
-			held = strconv.FormatInt(f.Samples, 10) + " samples"
+			held = count(f.Samples) + " samples"
 		case f.Trials > 0:
-			held = strconv.FormatInt(f.Trials, 10) + " trials"
+			held = count(f.Trials) + " trials"
 		}
 		rows = append(rows, []string{f.Path, f.Run, string(f.Status), held})
 	}

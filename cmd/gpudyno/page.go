@@ -75,6 +75,13 @@ func milliseconds(ms schemas.Opt[float64]) string {
 	return units.Duration(ms.V * 1e6)
 }
 
+func timeAndEnergy(ms, joules schemas.Opt[float64]) string {
+	if !joules.Valid {
+		return milliseconds(ms)
+	}
+	return milliseconds(ms) + " and " + figure(joules, " J")
+}
+
 func size(bytes schemas.Opt[int64]) string {
 	if !bytes.Valid {
 		return missing

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
-	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/spf13/cobra"
 )
@@ -50,15 +49,7 @@ func (a *app) deleteRuns(ctx context.Context, hub *client.Client, labels []strin
 	for i, run := range runs {
 		deletions[i] = schemas.Deletion{TS: time.Now(), RunID: run.RunID.String()}
 	}
-	source, err := collector.Open(ctx, hub, schemas.Source{Kind: "delete"}, collector.Options{})
-	if err != nil {
-		return err
-	}
-	if err := collector.Publish(ctx, source, deletions...); err != nil {
-		_ = source.Abort(ctx) // fails for the same cause
-		return err
-	}
-	if _, err := source.Close(ctx); err != nil {
+	if err := announce(ctx, hub, "delete", deletions...); err != nil {
 		return err
 	}
 	return printResult(a, runs, runs, func(p *page) {

@@ -46,12 +46,7 @@ func brief(t schemas.Trial) tunedTrial {
 	return tunedTrial{t.Number, t.Config, t.Status, t.TimeMS, t.EnergyJ, t.ProposedBy}
 }
 
-func (t tunedTrial) figures() string {
-	if t.EnergyJ.Valid {
-		return milliseconds(t.TimeMS) + " and " + figure(t.EnergyJ, " J")
-	}
-	return milliseconds(t.TimeMS)
-}
+func (t tunedTrial) figures() string { return timeAndEnergy(t.TimeMS, t.EnergyJ) }
 
 func summarize(s *search, run string, result tuner.Result) tuned {
 	t := tuned{
@@ -100,7 +95,7 @@ func (p *page) tuned(t tuned) {
 		rows = append(rows, []string{"reused", fmt.Sprintf("%d trials with the same fingerprint", t.ReusedTrials)})
 	}
 	for _, d := range t.History {
-		rows = append(rows, []string{"history", fmt.Sprintf("%d trials %s, a warm start; final weight %.2f", d.Trials, describeSetting(d.DeviceName, d.ProblemSize), d.Weight)})
+		rows = append(rows, []string{"history", fmt.Sprintf("%d trials %s, a warm start; final weight %.2f", d.Trials, describeTarget("", d.DeviceName, d.ProblemSize), d.Weight)})
 	}
 	if t.HistoryTrials == 0 {
 		rows = append(rows, []string{"history", "none, a cold start"})

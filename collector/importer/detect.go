@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
 	"github.com/gpudyno/gpudyno/collector/internal/textfile"
@@ -97,14 +98,11 @@ func (r *reading) object(ctx context.Context, file io.Reader) error {
 	return r.kineto(ctx, file)
 }
 
-var (
-	needsQuotes = regexp.MustCompile(`[^\w./-]`)
-	quote       = regexp.MustCompile(`'`)
-)
+var needsQuotes = regexp.MustCompile(`[^\w./-]`)
 
 func shellWord(text string) string {
 	if !needsQuotes.MatchString(text) {
 		return text
 	}
-	return "'" + quote.ReplaceAllString(text, `'\''`) + "'"
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
