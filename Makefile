@@ -12,4 +12,4 @@ bench:
 
 # Test binaries for a GPU host, which needs no Go: copy the folder there and run each with -test.v.
 gpu-tests:
-	go test -c -ldflags='-s -w' -o bin/gpu-tests/ ./collector/agent ./collector/bench
+	go test -c -ldflags='-s -w' -o bin/gpu-tests/ ./collector/internal/telemetry ./collector/bench

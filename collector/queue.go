@@ -38,7 +38,7 @@ func publish[T schemas.Event](ctx context.Context, s *Source, rows []T, most int
 }
 
 func (s *Source) enqueue(ctx context.Context, m message, rows int) error {
-	if s.options.Unattended && len(s.queue) == cap(s.queue) {
+	if s.options.Unattended && (len(s.queue) == cap(s.queue) || s.queuedBytes.Load() >= unattendedBytes) {
 		if !s.dropping {
 			s.options.Logger.Warn("the queue to the hub is full; new events are dropped and counted")
 		}
@@ -59,6 +59,7 @@ func (s *Source) enqueue(ctx context.Context, m message, rows int) error {
 	}
 	select {
 	case s.queue <- m:
+		s.queuedBytes.Add(int64(len(m.bytes)))
 		s.about.Batches++
 		s.rows[m.table.Name] += int64(rows)
 		return nil
@@ -71,22 +72,35 @@ func (s *Source) enqueue(ctx context.Context, m message, rows int) error {
 
 var errClosed = errors.New("the source is closed")
 
-func (s *Source) send(ctx context.Context) {
+func (s *Source) send(ctx context.Context, opening schemas.Source) {
 	defer close(s.done)
+	if s.options.Unattended && !s.insist(ctx, func() error { return s.greet(ctx, opening) }) {
+		return
+	}
 	for m := range s.queue {
-		for s.err = s.hub.Publish(ctx, m.table, m.bytes); s.err != nil; s.err = s.hub.Publish(ctx, m.table, m.bytes) {
-			if !s.options.Unattended || ctx.Err() != nil {
-				return
-			}
-			s.options.Logger.Warn(fmt.Sprintf("%d batches wait for the hub: %v", len(s.queue)+1, s.err))
-			select {
-			case <-time.After(retryAfter):
-			case <-ctx.Done():
-				return
-			}
+		if !s.insist(ctx, func() error { return s.hub.Publish(ctx, m.table, m.bytes) }) {
+			return
+		}
+		s.queuedBytes.Add(-int64(len(m.bytes)))
+	}
+}
+
+// insist reports whether try worked. An unattended source tries until it does, and warns once.
+func (s *Source) insist(ctx context.Context, try func() error) bool {
+	for tries := 0; ; tries++ {
+		if s.err = try(); s.err == nil || !s.options.Unattended || ctx.Err() != nil {
+			return s.err == nil
+		}
+		if tries == 0 {
+			s.options.Logger.Warn(fmt.Sprintf("events wait for the hub: %v", s.err))
+		}
+		select {
+		case <-time.After(retryAfter):
+		case <-ctx.Done():
+			return false
 		}
 	}
 }
 
-// retryAfter spaces an unattended source's rounds of tries, and so its warnings.
-const retryAfter = 5 * time.Second
+// retryAfter spaces an unattended source's rounds of tries.
+const retryAfter = 2 * time.Second

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -21,15 +22,17 @@ const (
 	queuedBatches = 64
 	// unattendedBatches is an hour of an agent's samples at the default interval.
 	unattendedBatches = 3600
+	// unattendedBytes bounds those batches when they are full. It is about four million ops.
+	unattendedBytes = 64 << 20
 )
 
 // Options configures a Source.
 type Options struct {
 	// Live shows rows as they arrive. Otherwise they show all at once, when the source closes.
 	Live bool
-	// Unattended is for sources that must outlast a hub's absence. Publish never waits: while the
-	// queue is full, new rows are dropped and counted. Other sources wait for room, and fail when
-	// the client's patience ends.
+	// Unattended is for sources that must outlast a hub's absence, also at the start. Open and
+	// Publish never wait: while the queue is full, new rows are dropped and counted. Other sources
+	// wait for room, and fail when the client's patience ends.
 	Unattended bool
 	// Logger gets warnings. Nil discards them.
 	Logger *slog.Logger
@@ -47,10 +50,12 @@ type Source struct {
 	rows     map[string]int64
 	dropping bool
 
-	queue  chan message
-	cancel context.CancelFunc
-	done   chan struct{} // closed when the sender ends
-	err    error         // why it ended early; set before done is closed
+	queue       chan message
+	queuedBytes atomic.Int64
+	offset      schemas.Opt[int64] // of the clock; set before done is closed
+	cancel      context.CancelFunc
+	done        chan struct{} // closed when the sender ends
+	err         error         // why it ended early; set before done is closed
 }
 
 type message struct {
@@ -64,30 +69,40 @@ func Open(ctx context.Context, hub *client.Client, about schemas.Source, options
 	if err != nil {
 		return nil, err
 	}
-	if about.ClockOffsetNS, err = clockOffset(ctx, hub); err != nil {
-		return nil, err
-	}
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	about.Batches, about.Dropped = 0, 0
+	if options.Live {
+		about.TS, about.State, about.RowCounts, about.Batches = time.Now(), schemas.SourceOpen, "{}", 1
+	}
 	s := &Source{hub: hub, id: id, options: options, about: about, rows: map[string]int64{}, done: make(chan struct{})}
 	if s.queue = make(chan message, queuedBatches); options.Unattended {
 		s.queue = make(chan message, unattendedBatches)
-	}
-	if options.Live {
-		// Sent before anything else happens, so that a log out of reach shows at once.
-		opening, err := s.event(schemas.SourceOpen)
-		if err != nil {
-			return nil, err
-		}
-		if err := hub.Publish(ctx, opening.table, opening.bytes); err != nil {
-			return nil, err
-		}
+	} else if err := s.greet(ctx, about); err != nil {
+		return nil, err
 	}
 	// The sender outlives ctx, so that an interrupted command still delivers what it measured.
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s.cancel = cancel
-	go s.send(sending)
+	go s.send(sending, about)
 	return s, nil
+}
+
+// greet compares clocks with the hub, and announces a live source.
+func (s *Source) greet(ctx context.Context, opening schemas.Source) (err error) {
+	if s.offset, err = clockOffset(ctx, s.hub); err != nil || !s.options.Live {
+		return err
+	}
+	opening.ClockOffsetNS = s.offset
+	return s.tell(ctx, opening)
+}
+
+// tell sends the source's account of itself, as the batch that it counts last.
+func (s *Source) tell(ctx context.Context, about schemas.Source) error {
+	bytes, err := schemas.Encode(s.id, about.Batches, []schemas.Source{about})
+	if err != nil {
+		return err
+	}
+	return s.hub.Publish(ctx, schemas.TableOf[schemas.Source](), bytes)
 }
 
 // clockOffset times the second of two calls, as the first may have had to connect or start a hub.
@@ -110,19 +125,7 @@ func (s *Source) Describe(change func(*schemas.Source)) {
 	defer s.mu.Unlock()
 	kept := s.about
 	change(&s.about)
-	s.about.State, s.about.Batches, s.about.ClockOffsetNS = kept.State, kept.Batches, kept.ClockOffsetNS
-}
-
-// event numbers and encodes the source's account of itself.
-func (s *Source) event(state schemas.SourceState) (message, error) {
-	counts, err := json.Marshal(s.rows)
-	if err != nil {
-		return message{}, err
-	}
-	s.about.Batches++
-	s.about.TS, s.about.State, s.about.RowCounts = time.Now(), state, schemas.JSON(counts)
-	bytes, err := schemas.Encode(s.id, s.about.Batches, []schemas.Source{s.about})
-	return message{schemas.TableOf[schemas.Source](), bytes}, err
+	s.about.State, s.about.Batches = kept.State, kept.Batches
 }
 
 // Close sends what is queued and the closing event, and waits until the hub has stored it all.
@@ -155,12 +158,15 @@ func (s *Source) end(ctx context.Context, state schemas.SourceState) error {
 	close(s.queue)
 	<-s.done
 	silent := s.about.Batches == 0 && state == schemas.SourceAborted
-	last, err := s.event(state)
+	s.about.State = state
 	if s.err != nil {
 		return fmt.Errorf("%d batches were not delivered: %w", len(s.queue)+1, s.err)
 	}
+	counts, err := json.Marshal(s.rows)
 	if err != nil || silent {
 		return err
 	}
-	return s.hub.Publish(ctx, last.table, last.bytes)
+	s.about.Batches++
+	s.about.TS, s.about.RowCounts, s.about.ClockOffsetNS = time.Now(), schemas.JSON(counts), s.offset
+	return s.tell(ctx, s.about)
 }

@@ -18,7 +18,7 @@ const (
 type Source struct {
 	TS            time.Time   `json:"ts" doc:"When the source last reported on itself"`
 	State         SourceState `json:"state" column:"required" doc:"Its last word: 'open', 'closed' or 'aborted'"`
-	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'kernel_tuner', 't4', 'agent', 'bench', 'tune', 'delete' or 'forget'"`
+	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'kernel_tuner', 't4', 'agent', 'run', 'cupti' (a process that it traced), 'operations', 'bench', 'tune', 'delete' or 'forget'"`
 	Run           string      `json:"run" doc:"Label of the run that it belongs to; NULL for an agent"`
 	Host          string      `json:"host" doc:"Host that the events were recorded on"`
 	Rank          Opt[int32]  `json:"rank" doc:"Rank in a distributed job"`
@@ -36,26 +36,35 @@ type Source struct {
 
 // Device is one GPU as a source saw it.
 type Device struct {
-	Device              int32      `json:"device" doc:"The source's number for the device"`
-	UUID                string     `json:"gpu_uuid" doc:"Identifies the device across sources; traces have none"`
-	Name                string     `json:"name" doc:"Model"`
-	DriverVersion       string     `json:"driver_version" doc:"Version of the kernel driver"`
-	ComputeMajor        Opt[int32] `json:"compute_major" doc:"Compute capability, before the dot"`
-	ComputeMinor        Opt[int32] `json:"compute_minor" doc:"Compute capability, after the dot"`
-	MemoryBytes         Opt[int64] `json:"memory_bytes" doc:"Device memory"`
-	MemoryBusBits       Opt[int32] `json:"memory_bus_bits" doc:"Width of the memory bus"`
-	MemoryBytesPerS     Opt[int64] `json:"memory_bytes_per_s" doc:"Peak memory bandwidth, where the source states it in place of the bus and the clock"`
-	MaxMemoryClockMHz   Opt[int32] `json:"max_memory_clock_mhz" doc:"Highest memory clock"`
-	MaxSMClockMHz       Opt[int32] `json:"max_sm_clock_mhz" doc:"Highest SM clock"`
-	L2Bytes             Opt[int64] `json:"l2_bytes" doc:"L2 cache"`
-	SMs                 Opt[int32] `json:"sms" doc:"Streaming multiprocessors"`
-	WarpSize            Opt[int32] `json:"warp_size" doc:"Threads in a warp"`
-	ThreadsPerBlock     Opt[int32] `json:"threads_per_block" doc:"Most threads in a block"`
-	ThreadsPerSM        Opt[int32] `json:"threads_per_sm" doc:"Most resident threads on an SM"`
-	BlocksPerSM         Opt[int32] `json:"blocks_per_sm" doc:"Most resident blocks on an SM"`
-	RegistersPerSM      Opt[int32] `json:"registers_per_sm" doc:"32-bit registers on an SM"`
-	SharedBytesPerBlock Opt[int32] `json:"shared_bytes_per_block" doc:"Most shared memory that a block can opt in to"`
-	SharedBytesPerSM    Opt[int32] `json:"shared_bytes_per_sm" doc:"Shared memory on an SM"`
+	Device              int32        `json:"device" doc:"The source's number for the device"`
+	UUID                string       `json:"gpu_uuid" doc:"Identifies the device across sources; traces have none"`
+	Name                string       `json:"name" doc:"Model"`
+	DriverVersion       string       `json:"driver_version" doc:"Version of the kernel driver"`
+	ComputeMajor        Opt[int32]   `json:"compute_major" doc:"Compute capability, before the dot"`
+	ComputeMinor        Opt[int32]   `json:"compute_minor" doc:"Compute capability, after the dot"`
+	MemoryBytes         Opt[int64]   `json:"memory_bytes" doc:"Device memory"`
+	MemoryBusBits       Opt[int32]   `json:"memory_bus_bits" doc:"Width of the memory bus"`
+	MemoryBytesPerS     Opt[int64]   `json:"memory_bytes_per_s" doc:"Peak memory bandwidth, where the source states it in place of the bus and the clock"`
+	MaxMemoryClockMHz   Opt[int32]   `json:"max_memory_clock_mhz" doc:"Highest memory clock"`
+	MaxSMClockMHz       Opt[int32]   `json:"max_sm_clock_mhz" doc:"Highest SM clock"`
+	L2Bytes             Opt[int64]   `json:"l2_bytes" doc:"L2 cache"`
+	SMs                 Opt[int32]   `json:"sms" doc:"Streaming multiprocessors"`
+	WarpSize            Opt[int32]   `json:"warp_size" doc:"Threads in a warp"`
+	ThreadsPerBlock     Opt[int32]   `json:"threads_per_block" doc:"Most threads in a block"`
+	ThreadsPerSM        Opt[int32]   `json:"threads_per_sm" doc:"Most resident threads on an SM"`
+	BlocksPerSM         Opt[int32]   `json:"blocks_per_sm" doc:"Most resident blocks on an SM"`
+	RegistersPerSM      Opt[int32]   `json:"registers_per_sm" doc:"32-bit registers on an SM"`
+	SharedBytesPerBlock Opt[int32]   `json:"shared_bytes_per_block" doc:"Most shared memory that a block can opt in to"`
+	SharedBytesPerSM    Opt[int32]   `json:"shared_bytes_per_sm" doc:"Shared memory on an SM"`
+	PCIBusID            string       `json:"pci_bus_id" doc:"Address on the PCI bus"`
+	Serial              string       `json:"serial" doc:"Serial number of the board"`
+	VBIOSVersion        string       `json:"vbios_version" doc:"Version of the board's firmware"`
+	MaxPCIeGeneration   Opt[int32]   `json:"max_pcie_generation" doc:"Highest generation that the GPU and its slot both have"`
+	MaxPCIeWidth        Opt[int32]   `json:"max_pcie_width" doc:"Most lanes that the link can use"`
+	NVLinks             Opt[int32]   `json:"nvlinks" doc:"NVLink links that it has"`
+	DefaultPowerLimitW  Opt[float64] `json:"default_power_limit_w" doc:"Power limit that the board ships with"`
+	ParentUUID          string       `json:"parent_uuid" doc:"Of a MIG instance: the GPU that it is a part of"`
+	MIGInstance         Opt[int32]   `json:"mig_instance" doc:"Of a MIG instance: the id of its GPU instance"`
 }
 
 // Deletion takes a run out of the tables.

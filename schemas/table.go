@@ -16,7 +16,7 @@ const Version = 1
 
 // Event is a row of one of the tables.
 type Event interface {
-	Source | Device | GPUOp | HostOp | GPUSample | Benchmark | Trial | Deletion | Forgetting
+	Source | Device | GPUOp | HostOp | GPUSample | GPUProcess | GPUEvent | Benchmark | Trial | Deletion | Forgetting
 }
 
 // Table describes the events of one type. Callers must not change it.
@@ -50,9 +50,11 @@ var tables = sync.OnceValue(func() []*Table {
 	return []*Table{
 		declare[Source]("sources", permanent, "One row for each imported file and each collecting process."),
 		declare[Device]("devices", permanent, "One row for each GPU that a source saw."),
-		declare[GPUOp]("gpu_ops", bulk, "One row for each kernel, copy and memset that ran on a GPU."),
+		declare[GPUOp]("gpu_ops", bulk, "One row for each kernel, copy and memset that ran on a GPU, and each operation that a program timed itself."),
 		declare[HostOp]("host_ops", bulk, "One row for each API call, operator and annotation on the host."),
 		declare[GPUSample]("gpu_samples", bulk, "One row for each GPU at each sampling time."),
+		declare[GPUProcess]("gpu_processes", bulk, "One row for each process on a GPU, every 10 seconds and when they change."),
+		declare[GPUEvent]("gpu_events", permanent, "One row for each fault of a GPU, and of reading it."),
 		declare[Benchmark]("benchmarks", permanent, "One row for each benchmark result."),
 		declare[Trial]("trials", permanent, "One row for each configuration that a search evaluated."),
 		declare[Deletion]("deletions", permanent, "One row for each run that was deleted."),

@@ -8,6 +8,8 @@ const (
 	OpKernel OpKind = "kernel"
 	OpMemcpy OpKind = "memcpy"
 	OpMemset OpKind = "memset"
+	// OpOperation is work that a program timed itself.
+	OpOperation OpKind = "operation"
 )
 
 // GPUOp is one piece of work that ran on a GPU.
@@ -15,11 +17,11 @@ type GPUOp struct {
 	Device        int32      `json:"device" doc:"The source's number for the device"`
 	UUID          string     `json:"gpu_uuid" doc:"Identifies the device across sources; traces have none"`
 	Stream        Opt[int64] `json:"stream" doc:"Stream that it ran in"`
-	Kind          OpKind     `json:"kind" column:"required" doc:"'kernel', 'memcpy' or 'memset'"`
+	Kind          OpKind     `json:"kind" column:"required" doc:"'kernel', 'memcpy', 'memset' or a program's own 'operation'"`
 	Name          string     `json:"name" column:"required" doc:"Name as recorded"`
 	StartNS       int64      `json:"start_ns" column:"timeline" doc:"Start on the GPU, Unix time"`
 	EndNS         int64      `json:"end_ns" column:"timeline" doc:"End on the GPU, Unix time"`
-	TimedBy       string     `json:"timed_by" column:"required" doc:"'profiler' for the GPU's own records, 'events' for CUDA events around the launch"`
+	TimedBy       string     `json:"timed_by" column:"required" doc:"'profiler' for the GPU's own records, 'events' for CUDA events around the launch, 'host' for the host's clock"`
 	LaunchStartNS Opt[int64] `json:"launch_start_ns" column:"timeline" doc:"Start of the host call that launched it; NULL without a launch record"`
 	LaunchEndNS   Opt[int64] `json:"launch_end_ns" column:"timeline" doc:"End of that call"`
 	Correlation   Opt[int64] `json:"correlation" doc:"Matches the launching call in 'host_ops' of the same source; the ops of a graph launch share one"`
@@ -48,11 +50,13 @@ const (
 	HostAnnotation HostKind = "annotation"
 	HostPython     HostKind = "python"
 	HostOverhead   HostKind = "overhead"
+	// HostPause is a time in which its source recorded nothing, on purpose.
+	HostPause HostKind = "pause"
 )
 
 // HostOp is one interval on a thread of the host.
 type HostOp struct {
-	Kind         HostKind   `json:"kind" column:"required" doc:"'api' (a CUDA or HIP call), 'operator', 'annotation', 'python' or the profiler's own 'overhead'"`
+	Kind         HostKind   `json:"kind" column:"required" doc:"'api' (a CUDA or HIP call), 'operator', 'annotation', 'python', the profiler's own 'overhead', or a 'pause' between two windows of tracing"`
 	Name         string     `json:"name" column:"required" doc:"Name as recorded"`
 	PID          Opt[int64] `json:"pid" doc:"Process"`
 	Thread       Opt[int64] `json:"thread" doc:"Thread"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/collector/internal/telemetry"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -40,19 +41,21 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 	if err != nil {
 		return err
 	}
-	gpus, err := openGPUs(log)
+	gpus, err := telemetry.Open(log)
 	if err != nil {
 		return err
 	}
-	defer gpus.close()
+	defer gpus.Close()
+	if _, err := hub.Info(ctx); err != nil {
+		return err
+	}
 	source, err := collector.Open(ctx, hub, schemas.Source{Kind: "agent", Host: host}, collector.Options{Live: true, Unattended: true, Logger: log})
 	if err != nil {
 		return err
 	}
-	log.Info("sampling", "gpus", len(gpus.all), "every", interval)
-	err = collector.Publish(ctx, source, gpus.inventory()...)
+	log.Info("sampling", "every", interval)
 	for ticks := time.Tick(interval); err == nil && ctx.Err() == nil; {
-		err = collector.Publish(ctx, source, gpus.sample()...)
+		err = gpus.Sample().Publish(ctx, source)
 		select {
 		case <-ticks:
 		case <-ctx.Done():

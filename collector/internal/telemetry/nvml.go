@@ -1,19 +1,33 @@
-package agent
+// Package telemetry reads a host's GPUs through NVML.
+package telemetry
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// gpus is the host's GPUs through NVML.
-type gpus struct {
-	lib nvml.Interface
-	all []gpu
+// Readings is what one round of sampling found.
+type Readings struct {
+	// Devices lists the GPUs that are new: in the first round, all.
+	Devices   []schemas.Device
+	Samples   []schemas.GPUSample
+	Processes []schemas.GPUProcess
+	Events    []schemas.GPUEvent
+}
+
+// Sampler reads the host's GPUs. It is not safe for concurrent use.
+type Sampler struct {
+	lib    nvml.Interface
+	all    []gpu
+	listed bool
 	// symbols remembers which functions the driver has. Calling one that it lacks ends the process.
 	symbols map[string]bool
 }
@@ -24,8 +38,9 @@ type gpu struct {
 	uuid  string
 }
 
-func openGPUs(log *slog.Logger) (*gpus, error) {
-	g := &gpus{lib: nvml.New(), symbols: map[string]bool{}}
+// Open starts NVML.
+func Open(log *slog.Logger) (*Sampler, error) {
+	g := &Sampler{lib: nvml.New(), symbols: map[string]bool{}}
 	switch status := g.lib.Init(); status {
 	case nvml.SUCCESS:
 	case nvml.ERROR_LIBRARY_NOT_FOUND:
@@ -47,15 +62,16 @@ func openGPUs(log *slog.Logger) (*gpus, error) {
 		g.all = append(g.all, gpu{device, int32(index), uuid})
 	}
 	if len(g.all) == 0 {
-		g.close()
+		g.Close()
 		return nil, errors.New("NVML shows no usable GPU; check that nvidia-smi lists one")
 	}
 	return g, nil
 }
 
-func (g *gpus) close() { _ = g.lib.Shutdown() } // nothing is left to do with a driver that objects
+// Close stops NVML.
+func (g *Sampler) Close() { _ = g.lib.Shutdown() } // nothing is left to do with a driver that objects
 
-func (g *gpus) has(symbol string) bool {
+func (g *Sampler) has(symbol string) bool {
 	found, known := g.symbols[symbol]
 	if !known {
 		found = g.lib.Extensions().LookupSymbol(symbol) == nil
@@ -70,7 +86,7 @@ type reading interface {
 }
 
 // read calls a function if the driver has it, and reports whether it gave a value.
-func read[T reading](g *gpus, symbol string, call func() (T, nvml.Return)) (value T, ok bool) {
+func read[T reading](g *Sampler, symbol string, call func() (T, nvml.Return)) (value T, ok bool) {
 	if !g.has(symbol) {
 		return value, false
 	}
@@ -89,11 +105,26 @@ func watts(milliwatts uint32, ok bool) schemas.Opt[float64] {
 	return schemas.Opt[float64]{V: float64(milliwatts) / 1000, Valid: ok}
 }
 
-func (g *gpus) clock(symbol string, get func(nvml.ClockType) (uint32, nvml.Return), clock nvml.ClockType) schemas.Opt[int32] {
+func (g *Sampler) clock(symbol string, get func(nvml.ClockType) (uint32, nvml.Return), clock nvml.ClockType) schemas.Opt[int32] {
 	return number[int32](read(g, symbol, func() (uint32, nvml.Return) { return get(clock) }))
 }
 
-func (g *gpus) sample() []schemas.GPUSample {
+// Sample reads every GPU once.
+func (g *Sampler) Sample() Readings {
+	r := Readings{Samples: g.sample()}
+	if !g.listed {
+		r.Devices, g.listed = g.inventory(), true
+	}
+	return r
+}
+
+// Publish queues the readings.
+func (r Readings) Publish(ctx context.Context, s *collector.Source) error {
+	return cmp.Or(collector.Publish(ctx, s, r.Devices...), collector.Publish(ctx, s, r.Samples...),
+		collector.Publish(ctx, s, r.Processes...), collector.Publish(ctx, s, r.Events...))
+}
+
+func (g *Sampler) sample() []schemas.GPUSample {
 	samples := make([]schemas.GPUSample, len(g.all))
 	for i, d := range g.all {
 		s := &samples[i]
@@ -117,7 +148,7 @@ func (g *gpus) sample() []schemas.GPUSample {
 	return samples
 }
 
-func (g *gpus) inventory() []schemas.Device {
+func (g *Sampler) inventory() []schemas.Device {
 	driver, _ := read(g, "nvmlSystemGetDriverVersion", g.lib.SystemGetDriverVersion)
 	devices := make([]schemas.Device, len(g.all))
 	for i, d := range g.all {
