@@ -25,6 +25,11 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 	if report.Runs, err = s.choose(ctx, request.Scope); err != nil {
 		return report, err
 	}
+	if request.Steady {
+		if report.Phases, err = s.settle(ctx); err != nil {
+			return report, err
+		}
+	}
 	err = s.compute(ctx, append(load("device_time").needs(), load("device_time"))...)
 	fill(ctx, s, "device_time", &report.Devices, &err)
 	fill(ctx, s, "time_shares", &report.Time, &err)

@@ -62,6 +62,9 @@ func (s *snapshot) checkFilters(ctx context.Context) (err error) {
 
 // bounds gives the scope's window in Unix nanoseconds, as wide as can be at an open end.
 func bounds(scope schemas.Scope) (from, to int64, err error) {
+	if scope.Steady && (!scope.From.IsZero() || !scope.To.IsZero() || scope.SkipNS != 0 || scope.ForNS != 0) {
+		return 0, 0, refuse("ask for the steady state or for a time window, not both")
+	}
 	for _, t := range []time.Time{scope.From, scope.To} {
 		switch {
 		case t.IsZero():
@@ -109,6 +112,18 @@ func (s *snapshot) closeWindow(ctx context.Context, scope schemas.Scope, from, t
 	}
 	s.setWindow(from, to)
 	return nil
+}
+
+// settle makes the steady state the window, if there is one.
+func (s *snapshot) settle(ctx context.Context) (*schemas.Phases, error) {
+	rows, err := rowsOf[schemas.Phases](ctx, s, load("steady"))
+	if err != nil {
+		return nil, err
+	}
+	if rows[0].ToNS.Valid {
+		s.setWindow(rows[0].FromNS.V, rows[0].ToNS.V)
+	}
+	return &rows[0], nil
 }
 
 func (s *snapshot) chooseRuns(ctx context.Context, labels []string) ([]schemas.ReportRun, error) {

@@ -46,7 +46,7 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 // row lists what relations are read into. Columns meet fields by their JSON names.
 type row interface {
 	schemas.Known | schemas.Best | schemas.Trial |
-		schemas.ReportRun | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
+		schemas.ReportRun | schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
 		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | extent | ruleRow | series | column
 }
 

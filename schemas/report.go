@@ -18,6 +18,8 @@ type Scope struct {
 	// SkipNS and ForNS give a window in their place, from the start of the first op.
 	SkipNS int64 `json:"skip_ns,omitempty"`
 	ForNS  int64 `json:"for_ns,omitempty"`
+	// Steady gives one in their place too: the steady state, without start-up and what follows the loop.
+	Steady bool `json:"steady,omitempty"`
 	// Host and Device, if set, leave out the other GPUs.
 	Host   string     `json:"host,omitempty"`
 	Device Opt[int32] `json:"device,omitzero"`
@@ -45,6 +47,8 @@ type Report struct {
 	Summary string       `json:"summary"`
 	Runs    []ReportRun  `json:"runs"`
 	Notes   []Note       `json:"notes"`
+	// Phases is set for a Scope that is Steady.
+	Phases *Phases `json:"phases,omitempty"`
 	// Findings come largest saving first, and symptoms last.
 	Findings  []Finding      `json:"findings"`
 	Time      []TimeShare    `json:"time"`
@@ -61,6 +65,19 @@ type ReportRun struct {
 	RunID uuid.UUID `json:"run_id"`
 	// Complete is false while a source of the run is live, lacks batches or was cut off.
 	Complete bool `json:"complete"`
+}
+
+// Phases tells a run's start-up from its steady state. Where nothing repeats there is no
+// steady state, and the Report is of the whole run.
+type Phases struct {
+	// StartupNS counts from the program's start, or where that is not known, from its first op.
+	StartupNS       Opt[int64] `json:"startup_ns"`
+	BeforeFirstOpNS Opt[int64] `json:"before_first_op_ns"`
+	StartupOps      int64      `json:"startup_ops"`
+	SteadyNS        Opt[int64] `json:"steady_ns"`
+	// FromNS and ToNS are the Report's window in Unix time: the steady state, or the end of a long one.
+	FromNS Opt[int64] `json:"from_ns"`
+	ToNS   Opt[int64] `json:"to_ns"`
 }
 
 // Note is a caveat on a Report.

@@ -3,6 +3,8 @@
 --
 -- Reads: gpu_sources
 -- Parameters:
+--   $from_ns                 start of the window, or NULL
+--   $to_ns                   end of the window, or NULL
 --   $long_call_ns = 1000000  a launch or query takes microseconds; one this long loads code, compiles, or sets up a context
 --   $min_copy_bytes = 65536  a smaller copy costs its latency, whatever the memory
 -- Columns:
@@ -15,15 +17,21 @@
 --   end_ns                   as in host_ops
 --   role                     'profiler', 'alloc', 'free', 'staging' (of pageable memory), 'sync', 'driver' or 'launch'
 --   lost                     whether it launched a kernel of which there is no record
-WITH recorded AS (
-    SELECT source_id, kind, name, pid, coalesce(thread, 0) AS thread, correlation, external_id, start_ns, end_ns
+WITH near AS (
+    -- The host runs seconds ahead at most. The call beyond that on either side bounds a longer silence.
+    SELECT coalesce(max(start_ns) FILTER (start_ns < $from_ns::BIGINT - 10e9), 0) AS first_ns,
+        coalesce(min(start_ns) FILTER (start_ns > $to_ns::BIGINT + 10e9), 9e18::BIGINT) AS last_ns
     FROM host_ops SEMI JOIN gpu_sources USING (source_id)
+    WHERE $from_ns::BIGINT IS NOT NULL AND kind = 'api' AND name LIKE '%Launch%'
+), recorded AS (
+    SELECT source_id, kind, name, pid, coalesce(thread, 0) AS thread, correlation, external_id, start_ns, end_ns
+    FROM host_ops SEMI JOIN gpu_sources USING (source_id) SEMI JOIN near ON start_ns BETWEEN first_ns AND last_ns
     -- CUPTI files a full launch queue under overhead, though the GPU is what the host waits for.
     WHERE kind = 'api' OR (kind = 'overhead' AND name <> 'Command Buffer Full')
 ), launches AS (
     -- 0 is a GPU that the report leaves out.
     SELECT o.source_id, correlation, min(coalesce(gpu, 0)) AS gpu, min(direction) AS direction, min(host_memory) AS host_memory, max(bytes) AS bytes
-    FROM (FROM gpu_ops SEMI JOIN gpu_sources USING (source_id)) AS o
+    FROM (FROM gpu_ops SEMI JOIN gpu_sources USING (source_id) SEMI JOIN near ON launch_start_ns BETWEEN first_ns AND last_ns) AS o
     LEFT JOIN gpu_sources AS s ON o.source_id = s.source_id AND o.device = s.device AND o.gpu_uuid IS NOT DISTINCT FROM s.gpu_uuid
     GROUP BY ALL
 ), matched AS (

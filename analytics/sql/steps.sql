@@ -1,6 +1,6 @@
 -- When did each GPU work on each step? The host runs ahead, so a step's ops are those that it
 -- launched, and the step lasts from the end of the previous one's last op to the end of its own.
--- A step that the window cuts is left out.
+-- A step that the window or a pause in the tracing cuts is left out.
 --
 -- Reads: gpu_sources, ops, calls
 -- Parameters:
@@ -34,9 +34,12 @@ WITH marks AS (
     GROUP BY gpu
 ), ended AS (
     SELECT *, max(last_ns) OVER (PARTITION BY gpu ORDER BY began_ns) AS end_ns FROM launched
+), paused AS (
+    SELECT gpu, list(end_ns) AS resumed_ns FROM host_ops JOIN gpu_sources USING (source_id) WHERE kind = 'pause' GROUP BY gpu
 )
 SELECT gpu, step, row_number() OVER in_turn = 1 AS first,
     coalesce(lag(end_ns) OVER in_turn, least(first_ns, greatest(began_ns, earlier_ns))) AS start_ns, end_ns
-FROM ended LEFT JOIN earlier USING (gpu)
+FROM ended LEFT JOIN earlier USING (gpu) LEFT JOIN paused USING (gpu)
 WINDOW in_turn AS (PARTITION BY gpu ORDER BY began_ns)
-QUALIFY end_ns > start_ns AND ($from_ns::BIGINT IS NULL OR (least(start_ns, began_ns) >= $from_ns::BIGINT AND greatest(end_ns, ended_ns) < $to_ns::BIGINT))
+QUALIFY end_ns > start_ns AND coalesce([at_ns FOR at_ns IN resumed_ns IF at_ns BETWEEN start_ns AND end_ns] = [], true)
+    AND ($from_ns::BIGINT IS NULL OR (least(start_ns, began_ns) >= $from_ns::BIGINT AND greatest(end_ns, ended_ns) < $to_ns::BIGINT))

@@ -1,4 +1,5 @@
 -- What was running at each moment? The stretches of a GPU tile its span, and in each the same ops run.
+-- The gap around a pause in the tracing is no part of the span, as nobody saw what ran in it.
 --
 -- Reads: gpu_sources, ops
 -- Parameters:
@@ -20,9 +21,14 @@ WITH edges AS (
     UNION ALL
     SELECT gpu, unnest([$from_ns::BIGINT, $to_ns::BIGINT]), 0, 0, 0
     FROM (SELECT DISTINCT gpu FROM gpu_sources WHERE first_ns < $to_ns::BIGINT AND last_ns > $from_ns::BIGINT)
+    UNION ALL
+    -- A pause splits its gap in two, with a number that no op has.
+    SELECT gpu, least(end_ns, $to_ns::BIGINT), 0, 1::BIGINT << 60, 0
+    FROM host_ops JOIN gpu_sources USING (source_id)
+    WHERE kind = 'pause' AND ($from_ns::BIGINT IS NULL OR (end_ns > $from_ns::BIGINT AND start_ns < $to_ns::BIGINT))
 ), swept AS (
     SELECT gpu, at_ns AS start_ns, lead(at_ns) OVER so_far AS end_ns, (sum(sign * weight) OVER so_far)::BIGINT AS running,
-        (sum(sign * op) OVER so_far)::BIGINT AS summed_ops, lead(op) OVER so_far AS following
+        (sum(sign * op) OVER so_far)::BIGINT AS summed_ops, op, lead(op) OVER so_far AS following
     FROM edges
     WINDOW so_far AS (PARTITION BY gpu ORDER BY at_ns, op DESC ROWS UNBOUNDED PRECEDING)
 )
@@ -32,4 +38,4 @@ SELECT gpu, start_ns, end_ns,
     CASE WHEN running IN (1, 1 << 20, 1::BIGINT << 40) THEN summed_ops END AS only_op,
     CASE WHEN running = 0 THEN following END AS next_op
 FROM swept
-WHERE end_ns > start_ns
+WHERE end_ns > start_ns AND (running > 0 OR greatest(op, following) < 1::BIGINT << 60)

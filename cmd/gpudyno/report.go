@@ -31,6 +31,7 @@ func (p *page) report(report schemas.Report, full bool) {
 		return
 	}
 	p.line(fmt.Sprintf("Score %.0f of 100. %s", report.Score.V, report.Summary))
+	p.phases(report.Phases)
 	p.notes(report.Notes, full)
 	p.findings(report.Findings, full)
 	p.line("")
@@ -47,6 +48,25 @@ func (p *page) report(report schemas.Report, full bool) {
 	p.steps(report.Steps)
 	p.copies(report.Copies)
 	p.operators(report.Operators)
+}
+
+func (p *page) phases(phases *schemas.Phases) {
+	if phases == nil {
+		return
+	}
+	if !phases.SteadyNS.Valid {
+		p.line("Too little repeats for a steady state, so this is of the whole run, start-up included.")
+		return
+	}
+	text := fmt.Sprintf("Start-up took %s and %d ops", nanoseconds(phases.StartupNS.V), phases.StartupOps)
+	if phases.BeforeFirstOpNS.Valid {
+		text += ", the first after " + nanoseconds(phases.BeforeFirstOpNS.V)
+	}
+	text += ". This is of the "
+	if window := phases.ToNS.V - phases.FromNS.V; window < phases.SteadyNS.V {
+		text += "last " + nanoseconds(window) + " of the "
+	}
+	p.paragraph("", text+nanoseconds(phases.SteadyNS.V)+" of steady state.")
 }
 
 // head returns all of a list if full, and else its start.

@@ -15,6 +15,7 @@ import (
 type scopeFlags struct {
 	since, skip, length    time.Duration
 	from, to, host, device string
+	steady                 bool
 }
 
 func (f *scopeFlags) declare(command *cobra.Command) {
@@ -24,16 +25,17 @@ func (f *scopeFlags) declare(command *cobra.Command) {
 	set.StringVar(&f.to, "to", "", "end of the window, a `time` as for --from")
 	set.DurationVar(&f.skip, "skip", 0, "leave out this long from the first op on, such as a warm-up of 2s")
 	set.DurationVar(&f.length, "for", 0, "report on only this long, after --skip")
+	set.BoolVar(&f.steady, "steady", false, "leave out start-up, and what follows the program's loop")
 	set.StringVar(&f.host, "host", "", "report only on the host of this `name`")
 	set.StringVar(&f.device, "device", "", "report only on the device of this `number`")
 	for _, absolute := range []string{"from", "to"} {
-		command.MarkFlagsMutuallyExclusive("since", absolute, "skip")
-		command.MarkFlagsMutuallyExclusive("since", absolute, "for")
+		command.MarkFlagsMutuallyExclusive("since", absolute, "skip", "steady")
+		command.MarkFlagsMutuallyExclusive("since", absolute, "for", "steady")
 	}
 }
 
 func (f scopeFlags) parse() (schemas.Scope, error) {
-	scope := schemas.Scope{Host: f.host, SkipNS: f.skip.Nanoseconds(), ForNS: f.length.Nanoseconds()}
+	scope := schemas.Scope{Host: f.host, Steady: f.steady, SkipNS: f.skip.Nanoseconds(), ForNS: f.length.Nanoseconds()}
 	if min(f.since, f.skip, f.length) < 0 {
 		return scope, errUsage("--since, --skip and --for must be positive durations, such as 15m")
 	}

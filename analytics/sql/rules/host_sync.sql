@@ -10,10 +10,12 @@
 -- Action:
 --   Keep results on the GPU: accumulate in a tensor and call .item(), .cpu() or print once in many steps, replace boolean
 --   masks with torch.where, and copy with non_blocking=True. torch.cuda.set_sync_debug_mode("warn") shows each line.
+--   {hint}
 -- Columns:
 --   call       the blocking call
---   operator   the operator that made it, if known
+--   operator   the operator or NVTX range that made it, if known
 --   culprit    both in words
+--   hint       how to get the operator, where there is none
 --   syncs      how often
 --   saving_ns  the idle time
 WITH drained AS (
@@ -22,10 +24,11 @@ WITH drained AS (
     WHERE cause = 'host_sync'
     GROUP BY ALL
 ), callers AS (
-    SELECT source_id, external_id, min(name) AS operator FROM host_ops SEMI JOIN drained USING (source_id, external_id) WHERE kind = 'operator' GROUP BY ALL
+    SELECT source_id, external_id, min(name) AS operator FROM host_ops SEMI JOIN drained USING (source_id, external_id) WHERE kind IN ('operator', 'annotation') GROUP BY ALL
 )
 SELECT call, operator,
     concat('`', call, '`', ' in `' || CASE operator WHEN 'aten::_local_scalar_dense' THEN '.item()' ELSE operator END || '`') AS culprit,
+    CASE WHEN operator IS NULL THEN 'To see which operator waits, run the loop under `with torch.autograd.profiler.emit_nvtx():`, or mark its parts with NVTX ranges.' END AS hint,
     sum(syncs)::BIGINT AS syncs, sum(ns)::BIGINT AS saving_ns
 FROM drained LEFT JOIN callers USING (source_id, external_id)
 GROUP BY call, operator

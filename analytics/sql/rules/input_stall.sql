@@ -40,7 +40,8 @@ SELECT activity, coalesce('`' || activity || '`', 'work on the host') AS culprit
     CASE WHEN regexp_matches(lower(activity), 'load|data[^p]|batch|next|read|fetch|decode|input|collate') THEN 'prefetch it' ELSE 'shorten or overlap it' END AS remedy,
     CASE remedy WHEN 'prefetch it' THEN 'Load in other processes or threads while the GPU runs. For a DataLoader, raise num_workers and set pin_memory=True and persistent_workers=True.'
         ELSE 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.' END AS fix,
-    CASE WHEN activity IS NULL THEN 'To see what it is, wrap the suspects in torch.profiler.record_function or an NVTX range.' END AS hint,
+    CASE WHEN activity IS NULL THEN 'To see what it is, put each suspect under `with torch.cuda.nvtx.range("load"):`, or in C between '
+        || 'nvtxRangePushA("load") and nvtxRangePop(). For torch.profiler it is `with torch.profiler.record_function("load"):`.' END AS hint,
     count(*) AS stalls, max(ns)::BIGINT AS longest_ns, sum(ns)::BIGINT AS saving_ns
 FROM stalls LEFT JOIN labels USING (gap)
 GROUP BY activity
