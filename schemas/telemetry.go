@@ -36,7 +36,7 @@ type GPUSample struct {
 	SMOccupancyPct      Opt[float64] `json:"sm_occupancy_pct" doc:"Resident warps, over the most that fit"`
 	TensorActivePct     Opt[float64] `json:"tensor_active_pct" doc:"Share of that time in which the tensor cores worked"`
 	DRAMActivePct       Opt[float64] `json:"dram_active_pct" doc:"Share of the memory's bandwidth that was used"`
-	PCIeTxBytesPerS     Opt[float64] `json:"pcie_tx_bytes_per_s" doc:"What the GPU sent over PCIe"`
+	PCIeTxBytesPerS     Opt[float64] `json:"pcie_tx_bytes_per_s" doc:"What the GPU sent over PCIe; without GPM, over 20 ms of every 10 s"`
 	PCIeRxBytesPerS     Opt[float64] `json:"pcie_rx_bytes_per_s" doc:"What it received"`
 	PCIeReplays         Opt[int64]   `json:"pcie_replays" doc:"Packets that the link has had to send again"`
 	NVLinkTxBytesPerS   Opt[float64] `json:"nvlink_tx_bytes_per_s" doc:"What the GPU sent over all its NVLink links"`
@@ -46,6 +46,7 @@ type GPUSample struct {
 	RemappedUncorrected Opt[int32]   `json:"remapped_uncorrected" doc:"Rows replaced after errors that were not"`
 	RemapPending        Opt[int32]   `json:"remap_pending" doc:"1 if a replacement waits for a reset of the GPU, else 0"`
 	RemapFailed         Opt[int32]   `json:"remap_failed" doc:"1 if a replacement has ever failed, else 0"`
+	VGPULicensed        Opt[int32]   `json:"vgpu_licensed" doc:"Of a virtual GPU: 1 if it has a licence, else 0"`
 }
 
 // GPUProcess is a process that held a GPU at one moment.

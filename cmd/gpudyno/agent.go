@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"sync"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -12,17 +14,37 @@ import (
 func (a *app) agentCommand() *cobra.Command {
 	options := agent.Options{Logger: a.log}
 	command := &cobra.Command{
-		Use:     "agent",
-		Short:   "Sample every GPU of this host, until stopped",
-		Example: "  gpudyno agent --hub http://hub.example:7600",
-		Args:    cobra.NoArgs,
+		Use:   "agent",
+		Short: "Sample every GPU of this host, until stopped",
+		Example: "  gpudyno agent --hub http://hub.example:7600\n" +
+			"  gpudyno agent --metrics-listen :9400 --dcgm-names --bench-every 24h",
+		Args: cobra.NoArgs,
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
-			if options.Interval < agent.MinInterval {
+			switch {
+			case options.Interval < agent.MinInterval:
 				return errUsage("--interval must be " + agent.MinInterval.String() + " or more")
+			case options.DCGMNames && options.MetricsListen == "":
+				return errUsage("--dcgm-names needs --metrics-listen")
+			case options.BenchEvery < 0:
+				return errUsage("--bench-every cannot be negative")
 			}
+			program, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			options.BenchCommand = []string{program, "bench", "--no-store", "--format", "json"}
+			var trimming sync.WaitGroup
+			defer trimming.Wait()
+			ctx, stop := context.WithCancel(ctx)
+			defer stop()
+			trimming.Go(func() { trimAfterStart(ctx) })
 			return agent.Run(ctx, hub, options)
 		}),
 	}
-	command.Flags().DurationVar(&options.Interval, "interval", time.Second, "time between samples")
+	flags := command.Flags()
+	flags.DurationVar(&options.Interval, "interval", time.Second, "time between samples")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "`address` that serves /metrics to Prometheus, without a token")
+	flags.BoolVar(&options.DCGMNames, "dcgm-names", false, "give those metrics the names, units and labels of dcgm-exporter")
+	flags.DurationVar(&options.BenchEvery, "bench-every", 0, "time the presets this often, on each GPU that is idle (default: never)")
 	return command
 }

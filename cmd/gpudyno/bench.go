@@ -31,7 +31,7 @@ func (a *app) benchCommand() *cobra.Command {
 	h := newHarness(time.Second, 0.002)
 	changes := assignments{}
 	var run string
-	var check bool
+	var check, noStore bool
 	var arch int32
 	command := &cobra.Command{
 		Use:   "bench SPEC",
@@ -41,7 +41,8 @@ func (a *app) benchCommand() *cobra.Command {
 			"  gpudyno bench copy --devices 0,1 --energy\n  gpudyno bench saxpy.yaml --check",
 		Args: cobra.ExactArgs(1),
 	}
-	onGPU := a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
+	// A nil hub stores nothing.
+	onGPU := func(ctx context.Context, hub *client.Client, args []string) error {
 		kernel, err := a.openKernel(ctx, h, args[0])
 		if err != nil {
 			return err
@@ -52,10 +53,13 @@ func (a *app) benchCommand() *cobra.Command {
 			return err
 		}
 		return a.bench(ctx, hub, kernel, config, measuring("bench", args[0], kernel.Target().Kernel, run))
-	})
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if !check && noStore {
+			return onGPU(command.Context(), nil, args)
+		}
 		if !check {
-			return onGPU(command, args)
+			return a.connected(onGPU)(command, args)
 		}
 		c, err := bench.Check(args[0], h.Sizes, changes, arch)
 		if err != nil {
@@ -69,32 +73,40 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.AddFlagSet(h.flags)
 	flags.Var(changes, "set", "other parameter `values` than the default, such as tile_x=8,tile_y=8")
 	flags.StringVar(&run, "run", "", "`name` of the run to add the result to (default: a new run)")
+	flags.BoolVar(&noStore, "no-store", false, "only print the result")
 	flags.BoolVar(&h.Counters, "counters", false, "add cache hit rates, bank conflicts and coalescing, through Nsight Compute")
 	flags.BoolVar(&check, "check", false, "only read the spec and compile it; needs NVRTC, and no GPU")
 	flags.Int32Var(&arch, "arch", 90, "the compute `capability` that --check compiles for, without its dot")
+	command.MarkFlagsMutuallyExclusive("run", "no-store")
 	return command
 }
 
 func (a *app) bench(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) error {
-	source, err := collector.Open(ctx, hub, about, collector.Options{})
-	if err != nil {
-		return err
+	var source *collector.Source
+	if hub != nil {
+		var err error
+		if source, err = collector.Open(ctx, hub, about, collector.Options{}); err != nil {
+			return err
+		}
+		defer source.Abort(ctx) //nolint:errcheck // unless it was closed, its rows never show either way
 	}
 	result, err := kernel.Benchmark(ctx, config)
-	if err == nil && result.Status != schemas.StatusOK {
-		err = fmt.Errorf("%s: %s: %s", result.Kernel, result.Status, result.Error)
+	if err != nil {
+		return err
 	}
-	if err == nil {
+	if result.Status != schemas.StatusOK {
+		return fmt.Errorf("%s: %s: %s", result.Kernel, result.Status, result.Error)
+	}
+	var receipt schemas.Receipt
+	if source != nil {
 		err = cmp.Or(collector.Publish(ctx, source, kernel.Devices()...), collector.Publish(ctx, source, result.Benchmark),
 			collector.Publish(ctx, source, result.GPUOps...), collector.Publish(ctx, source, result.HostOps...))
-	}
-	if err != nil {
-		_ = source.Abort(ctx) // its rows never show either way
-		return err
-	}
-	receipt, err := source.Close(ctx)
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
+		if receipt, err = source.Close(ctx); err != nil {
+			return err
+		}
 	}
 	b := withRates(receipt.Run, result.Benchmark)
 	return printResult(a, b, []benchmarked{b}, func(p *page) { p.benchmark(b) })
@@ -147,7 +159,7 @@ func (p *page) benchmark(b benchmarked) {
 	add(b.SMClockMHz.Valid, "clock", "{} MHz at the lowest", whole(b.SMClockMHz))
 	add(true, "output", "{}", describeCheck(b.CheckedAgainst))
 	add(len(b.Config) > 0, "config", "{}", b.Config.String())
-	add(true, "run", "{}", b.Run)
+	add(b.Run != "", "run", "{}", b.Run)
 	p.table("ll", rows...)
 }
 

@@ -26,6 +26,15 @@ const closeTimeout = 8 * time.Second
 type Options struct {
 	// Interval is the time between samples. Zero means a second.
 	Interval time.Duration
+	// MetricsListen, if set, is the address that serves /metrics to Prometheus.
+	MetricsListen string
+	// DCGMNames gives those metrics the names, units and labels of dcgm-exporter.
+	DCGMNames bool
+	// BenchEvery, if set, is the time between runs of the presets on a GPU that is idle.
+	BenchEvery time.Duration
+	// BenchCommand is needed for that. With a preset's name added, it must time the preset on CUDA's
+	// device 0, in one process, and print a schemas.Benchmark as JSON.
+	BenchCommand []string
 	// Logger gets progress and warnings. Nil discards them.
 	Logger *slog.Logger
 }
@@ -37,6 +46,9 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 	if interval < MinInterval {
 		return fmt.Errorf("the interval is %s, and must be %s or more", interval, MinInterval)
 	}
+	if options.BenchEvery > 0 && len(options.BenchCommand) == 0 {
+		return errors.New("BenchEvery needs a BenchCommand")
+	}
 	host, err := os.Hostname()
 	if err != nil {
 		return err
@@ -46,21 +58,45 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 		return err
 	}
 	defer gpus.Close()
+	observe := func(telemetry.Readings) {}
+	if options.MetricsListen != "" {
+		m := newMetrics(host, interval, options.DCGMNames, time.Now)
+		stop, err := m.serve(options.MetricsListen, log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		observe = m.observe
+	}
 	if _, err := hub.Info(ctx); err != nil {
 		return err
 	}
-	source, err := collector.Open(ctx, hub, schemas.Source{Kind: "agent", Host: host}, collector.Options{Live: true, Unattended: true, Logger: log})
+	about := schemas.Source{Kind: "agent", Host: host, Metadata: schemas.JSON(fmt.Sprintf(`{"interval_ns": %d}`, interval))}
+	source, err := collector.Open(ctx, hub, about, collector.Options{Live: true, Unattended: true, Logger: log})
 	if err != nil {
 		return err
 	}
 	log.Info("sampling", "every", interval)
-	for ticks := time.Tick(interval); err == nil && ctx.Err() == nil; {
-		err = gpus.Sample().Publish(ctx, source)
+	b := newBenchmarks(options.BenchEvery, options.BenchCommand, gpus.CountProcesses, log)
+	sample := func() error {
+		readings := gpus.Sample()
+		observe(readings)
+		b.observe(readings)
+		return readings.Publish(ctx, source)
+	}
+	ticks := time.Tick(interval)
+	for err = sample(); err == nil && ctx.Err() == nil; {
 		select {
 		case <-ticks:
+			err = sample()
+		case <-b.checks:
+			b.check()
+		case ended := <-b.ended:
+			err = collector.Publish(ctx, source, b.finish(ended)...)
 		case <-ctx.Done():
 		}
 	}
+	b.stop()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	_, failed := source.Close(closing)

@@ -1,0 +1,68 @@
+package telemetry
+
+import (
+	"slices"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// instance is a MIG device: a compute instance, with the memory and activity of its GPU instance.
+type instance struct {
+	device   nvml.Device
+	uuid     string
+	id       int // of the GPU instance
+	activity activity
+}
+
+// findInstances brings the list up to date, and describes those that are new.
+func (g *gpu) findInstances() (fresh []schemas.Device) {
+	var most int
+	if mode, _ := get(g, "nvmlDeviceGetMigMode", first(g.device.GetMigMode)); mode == nvml.DEVICE_MIG_ENABLE {
+		most, _ = get(g, "nvmlDeviceGetMaxMigDeviceCount", g.device.GetMaxMigDeviceCount)
+	}
+	gone := g.instances
+	g.instances = nil
+	for index := range most {
+		device, ok := getOf(g, "nvmlDeviceGetMigDeviceHandleByIndex", g.device.GetMigDeviceHandleByIndex, index)
+		if !ok {
+			continue
+		}
+		uuid, hasUUID := get(g, "nvmlDeviceGetUUID", device.GetUUID)
+		id, hasID := get(g, "nvmlDeviceGetGpuInstanceId", device.GetGpuInstanceId)
+		if !hasUUID || !hasID {
+			continue
+		}
+		found := &instance{device: device, uuid: uuid, id: id}
+		if i := slices.IndexFunc(gone, func(known *instance) bool { return known.uuid == uuid && known.id == id }); i >= 0 {
+			found.activity = gone[i].activity
+			gone = slices.Delete(gone, i, i+1)
+		} else {
+			row := g.describePart(device, uuid)
+			attributes, ok := get(g, "nvmlDeviceGetAttributes_v2", device.GetAttributes)
+			row.ParentUUID, row.MIGInstance, row.SMs = g.uuid, schemas.Some(int32(id)), number[int32](attributes.MultiprocessorCount, ok)
+			fresh = append(fresh, row)
+		}
+		g.instances = append(g.instances, found)
+	}
+	for _, instance := range gone {
+		g.free(&instance.activity)
+	}
+	return fresh
+}
+
+func (g *gpu) readInstances(now time.Time) (samples []schemas.GPUSample) {
+	for _, instance := range g.instances {
+		s := schemas.GPUSample{TS: now, UUID: instance.uuid, ParentUUID: g.uuid, Device: schemas.Some(g.index)}
+		g.readMemory(&s, instance.device.GetMemoryInfo_v2)
+		g.readActivity(&s, &instance.activity, "nvmlGpmMigSampleGet", func(sample nvml.GpmSample) nvml.Return {
+			return g.device.GpmMigSampleGet(instance.id, sample)
+		})
+		// One that gives nothing has been destroyed since the list was made.
+		if s.MemoryTotalBytes.Valid || s.SMActivePct.Valid {
+			samples = append(samples, s)
+		}
+	}
+	return samples
+}

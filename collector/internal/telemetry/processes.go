@@ -1,0 +1,81 @@
+package telemetry
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// holders lists the processes that hold the GPU, by PID, with what the driver tells of them.
+func (g *gpu) holders() (rows []schemas.GPUProcess, ok bool) {
+	infos, ok := get(g, "nvmlDeviceGetComputeRunningProcesses_v3", g.device.GetComputeRunningProcesses)
+	if !ok {
+		return nil, false
+	}
+	graphics, _ := get(g, "nvmlDeviceGetGraphicsRunningProcesses_v3", g.device.GetGraphicsRunningProcesses)
+	clients, _ := get(g, "nvmlDeviceGetMPSComputeRunningProcesses_v3", g.device.GetMPSComputeRunningProcesses)
+	for _, other := range slices.Concat(graphics, clients) {
+		if !slices.ContainsFunc(infos, func(p nvml.ProcessInfo) bool { return p.Pid == other.Pid }) {
+			infos = append(infos, other)
+		}
+	}
+	slices.SortFunc(infos, func(a, b nvml.ProcessInfo) int {
+		return cmp.Or(cmp.Compare(a.Pid, b.Pid), cmp.Compare(a.GpuInstanceId, b.GpuInstanceId))
+	})
+	for _, p := range infos {
+		rows = append(rows, schemas.GPUProcess{
+			UUID: g.uuid, PID: int64(p.Pid), MIGInstance: number[int32](p.GpuInstanceId, p.GpuInstanceId != math.MaxUint32),
+			MemoryBytes: number[int64](p.UsedGpuMemory, p.UsedGpuMemory != math.MaxUint64),
+		})
+	}
+	return rows, true
+}
+
+// readProcesses gives rows in costly rounds, and when the processes are not those of the last round.
+func (g *gpu) readProcesses(now time.Time, costly bool) ([]schemas.GPUProcess, *Use) {
+	rows, ok := g.holders()
+	if !ok {
+		return nil, nil
+	}
+	same := func(a, b schemas.GPUProcess) bool { return a.PID == b.PID && a.MIGInstance == b.MIGInstance }
+	if !costly && slices.EqualFunc(rows, g.use.Processes, same) {
+		return nil, new(g.use)
+	}
+	var busy []nvml.ProcessUtilizationSample
+	if costly && rows != nil {
+		busy, _ = getOf(g, "nvmlDeviceGetProcessUtilization", g.processUtilization, now.Add(-CostlyEvery))
+	}
+	for i := range rows {
+		p := &rows[i]
+		p.TS, p.UtilPct = now, meanUtilization(busy, p.PID)
+		g.enter(fmt.Sprintf("the look-up of process %d", p.PID))
+		g.host.identify(p)
+	}
+	g.use.Processes = rows
+	return rows, new(g.use)
+}
+
+func (g *gpu) processUtilization(since time.Time) (samples []nvml.ProcessUtilizationSample, status nvml.Return) {
+	// go-nvml asks for the count first, and slices past its buffer if the count then grows.
+	defer func() {
+		if recover() != nil {
+			status = nvml.ERROR_INSUFFICIENT_SIZE
+		}
+	}()
+	return g.device.GetProcessUtilization(uint64(since.UnixMicro()))
+}
+
+func meanUtilization(samples []nvml.ProcessUtilizationSample, pid int64) schemas.Opt[float64] {
+	var sum, count float64
+	for _, s := range samples {
+		if int64(s.Pid) == pid && s.TimeStamp > 0 && s.SmUtil <= 100 {
+			sum, count = sum+float64(s.SmUtil), count+1
+		}
+	}
+	return schemas.Opt[float64]{V: sum / max(count, 1), Valid: count > 0}
+}
