@@ -96,7 +96,7 @@ func (e exporter) queries(ctx context.Context) (map[string]string, error) {
 		tables = append(tables, table.Name)
 	}
 	if e.Run == "" {
-		tables = append(tables, "rejected_messages")
+		tables = append(tables, "agents", "rejected_messages")
 	} else {
 		runs, err := e.choose(ctx, schemas.Scope{Runs: []string{e.Run}})
 		if err != nil {

@@ -20,13 +20,13 @@ func (s *snapshot) diagnose(ctx context.Context, own []relation, report *schemas
 	for _, device := range report.Devices {
 		d.spanNS += float64(device.SpanNS)
 	}
-	for _, name := range slices.Sorted(maps.Keys(library())) {
-		if rule := load(name); strings.HasPrefix(name, "rules/") {
-			rows, err := rowsOf[ruleRow](ctx, s, rule)
-			if err := cmp.Or(err, d.add(rule, rows, func() string { return rule.standalone(s.given) })); err != nil {
-				return err
-			}
+	if s.has["ops"] {
+		if err := s.runRules(ctx, "rules/", d.add); err != nil {
+			return err
 		}
+	}
+	if err := s.diagnoseTelemetry(ctx, &d, report); err != nil {
+		return err
 	}
 	for _, rule := range own {
 		rows, query, err := s.runOwn(ctx, rule)
@@ -45,10 +45,23 @@ func (s *snapshot) diagnose(ctx context.Context, own []relation, report *schemas
 	switch {
 	case len(d.findings) > 0:
 		report.Summary = sentence(d.summaries[d.findings[0].Rule])
-	case len(report.Devices) > 0:
+	case len(report.Devices) > 0 || report.Sampled != nil:
 		report.Summary = "There is nothing worth fixing."
 	default:
-		report.Summary = "No GPU ops to report on."
+		report.Summary = "No GPU ops or samples to report on."
+	}
+	return nil
+}
+
+// runRules passes the rows of each rule in a folder to add.
+func (s *snapshot) runRules(ctx context.Context, folder string, add func(relation, []ruleRow, func() string) error) error {
+	for _, name := range slices.Sorted(maps.Keys(library())) {
+		if rule := load(name); strings.HasPrefix(name, folder) {
+			rows, err := rowsOf[ruleRow](ctx, s, rule)
+			if err := cmp.Or(err, add(rule, rows, func() string { return rule.standalone(s.given) })); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -65,7 +78,7 @@ func (d *diagnosis) add(rule relation, rows []ruleRow, query func() string) (err
 	if len(rows) == 0 {
 		return nil
 	}
-	finding := schemas.Finding{Rule: rule.name, Priority: schemas.Priority(strings.ToLower(rows[0]["priority"].String()))}
+	finding := schemas.Finding{Rule: rule.name, Priority: rows[0].priority()}
 	fallback := "the rule " + rule.name + " fired"
 	if _, cause := rows[0]["saving_ns"]; cause {
 		ns, err := sum(rows, "saving_ns")

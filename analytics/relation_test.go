@@ -41,7 +41,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	defer s.end()
 	_, err = s.choose(t.Context(), schemas.Scope{})
 	must(err)
-	s.given.setNull("kernel", "kind", "source_id", "objective", "asked_gpu", "asked_size")
+	s.given.setNull("closed", "kernel", "kind", "source_id", "objective", "asked_gpu", "asked_size")
 
 	must(fs.WalkDir(files, "sql", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -64,7 +64,11 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 		}
 		defer rows.Close()
 		columns, err := rows.Columns()
-		if diff := cmp.Diff(columns, headerSection(text, "Columns")); diff != "" && !strings.Contains(path, "scoped/") {
+		listed := headerSection(text, "Columns")
+		if own, more := strings.CutSuffix(strings.Join(listed, " "), " ..."); more {
+			listed = append(strings.Fields(own), headerSection(load(r.reads[0]).header, "Columns")...)
+		}
+		if diff := cmp.Diff(columns, listed); diff != "" && !strings.Contains(path, "scoped/") {
 			t.Errorf("%s, columns: %s", path, diff)
 		}
 		must(rows.Err())
@@ -73,22 +77,26 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 }
 
 func TestManualListsEveryRuleAndThreshold(t *testing.T) {
-	manual, err := os.ReadFile("../docs/rules.md")
-	if err != nil {
-		t.Fatal(err)
+	var manual []byte
+	for _, page := range []string{"../docs/rules.md", "../docs/fleet.md"} {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
 	}
 	var want []string
 	for name, value := range builtInThresholds() {
 		want = append(want, fmt.Sprintf("| `%s` | %s |", name, strconv.FormatFloat(value, 'f', -1, 64)))
 	}
 	for name := range library() {
-		if rule, is := strings.CutPrefix(name, "rules/"); is {
+		if folder, rule, _ := strings.Cut(name, "/"); folder == "rules" || folder == "fleet" {
 			want = append(want, fmt.Sprintf("| [`%s`](../analytics/sql/%s.sql) |", rule, name))
 		}
 	}
 	for _, row := range want {
 		if !strings.Contains(string(manual), row) {
-			t.Errorf("docs/rules.md lacks %s", row)
+			t.Errorf("the manual lacks %s", row)
 		}
 	}
 }

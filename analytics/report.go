@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// Analyze reports on the GPU timelines in a scope. A scope without ops gives an empty report.
+// Analyze reports on the GPU timelines and telemetry in a scope. A scope with neither gives an empty report.
 func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report schemas.Report, err error) {
 	s, err := takeSnapshot(ctx, db)
 	if err != nil {
@@ -30,7 +31,22 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 			return report, err
 		}
 	}
-	err = s.compute(ctx, append(load("device_time").needs(), load("device_time"))...)
+	var contents []schemas.Note
+	fill(ctx, s, "contents", &contents, &err)
+	for _, content := range contents {
+		s.has[content.Text] = true
+	}
+	if err := cmp.Or(err, s.describe(ctx, &report)); err != nil {
+		return report, err
+	}
+	return report, s.diagnose(ctx, own, &report)
+}
+
+// describe gives the report its tables and notes.
+func (s *snapshot) describe(ctx context.Context, report *schemas.Report) (err error) {
+	if s.has["ops"] {
+		err = s.compute(ctx, append(load("device_time").needs(), load("device_time"))...)
+	}
 	fill(ctx, s, "device_time", &report.Devices, &err)
 	fill(ctx, s, "time_shares", &report.Time, &err)
 	fill(ctx, s, "step_times", &report.Steps, &err)
@@ -38,11 +54,8 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 	fill(ctx, s, "copy_rates", &report.Copies, &err)
 	fill(ctx, s, "operator_rates", &report.Operators, &err)
 	fill(ctx, s, "notes", &report.Notes, &err)
-	if err != nil {
-		return report, err
-	}
 	for i := range report.Kernels {
 		report.Kernels[i].Name = kernelname.Readable(report.Kernels[i].FullName)
 	}
-	return report, s.diagnose(ctx, own, &report)
+	return err
 }

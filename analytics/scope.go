@@ -27,9 +27,13 @@ func (s *snapshot) choose(ctx context.Context, scope schemas.Scope) ([]schemas.R
 	if err != nil {
 		return nil, err
 	}
-	s.given.setNull("from_ns", "to_ns", "host", "device")
+	s.given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "host", "device")
 	if !scope.From.IsZero() || !scope.To.IsZero() {
 		s.setWindow(from, to)
+		if s.fleet = len(scope.Runs) == 0; s.fleet {
+			s.given.setInteger("since_ns", from)
+			s.given.setInteger("until_ns", min(to, time.Now().UnixNano()))
+		}
 	}
 	if scope.Host != "" {
 		s.given.setText("host", scope.Host)
@@ -38,7 +42,7 @@ func (s *snapshot) choose(ctx context.Context, scope schemas.Scope) ([]schemas.R
 		s.given.setInteger("device", int64(scope.Device.V))
 	}
 	runs, err := s.chooseRuns(ctx, scope.Runs)
-	if err == nil && (scope.Host != "" || scope.Device.Valid) {
+	if err == nil && !s.fleet && (scope.Host != "" || scope.Device.Valid) {
 		err = s.checkFilters(ctx)
 	}
 	if err == nil && (scope.From.IsZero() != scope.To.IsZero() || scope.SkipNS > 0 || scope.ForNS > 0) {

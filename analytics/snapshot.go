@@ -15,7 +15,12 @@ type snapshot struct {
 	tx         *sql.Tx
 	given      parameters
 	thresholds map[string]float64
-	computed   map[string]bool
+	// computed holds the temporary tables' numbers of rows.
+	computed map[string]int64
+	// fleet is set if the scope is a window without labels.
+	fleet bool
+	// has holds what a header's "Only with" can ask for.
+	has map[string]bool
 }
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
@@ -24,7 +29,7 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 		given.setNumber(name, value)
 	}
 	tx, err := db.BeginTx(ctx, nil)
-	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]bool{}}, err
+	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]int64{}, has: map[string]bool{}}, err
 }
 
 func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that could be lost
@@ -32,13 +37,14 @@ func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that cou
 // compute makes temporary tables of relations, in order.
 func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 	for _, r := range relations {
-		if s.computed[r.name] {
+		rows, done := s.computed[r.name]
+		if done {
 			continue
 		}
-		if _, err := s.tx.ExecContext(ctx, "CREATE TEMP TABLE "+r.name+" AS "+r.body, s.given.arguments(r.body)...); err != nil {
+		if err := s.tx.QueryRowContext(ctx, "CREATE TEMP TABLE "+r.name+" AS "+r.body, s.given.arguments(r.body)...).Scan(&rows); err != nil {
 			return fmt.Errorf("%s.sql: %w", r.name, err)
 		}
-		s.computed[r.name] = true
+		s.computed[r.name] = rows
 	}
 	return nil
 }
@@ -47,16 +53,19 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 type row interface {
 	schemas.Known | schemas.Best | schemas.Trial |
 		schemas.ReportRun | schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
-		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | extent | ruleRow | series | column
+		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | schemas.Sampled | schemas.Alert | schemas.GPUStatus | extent | ruleRow | series | column
 }
 
-// rowsOf runs a relation. The result is never nil.
+// rowsOf runs a relation, unless what it is only run with is missing. The result is never nil.
 func rowsOf[T row](ctx context.Context, s *snapshot, r relation) ([]T, error) {
+	if wanted := r.section("Only with"); wanted != nil && !s.has[wanted[0]] {
+		return []T{}, nil
+	}
 	if err := s.compute(ctx, r.needs()...); err != nil {
 		return nil, err
 	}
 	query := r.body
-	if s.computed[r.name] {
+	if _, done := s.computed[r.name]; done {
 		query = "FROM " + r.name
 	}
 	result, err := decodeRows[T](ctx, s, query, s.given.arguments(query)...)

@@ -26,7 +26,7 @@ func builtInThresholds() map[string]float64 {
 func (s *snapshot) setThresholds(own []relation, set map[string]float64) error {
 	for _, rule := range own {
 		for name, value := range rule.defaults {
-			if known, taken := s.thresholds[name]; taken && known != value || slices.Contains(scopeParameters, name) {
+			if known, taken := s.thresholds[name]; taken && known != value || slices.Contains(scopeParameters, name) || name == "since_ns" || name == "until_ns" {
 				return refuse("rule %s: $%s has another value elsewhere; choose another name", rule.name, name)
 			}
 			s.thresholds[name] = value

@@ -21,8 +21,9 @@ var ruleName = regexp.MustCompile(`^[\pL\d][\pL\d_. -]{0,63}$`)
 // parseRules reads users' rules. They see the public tables only, so our relations stay free to change.
 func parseRules(rules []schemas.Rule) (parsed []relation, err error) {
 	for _, rule := range rules {
-		_, builtIn := library()["rules/"+rule.Name]
-		if builtIn || slices.ContainsFunc(parsed, func(r relation) bool { return r.name == rule.Name }) {
+		_, ofRuns := library()["rules/"+rule.Name]
+		_, ofFleet := library()["fleet/"+rule.Name]
+		if ofRuns || ofFleet || slices.ContainsFunc(parsed, func(r relation) bool { return r.name == rule.Name }) {
 			return nil, refuse("there is already a rule called %s; choose another name", rule.Name)
 		}
 		if !ruleName.MatchString(rule.Name) {

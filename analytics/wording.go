@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,7 @@ func word(template []string, rows []ruleRow) (text string, err error) {
 				err = cmp.Or(err, fmt.Errorf("%s names no column of its result", blank))
 			} else if match[1] != "" {
 				total, failed := sum(rows, column)
-				err = cmp.Or(err, failed)
+				err, whole = cmp.Or(err, failed), whole && slices.ContainsFunc(rows, func(r ruleRow) bool { return r[column] != "" })
 				return quantity(column, total)
 			}
 			whole = whole && cell != ""
@@ -84,6 +85,12 @@ func quantity(column string, x float64) string {
 		return units.Figure(x) + "%"
 	case strings.HasSuffix(column, "gb_per_s"):
 		return units.Figure(x) + " GB/s"
+	case strings.HasSuffix(column, "_s") && !strings.HasSuffix(column, "per_s"):
+		return units.Span(x)
+	case strings.HasSuffix(column, "_w"):
+		return units.Figure(x) + " W"
+	case strings.HasSuffix(column, "_mhz"):
+		return units.Figure(x) + " MHz"
 	case x == math.Trunc(x):
 		return strconv.FormatFloat(x, 'f', 0, 64)
 	}

@@ -9,7 +9,7 @@ import (
 
 // Scope chooses what a Report covers. The zero Scope is the run whose GPU ops arrived last.
 type Scope struct {
-	// Runs lists labels. With From or To and no labels, every run counts.
+	// Runs lists labels. With From or To and no labels, every run counts, and so does the fleet's telemetry.
 	Runs []string `json:"runs,omitempty"`
 	// From and To bound a window, which clips ops and becomes the span. An end that is not
 	// set lies where the ops end.
@@ -40,7 +40,7 @@ type Rule struct {
 	SQL  string `json:"sql"`
 }
 
-// Report is a diagnosis of GPU timelines.
+// Report is a diagnosis of GPU timelines and telemetry.
 type Report struct {
 	// Score is 100 minus the findings' summed savings, and missing without ops.
 	Score   Opt[float64] `json:"score"`
@@ -49,6 +49,8 @@ type Report struct {
 	Notes   []Note       `json:"notes"`
 	// Phases is set for a Scope that is Steady.
 	Phases *Phases `json:"phases,omitempty"`
+	// Sampled is set if there are samples.
+	Sampled *Sampled `json:"sampled,omitempty"`
 	// Findings come largest saving first, and symptoms last.
 	Findings  []Finding      `json:"findings"`
 	Time      []TimeShare    `json:"time"`
@@ -97,6 +99,8 @@ type Finding struct {
 	Action    string       `json:"action"`
 	// SQL is a ready query that returns the rows behind the finding.
 	SQL string `json:"sql"`
+	// Cases lists, for a rule on telemetry, all that it fired on, the gravest first.
+	Cases []Case `json:"cases,omitempty"`
 }
 
 // Priority says how much a Finding matters.

@@ -1,6 +1,7 @@
 -- How did each GPU spend its span?
 --
 -- Reads: gpus, peaks, ops, stretches, spent_time
+-- Only with: ops
 -- Columns:
 --   gpu                     as in gpus
 --   run                     the run's label

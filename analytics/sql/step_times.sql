@@ -2,6 +2,7 @@
 -- equally long, so the slowest is the one with the most time outside of them.
 --
 -- Reads: gpus, steps, stretches
+-- Only with: ops
 -- Columns:
 --   run          the run's label
 --   step         as in steps

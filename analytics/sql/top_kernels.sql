@@ -1,6 +1,7 @@
 -- Which kernels took the most time?
 --
 -- Reads: names, ops
+-- Only with: ops
 -- Parameters:
 --   $top = 20  how many kernels and operators to list
 -- Columns:

@@ -27,10 +27,11 @@ func (a *app) analyzeCommand() *cobra.Command {
 	var flags analysis
 	command := &cobra.Command{
 		Use:   "analyze [PATH...]",
-		Short: "Find where a run's time is lost, and what a fix would gain",
+		Short: "Find where a run's or a fleet's time is lost, and what a fix would gain",
 		Long: "Find where a run's time is lost, and what a fix would gain. Paths are imported first.\n" +
+			"A window such as --since, with no path or --run, diagnoses the fleet: who holds GPUs idle, throttling and faults.\n" +
 			"With no path, --run or window, the report is of the run whose GPU ops arrived last.",
-		Example: "  gpudyno analyze trace.json.gz\n  gpudyno analyze ranks/ --skip 2s --full\n  gpudyno analyze --run nightly --fail-on high --set stall_ns=5e5",
+		Example: "  gpudyno analyze trace.json.gz\n  gpudyno analyze ranks/ --skip 2s --full\n  gpudyno analyze --run nightly --fail-on high --set stall_ns=5e5\n  gpudyno analyze --since 24h",
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) error {
 			return a.analyze(ctx, hub, paths, flags)
 		}),
@@ -64,6 +65,14 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 	if flags.run != "" {
 		request.Runs = []string{flags.run}
 	}
+	if flags.scope.since > 0 {
+		// Samples are placed on the hub's clock, which this host's may be off.
+		info, err := hub.Info(ctx)
+		if err != nil {
+			return err
+		}
+		request.From, request.To = info.Now.Add(-flags.scope.since), info.Now
+	}
 	report, err := hub.Report(ctx, request)
 	if err != nil {
 		return err
@@ -74,8 +83,8 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 	if err := printResult(a, report, report.Devices, func(p *page) { p.report(report, flags.full) }); err != nil || gate == "" {
 		return err
 	}
-	if len(report.Devices) == 0 {
-		return fmt.Errorf("--fail-on %s has no GPU ops to judge", gate)
+	if empty(report) {
+		return fmt.Errorf("--fail-on %s has no GPU ops or samples to judge", gate)
 	}
 	for _, finding := range report.Findings {
 		if finding.Priority.Compare(gate) >= 0 {
@@ -97,18 +106,22 @@ func (a *app) request(flags analysis) (request schemas.Analysis, err error) {
 	if request.Scope, err = flags.scope.parse(); err != nil {
 		return request, err
 	}
-	request.Thresholds = map[string]float64{}
-	for name, text := range flags.thresholds {
-		value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(value >= 0) || math.IsInf(value, 0) {
-			return request, errUsage(fmt.Sprintf("--set %s: %q is not a number from 0 up; the name ends in its unit", name, text))
-		}
-		request.Thresholds[strings.ToLower(strings.TrimSpace(name))] = value
-	}
-	if flags.rules != "" {
+	if request.Thresholds, err = parseThresholds(flags.thresholds); err == nil && flags.rules != "" {
 		request.Rules, err = a.readRules(flags.rules)
 	}
 	return request, err
+}
+
+func parseThresholds(set map[string]string) (map[string]float64, error) {
+	thresholds := map[string]float64{}
+	for name, text := range set {
+		value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || !(value >= 0) || math.IsInf(value, 0) {
+			return nil, errUsage(fmt.Sprintf("--set %s: %q is not a number from 0 up; the name ends in its unit", name, text))
+		}
+		thresholds[strings.ToLower(strings.TrimSpace(name))] = value
+	}
+	return thresholds, nil
 }
 
 func (a *app) readRules(dir string) (rules []schemas.Rule, err error) {

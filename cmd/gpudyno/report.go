@@ -17,25 +17,34 @@ const (
 	briefDevices  = 3
 	briefKernels  = 3
 	briefNotes    = 1
+	briefCases    = 3
 	// nameWidth keeps tables within the page.
 	nameWidth = 44
 )
 
+// empty reports whether there was nothing to judge.
+func empty(report schemas.Report) bool {
+	return len(report.Devices) == 0 && len(report.Findings) == 0 && report.Sampled == nil
+}
+
 func (p *page) report(report schemas.Report, full bool) {
 	if len(report.Devices) == 0 {
-		p.line(report.Summary)
-		if len(report.Runs) == 0 {
-			p.line("Bring some in with `gpudyno analyze trace.json` or `gpudyno bench matmul`.")
+		p.paragraph("", report.Summary)
+		if empty(report) && len(report.Runs) == 0 {
+			p.line("Bring some in with `gpudyno analyze trace.json` or `gpudyno agent`. For an agent's, give a window such as --since 1h.")
 		}
+		p.sampled(report.Sampled)
 		p.notes(report.Notes, full)
+		p.findings(report.Findings, report.Findings, full)
 		return
 	}
 	p.line(fmt.Sprintf("Score %.0f of 100. %s", report.Score.V, report.Summary))
 	p.phases(report.Phases)
 	p.notes(report.Notes, full)
-	p.findings(report.Findings, full)
+	p.findings(report.Findings, inFull(report.Findings, full), full)
 	p.line("")
 	p.overview(report, full)
+	p.sampled(report.Sampled)
 	p.devices(report, full)
 	if full || len(inFull(report.Findings, full)) < briefFindings {
 		p.kernels(report.Kernels, full)
@@ -70,7 +79,7 @@ func (p *page) phases(phases *schemas.Phases) {
 }
 
 // head returns all of a list if full, and else its start.
-func head[T schemas.Note | schemas.Finding | schemas.DeviceTime | schemas.KernelTotal | schemas.Change](list []T, brief int, full bool) []T {
+func head[T schemas.Note | schemas.Finding | schemas.Case | schemas.DeviceTime | schemas.KernelTotal | schemas.Change](list []T, brief int, full bool) []T {
 	if full {
 		return list
 	}
@@ -87,30 +96,62 @@ func (p *page) notes(notes []schemas.Note, full bool) {
 }
 
 // inFull picks the findings that come with their evidence. A cause says it better than low_utilization does.
-func inFull(findings []schemas.Finding, full bool) []schemas.Finding {
-	if len(findings) > 1 && !full && findings[1].Rule == "low_utilization" {
-		return findings[:1]
+// What telemetry found is always shown.
+func inFull(findings []schemas.Finding, full bool) (shown []schemas.Finding) {
+	for i, f := range findings {
+		if full || i == 0 || f.Cases != nil || i < briefFindings && f.Rule != "low_utilization" {
+			shown = append(shown, f)
+		}
 	}
-	return head(findings, briefFindings, full)
+	return shown
 }
 
-func (p *page) findings(findings []schemas.Finding, full bool) {
+func (p *page) sampled(s *schemas.Sampled) {
+	if s == nil {
+		return
+	}
+	text := fmt.Sprintf("GPUs sampled: %d", s.GPUs)
+	if s.Hosts > 1 {
+		text += fmt.Sprintf(" on %d hosts", s.Hosts)
+	}
+	if s.GPUHours.Valid {
+		text += ", for " + units.Span(3600*s.GPUHours.V) + " in all"
+	}
+	if s.UtilPct.Valid {
+		text += ", with a mean utilization of " + figure(s.UtilPct, "%")
+	}
+	p.line(text + ".")
+}
+
+func (p *page) findings(findings, shown []schemas.Finding, full bool) {
 	title := func(f schemas.Finding) string {
+		if f.Cases != nil {
+			return fmt.Sprintf("%s (%s)", f.Rule, f.Priority)
+		}
 		if !f.SavingPct.Valid {
 			return fmt.Sprintf("%s (%s, a symptom)", f.Rule, f.Priority)
 		}
 		return fmt.Sprintf("%s (%s, saves %s)", f.Rule, f.Priority, figure(f.SavingPct, "%"))
 	}
-	shown := inFull(findings, full)
 	for _, finding := range shown {
 		p.line("")
 		p.line(title(finding))
 		p.paragraph("  ", finding.Evidence)
+		if cases := head(finding.Cases, briefCases, full); len(cases) > 1 {
+			for _, c := range cases[1:] {
+				p.paragraph("  ", c.Evidence)
+			}
+			if more := len(finding.Cases) - len(cases); more > 0 {
+				p.line(fmt.Sprintf("  --full has %d more.", more))
+			}
+		}
 		p.paragraph("  ", "Fix: "+finding.Action)
 	}
 	var rest []string
-	for _, finding := range findings[len(shown):] {
-		rest = append(rest, title(finding))
+	for _, finding := range findings {
+		if !slices.ContainsFunc(shown, func(f schemas.Finding) bool { return f.Rule == finding.Rule }) {
+			rest = append(rest, title(finding))
+		}
 	}
 	if rest != nil {
 		p.paragraph("", "Also: "+strings.Join(rest, ", "))

@@ -49,10 +49,6 @@ func (f scopeFlags) parse() (schemas.Scope, error) {
 	var badFrom, badTo error
 	scope.From, badFrom = parseTime("--from", f.from)
 	scope.To, badTo = parseTime("--to", f.to)
-	if f.since > 0 {
-		scope.To = time.Now()
-		scope.From = scope.To.Add(-f.since)
-	}
 	return scope, cmp.Or(badFrom, badTo)
 }
 

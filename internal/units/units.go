@@ -9,6 +9,17 @@ import (
 // Duration writes nanoseconds to three figures, in the unit that suits them.
 func Duration(ns float64) string { return scaled(ns, " ns", " µs", " ms", " s") }
 
+// Span writes seconds to three figures, in minutes or hours if there are many.
+func Span(seconds float64) string {
+	switch {
+	case seconds >= 2*3600:
+		return Figure(seconds/3600) + " h"
+	case seconds >= 2*60:
+		return Figure(seconds/60) + " min"
+	}
+	return Duration(seconds * 1e9)
+}
+
 // Bytes writes a size to three figures, in the decimal unit that suits it.
 func Bytes(n float64) string { return scaled(n, " B", " kB", " MB", " GB", " TB") }
 

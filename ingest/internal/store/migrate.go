@@ -75,7 +75,8 @@ func migration(tables []*schemas.Table, step int) string {
 func views(tables []*schemas.Table) string {
 	var ddl strings.Builder
 	for _, table := range tables {
-		if table.Name == schemas.TableOf[schemas.Source]().Name {
+		// These two have views of their own.
+		if table.Name == schemas.TableOf[schemas.Source]().Name || table.Name == schemas.TableOf[schemas.Alert]().Name {
 			continue
 		}
 		columns := []string{"s.run", "s.run_id", "source_id", "s.host", "s.rank"}

@@ -31,6 +31,8 @@ type progress struct {
 	commit    int64
 	positions map[Stream]uint64
 	seen      ledger
+	// heard is when each source's latest batch arrived.
+	heard map[uuid.UUID]time.Time
 	// closing holds the sources that have closed and wait for batches.
 	closing map[uuid.UUID]bool
 	// surplus is about how many rows a rewrite would save.
@@ -40,8 +42,14 @@ type progress struct {
 // Sequence returns the number of the last message stored from a stream, or 0.
 func (s *Store) Sequence(stream Stream) uint64 { return s.positions[stream] }
 
+func (p *progress) hear(source uuid.UUID, arrived time.Time) {
+	if arrived.After(p.heard[source]) {
+		p.heard[source] = arrived
+	}
+}
+
 func (s *Store) load(ctx context.Context) error {
-	s.progress = progress{positions: map[Stream]uint64{}, seen: ledger{}}
+	s.progress = progress{positions: map[Stream]uint64{}, seen: ledger{}, heard: map[uuid.UUID]time.Time{}}
 	err := s.each(ctx, `SELECT stream, created_ns, sequence, commit FROM raw.positions ORDER BY commit`, func(rows *sql.Rows) error {
 		var p Position
 		err := rows.Scan(&p.Stream.Name, &p.Stream.CreatedNS, &p.Sequence, &s.commit)
@@ -52,10 +60,12 @@ func (s *Store) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.each(ctx, `SELECT source_id, first, last FROM raw.ledger`, func(rows *sql.Rows) error {
+	err = s.each(ctx, `SELECT source_id, first, last, arrived FROM raw.ledger`, func(rows *sql.Rows) error {
 		var source uuid.UUID
 		var numbers span
-		err := rows.Scan(&source, &numbers.first, &numbers.last)
+		var arrived time.Time
+		err := rows.Scan(&source, &numbers.first, &numbers.last, &arrived)
+		s.hear(source, arrived)
 		if len(s.seen[source]) > 0 {
 			s.surplus++
 		}
@@ -109,7 +119,7 @@ func (s *Store) saveProgress() error {
 			return err
 		}
 	}
-	a, err := newAppender(s.writer, "ledger", []string{"source_id", "first", "last"})
+	a, err := newAppender(s.writer, "ledger", []string{"source_id", "first", "last", "arrived"})
 	if err != nil {
 		return err
 	}
@@ -120,6 +130,7 @@ func (s *Store) saveProgress() error {
 				repeat(&vectors[0], p, uuidCell(source))
 				repeat(&vectors[1], p, numbers.first)
 				repeat(&vectors[2], p, numbers.last)
+				repeat(&vectors[3], p, s.heard[source].UnixMicro())
 			}); err != nil {
 				return err
 			}

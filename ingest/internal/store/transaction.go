@@ -44,6 +44,7 @@ func (s *Store) Append(at Position, batch schemas.Batch) error {
 		return nil
 	}
 	s.txn.seen.add(batch.Source, number)
+	s.hear(batch.Source, at.Arrived)
 	s.txn.rows[batch.Table] += batch.Rows
 	s.txn.deletes = s.txn.deletes || batch.Table == schemas.TableOf[schemas.Deletion]()
 	s.txn.settles = s.txn.settles || s.txn.deletes || s.closing[batch.Source] || batch.Table == schemas.TableOf[schemas.Source]()
@@ -144,8 +145,10 @@ func (s *Store) settle() error {
 		return err
 	}
 	if s.txn.deletes {
-		if _, err := s.writer.exec(`DELETE FROM raw.shown WHERE run_id IN (FROM raw.deleted)`); err != nil {
-			return err
+		for _, rows := range []string{`raw.shown WHERE run_id`, `raw.findings WHERE try_cast(subject_run_id AS UUID)`} {
+			if _, err := s.writer.exec(`DELETE FROM ` + rows + ` IN (FROM raw.deleted)`); err != nil {
+				return err
+			}
 		}
 		if err := s.discard(`SELECT source_id FROM raw.members SEMI JOIN raw.deleted USING (run_id)`); err != nil {
 			return err

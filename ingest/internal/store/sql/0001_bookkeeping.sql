@@ -5,8 +5,8 @@
 -- so its creation time is part of its identity. The row with the highest commit counts.
 CREATE TABLE raw.positions (stream VARCHAR, created_ns BIGINT, sequence UBIGINT, commit BIGINT);
 
--- Disjoint ranges of the batch numbers stored for each source.
-CREATE TABLE raw.ledger (source_id UUID, first BIGINT, last BIGINT);
+-- Disjoint ranges of the batch numbers stored for each source, with when its latest batch had arrived by then.
+CREATE TABLE raw.ledger (source_id UUID, first BIGINT, last BIGINT, arrived TIMESTAMP);
 
 -- Messages that could not be stored. They stay in the log.
 CREATE TABLE raw.rejects (stream VARCHAR, sequence UBIGINT, arrived TIMESTAMP, reason VARCHAR);

@@ -19,3 +19,19 @@ WHERE run_id IS NOT NULL AND status NOT IN ('duplicate', 'withdrawn', 'deleted')
 GROUP BY run_id;
 
 CREATE OR REPLACE VIEW rejected_messages AS SELECT * FROM raw.rejects;
+
+CREATE OR REPLACE VIEW agents AS
+SELECT source_id, host, started, heard, stopped, interval_ns, row_number() OVER (PARTITION BY lower(host) ORDER BY heard DESC, source_id DESC) = 1 AS latest
+FROM (
+    SELECT source_id, any_value(host) AS host, min(arrived) AS started, bool_or(state <> 'open') AS stopped,
+        max(nullif(greatest(try_cast(metadata->>'interval_ns' AS BIGINT), 0), 0)) AS interval_ns
+    FROM raw.sources
+    WHERE kind = 'agent'
+    GROUP BY source_id
+)
+JOIN (SELECT source_id, max(arrived) AS heard FROM raw.ledger GROUP BY source_id) USING (source_id);
+
+CREATE OR REPLACE VIEW findings AS
+SELECT CASE WHEN subject_run_id IS NOT NULL THEN subject END AS run, try_cast(subject_run_id AS UUID) AS run_id, *
+FROM (SELECT DISTINCT ON (finding_id) * FROM raw.findings SEMI JOIN raw.shown USING (source_id) ORDER BY finding_id, revision DESC) AS f
+ANTI JOIN raw.deleted ON deleted.run_id = try_cast(f.subject_run_id AS UUID);

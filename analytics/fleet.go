@@ -1,0 +1,66 @@
+package analytics
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// diagnoseTelemetry runs the rules of sql/fleet: on the whole fleet, or on what was sampled during the chosen runs.
+func (s *snapshot) diagnoseTelemetry(ctx context.Context, d *diagnosis, report *schemas.Report) error {
+	if !s.fleet && !s.has["telemetry"] {
+		return nil
+	}
+	if err := s.compute(ctx, slices.Concat(load("faults").needs(), []relation{load("faults"), load("sample_counts")})...); err != nil {
+		return err
+	}
+	s.has["fleet"], s.has["faults"], s.has["samples"] = s.fleet, s.computed["faults"] > 0, s.computed["sample_counts"] > 0
+	// A run's timeline tells its idle time better.
+	s.has["untraced samples"] = s.has["samples"] && (s.fleet || len(report.Devices) == 0)
+	if s.has["samples"] {
+		sampled, err := rowsOf[schemas.Sampled](ctx, s, load("sampled"))
+		if err != nil {
+			return err
+		}
+		report.Sampled = &sampled[0]
+	}
+	return s.runRules(ctx, "fleet/", d.addCases)
+}
+
+// addCases makes a finding of a rule whose rows each concern one subject. The gravest speaks for all.
+func (d *diagnosis) addCases(rule relation, rows []ruleRow, query func() string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(rows, func(a, b ruleRow) int { return b.priority().Compare(a.priority()) })
+	evidence, action, cases := rule.section("Evidence"), rule.section("Action"), make([]schemas.Case, len(rows))
+	for i, row := range rows {
+		c := schemas.Case{Subject: row["subject"].String(), Host: row["host"].String(), UUID: row["gpu_uuid"].String(), Priority: row.priority()}
+		var failed [2]error
+		c.Evidence, failed[0] = word(evidence, rows[i:i+1])
+		c.Action, failed[1] = word(action, rows[i:i+1])
+		if cases[i] = c; failed != [2]error{} {
+			return errors.Join(failed[:]...)
+		}
+	}
+	finding := schemas.Finding{Rule: rule.name, Priority: cases[0].Priority, Evidence: cases[0].Evidence, Action: cases[0].Action, SQL: query(), Cases: cases}
+	var failed [2]error
+	d.summaries[rule.name], failed[0] = word(rule.section("Summary"), rows)
+	if len(rows) > 1 {
+		var total string
+		rows[0]["cases"] = schemas.JSON(fmt.Sprint(len(rows)))
+		total, failed[1] = word(rule.section("Total"), rows)
+		finding.Evidence = total + " " + finding.Evidence
+	}
+	d.findings = append(d.findings, finding)
+	return cmp.Or(failed[:]...)
+}
+
+func (r ruleRow) priority() schemas.Priority {
+	return schemas.Priority(strings.ToLower(r["priority"].String()))
+}

@@ -1,0 +1,251 @@
+package analytics_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+func only(build func(*telemetry)) sources { return sources{build} }
+
+func asRun(m *telemetry) *telemetry {
+	m.Kind, m.Run, m.Metadata, m.every = "run", "of "+m.Host, "", 100*time.Millisecond
+	return m
+}
+
+func drivers(before, after []float64) sources {
+	return sources{
+		func(m *telemetry) { m.driver = "570.1"; m.bench(before...) },
+		func(m *telemetry) { m.driver, m.at = "580.2", m.at.Add(time.Hour); m.bench(after...) },
+	}
+}
+
+// Each case is a host of its own. want lists all that is found there, as "rule priority: part of the evidence".
+var fleetCases = map[string]struct {
+	sources sources
+	want    []string
+}{
+	"healthy": {only(func(m *telemetry) { m.spend(60, free, link(1, 16)).spend(4, held).spend(120, link(5, 16), ecc(7, 0)) }), nil},
+
+	"a job on two GPUs": {only(func(m *telemetry) {
+		m.holder = &schemas.GPUProcess{PID: 1, User: "u1", SlurmJob: "42"}
+		for began := m.at; m.gpu < 2; m.gpu, m.at = m.gpu+1, began {
+			m.spend(1800, held)
+		}
+		m.spend(1800)
+	}), []string{"idle_allocated medium: Slurm job 42 of user u1 held 2 GPUs on a job on two GPUs idle for 100% of the time, with up to 40.0 GB allocated. That is 1 GPU-hours"}},
+	"a pod's long pause": {only(func(m *telemetry) {
+		m.holder = &schemas.GPUProcess{PID: 1, Namespace: "ml", Pod: "notebook"}
+		m.spend(1800, held).spend(7200)
+	}), []string{"idle_allocated medium: pod ml/notebook held GPU 0 on a pod's long pause idle for 20.0%"}},
+	"checkpoints": {only(func(m *telemetry) {
+		for range 160 {
+			m.spend(48).spend(12, held)
+		}
+	}), nil},
+	"MIG": {only(func(m *telemetry) {
+		m.spend(60, func(s *schemas.GPUSample) {
+			held(s)
+			s.UtilPct, s.GraphicsActivePct = schemas.Opt[float64]{}, someFloat(0)
+		})
+		m.at = m.at.Add(-time.Minute)
+		m.spend(60, held, func(s *schemas.GPUSample) { s.UUID, s.ParentUUID = "MIG-1", s.UUID })
+	}), []string{"idle_allocated low: unknown process held GPU 0 on MIG idle for 100% of the time, with up to 40.0 GB allocated. That is 0.0167 GPU-hours"}},
+
+	"a spin and matrix products": {only(func(m *telemetry) { m.spend(20, free).spend(10, slowed(4, 1400)).spend(4, spinning).spend(6, free) }), []string{
+		"hollow_utilization low: for 10.0% of the time sampled. That is 4.00 s. Its SMs were as little as 0.700% active",
+		"throttled low: capped for 25.0% of the time sampled, by the power cap. That is 10.0 s. They ran at 1400 MHz of 1980 MHz, which cost 20.9%",
+	}},
+	"a spin before Hopper":      {only(func(m *telemetry) { m.spend(600, spinning, withoutGPM) }), []string{"hollow_utilization medium: That is 10.0 min. That is judged by its power, which was as low as 123 W"}},
+	"frugal work":               {only(func(m *telemetry) { m.spend(60, func(s *schemas.GPUSample) { s.PowerW = someFloat(150) }) }), nil},
+	"some waits in collectives": {only(func(m *telemetry) { m.spend(54).spend(6, spinning) }), nil},
+	"two sources at once": {sources{
+		func(m *telemetry) { m.spend(50).spend(20, spinning).spend(30) },
+		func(m *telemetry) { m.at = m.at.Add(45 * time.Second); asRun(m).spend(5).spend(20, spinning) },
+	}, []string{"hollow_utilization low: for 20.0% of the time sampled. That is 20.0 s"}},
+	"an agent restarted, with a gap": {sources{
+		func(m *telemetry) { m.spend(10, spinning) },
+		func(m *telemetry) {
+			m.at = m.at.Add(20 * time.Second)
+			m.spend(5, spinning)
+			m.at = m.at.Add(30 * time.Second)
+			m.spend(5, spinning)
+		},
+	}, []string{"hollow_utilization low: That is 20.0 s"}},
+	"a log of every five minutes": {only(func(m *telemetry) { asRun(m).every = 5 * time.Minute; m.spend(7200, spinning) }), []string{"hollow_utilization high: That is 2.00 h"}},
+
+	"heat":            {only(func(m *telemetry) { m.spend(300, slowed(32, 990)) }), []string{"throttled high: by heat"}},
+	"a light cap":     {only(func(m *telemetry) { m.spend(300, slowed(4, 1900)) }), nil},
+	"clocks were set": {only(func(m *telemetry) { m.spend(60, slowed(2, 990)).spend(60, free, slowed(4, 345)) }), nil},
+
+	"hardware XID": {sources{
+		func(m *telemetry) {
+			m.event(schemas.EventXID, 45).event(schemas.EventXID, 48).event(schemas.EventXID, 48).event(schemas.EventXID, 63)
+		},
+		func(m *telemetry) { asRun(m).event(schemas.EventXID, 48) },
+	}, []string{"xid critical: XID 48, a memory error that could not be corrected: 2 in all", "xid critical: also had XID 45, 63."}},
+	"a program's XID": {only(func(m *telemetry) { m.event(schemas.EventXID, 31) }), []string{"xid low: illegal memory access"}},
+	"an unknown XID":  {only(func(m *telemetry) { m.event(schemas.EventXID, 999) }), []string{"xid medium: XID 999"}},
+	"old events": {only(func(m *telemetry) {
+		m.at = m.at.Add(-time.Hour)
+		m.event(schemas.EventXID, 79).event(schemas.EventLost, 0).event(schemas.EventRecovered, 0)
+	}), nil},
+
+	"new errors":           {only(func(m *telemetry) { m.spend(30, ecc(0, 1)).spend(60).spend(30, ecc(0, 3)) }), []string{"memory_errors critical: not corrected: 2."}},
+	"errors after a reset": {only(func(m *telemetry) { m.spend(60, ecc(5000, 0)).spend(60, ecc(150, 0)) }), []string{"memory_errors medium: New errors that were: 150."}},
+	"a reset":              {only(func(m *telemetry) { m.spend(30, ecc(5000, 2)).spend(90, ecc(0, 0)) }), nil},
+	"old errors":           {only(func(m *telemetry) { m.spend(90, ecc(5000, 2)) }), []string{"memory_errors low: since the driver was loaded: 2."}},
+	"a row to replace":     {only(func(m *telemetry) { m.spend(5, func(s *schemas.GPUSample) { s.RemapPending = some32(1) }) }), []string{"memory_errors high: next reset"}},
+
+	"a narrow link": {only(func(m *telemetry) { m.spend(30, link(4, 8)) }), []string{"pcie_degraded high: generation 4 x8, which is 25.0% of the bandwidth of its generation 5 x16"}},
+	"a link wakes":  {only(func(m *telemetry) { m.spend(58, free, link(1, 16)).spend(2, link(1, 16)).spend(30, link(5, 16)) }), nil},
+	"replays": {only(func(m *telemetry) {
+		m.spend(60, func(s *schemas.GPUSample) { s.PCIeReplays = some64(1000 + int64(s.TS.Second())) })
+	}), []string{"pcie_degraded medium: up to 59 packets"}},
+
+	"lost long ago":  {only(func(m *telemetry) { m.at = m.at.Add(-time.Hour); m.event(schemas.EventLost, 0) }), []string{"gpu_lost critical: is lost"}},
+	"hung, and back": {only(func(m *telemetry) { m.event(schemas.EventHung, 0).event(schemas.EventRecovered, 0) }), []string{"gpu_lost medium: is back"}},
+	"lost before a restart": {sources{
+		func(m *telemetry) { m.at = m.at.Add(-time.Hour); m.event(schemas.EventLost, 0) },
+		func(m *telemetry) { m.spend(5) },
+	}, nil},
+
+	"a slow GPU":     {only(func(m *telemetry) { m.bench(1, 1.02, 1.3, 0.99) }), []string{"slow_gpu high: slow GPU-2 on a slow GPU takes 1.30 ms for `of a slow GPU`, 30.0% more"}},
+	"one bad result": {only(func(m *telemetry) { m.bench(1, 1.08, 1); m.at = m.at.Add(time.Minute); m.bench(1, 1.08, 2) }), nil},
+	"a bad driver":   {drivers([]float64{1, 1.05}, []float64{1.2, 1.26}), []string{"regression medium: with driver 580.2 and took 1.02 ms with 570.1: 20.0% more, on 2 of the 2"}},
+	"a fair driver":  {drivers([]float64{1, 1, 1}, []float64{1.04, 1.01, 1.09}), nil},
+}
+
+func TestEachFleetRuleFiresAndItsNearMissesStayQuiet(t *testing.T) {
+	f := newFleet(t)
+	for host, test := range fleetCases {
+		f.store(host, test.sources...)
+	}
+	r, found := report(t, f.Client, f.window()), map[string][]string{}
+	plain := plainDuckDB(t, f.Client)
+	for _, finding := range r.Findings {
+		for _, c := range finding.Cases {
+			found[c.Host] = append(found[c.Host], fmt.Sprint(finding.Rule, " ", c.Priority, ": ", c.Evidence))
+		}
+		var rows int
+		if err := plain.QueryRowContext(t.Context(), "SELECT count(*) FROM ("+finding.SQL+")").Scan(&rows); err != nil || rows != len(finding.Cases) || finding.SavingPct.Valid {
+			t.Errorf("%s: on an export its query gives %d rows of %d, %v", finding.Rule, rows, len(finding.Cases), err)
+		}
+	}
+	for host, test := range fleetCases {
+		matches := func(got, want string) bool {
+			title, evidence, _ := strings.Cut(want, ": ")
+			return strings.HasPrefix(got, title) && strings.Contains(got, evidence)
+		}
+		for _, want := range test.want {
+			if !slices.ContainsFunc(found[host], func(got string) bool { return matches(got, want) }) {
+				t.Errorf("%s: missing %s", host, want)
+			}
+		}
+		for _, got := range found[host] {
+			if !slices.ContainsFunc(test.want, func(want string) bool { return matches(got, want) }) {
+				t.Errorf("%s: unwanted %s", host, got)
+			}
+		}
+	}
+	files, _ := filepath.Glob("sql/fleet/*.sql")
+	for _, file := range files {
+		if _, fired := findingOf(r, strings.TrimSuffix(filepath.Base(file), ".sql")); !fired && !strings.Contains(file, "host_silent") {
+			t.Errorf("%s has no case", file)
+		}
+	}
+	if idle, _ := findingOf(r, "idle_allocated"); r.Score.Valid || r.Findings[0].Priority != schemas.PriorityCritical || !strings.HasPrefix(idle.Evidence, "3 holders left GPUs idle. They lost 1.52 GPU-hours") {
+		t.Errorf("%s %s", r.Summary, idle.Evidence)
+	}
+
+	scope := f.window()
+	scope.Host = "HEAT"
+	if r = report(t, f.Client, scope); len(r.Findings) != 1 || r.Sampled.GPUs != 1 || r.Sampled.GPUHours.V != 300.0/3600 {
+		t.Errorf("one host has %d findings, of %+v", len(r.Findings), r.Sampled)
+	}
+	scope.From, scope.To = f.began.Add(100*time.Second), f.began.Add(109500*time.Millisecond)
+	if r = report(t, f.Client, scope); !strings.Contains(r.Findings[0].Evidence, "That is 10.0 s") && !strings.Contains(r.Findings[0].Evidence, "That is 9.00 s") {
+		t.Errorf("in a window of ten samples: %s", r.Findings[0].Evidence)
+	}
+}
+
+func TestHostIsSilentUnlessItsAgentStoppedOrWasReplaced(t *testing.T) {
+	f := newFleet(t)
+	for host, interval := range map[string]time.Duration{"died": 1, "restarted": 1, "unhurried": time.Hour} {
+		about := schemas.Source{Kind: "agent", Host: host, Metadata: schemas.JSON(fmt.Sprintf(`{"interval_ns": %d}`, interval))}
+		source, err := collector.Open(t.Context(), f.Client, about, collector.Options{Live: true})
+		hubtest.Must(t, err)
+		defer source.Close(t.Context())
+	}
+	f.store("restarted", func(*telemetry) {})
+	if r := report(t, f.Client, f.window()); len(r.Findings) > 0 {
+		t.Errorf("at once: %s", r.Summary)
+	}
+	r, err := f.Report(t.Context(), schemas.Analysis{Scope: schemas.Scope{From: f.began}, Thresholds: map[string]float64{"silent_ns": 1}})
+	hubtest.Must(t, err)
+	if len(r.Findings) != 1 || len(r.Findings[0].Cases) != 1 || !strings.HasPrefix(r.Summary, "Host died has been silent") {
+		t.Errorf("found %+v", r.Findings)
+	}
+}
+
+func TestFleetWindowIsOnTheHubsClock(t *testing.T) {
+	f := newFleet(t)
+	now := time.Now()
+	for i, offset := range []time.Duration{-time.Hour, time.Hour} {
+		id, m := [16]byte{byte(i + 1)}, telemetry{at: now.Add(offset - time.Minute), every: time.Second}
+		m.Source = schemas.Source{TS: now, Kind: "agent", State: schemas.SourceOpen, Host: offset.String(), ClockOffsetNS: some64(int64(offset))}
+		opening, err := schemas.Encode(id, 1, []schemas.Source{m.Source})
+		hubtest.Must(t, err)
+		samples, err := schemas.Encode(id, 2, m.spend(30, spinning).samples)
+		hubtest.Must(t, err)
+		hubtest.Must(t, f.Publish(t.Context(), schemas.TableOf[schemas.Source](), opening))
+		hubtest.Must(t, f.Publish(t.Context(), schemas.TableOf[schemas.GPUSample](), samples))
+		_, err = f.Receipt(t.Context(), id)
+		hubtest.Must(t, err)
+	}
+	if r := report(t, f.Client, schemas.Scope{From: now.Add(-2 * time.Minute), To: now}); len(r.Findings) != 1 || len(r.Findings[0].Cases) != 2 {
+		t.Errorf("found %+v", r.Findings)
+	}
+	if r := report(t, f.Client, schemas.Scope{From: now.Add(-20 * time.Second), To: now}); r.Sampled != nil {
+		t.Errorf("after the samples there are %+v", r.Sampled)
+	}
+}
+
+func TestRunUsesWhatAnySourceSawOfItsGPUMeanwhile(t *testing.T) {
+	f := newFleet(t)
+	f.store("h", func(m *telemetry) {
+		m.event(schemas.EventXID, 79).spend(59, spinning).spend(20, slowed(4, 1400)).spend(30, held).event(schemas.EventXID, 13).spend(60, spinning)
+		m.gpu, m.at = 1, f.began
+		m.spend(200, spinning)
+	})
+	kernel := op(0, f.began.Add(time.Minute).UnixNano(), f.began.Add(110*time.Second).UnixNano())
+	kernel.UUID = "GPU-h-0"
+	storeOps(t, f.Client, schemas.Source{Run: "r"}, kernel)
+	r := report(t, f.Client, schemas.Scope{})
+	if len(r.Findings) != 2 || r.Score.V != 100 || r.Summary != "The clocks of GPU 0 on h were capped for 40.0% of this run, by the power cap." || !strings.Contains(r.Findings[1].Evidence, "XID 13") {
+		t.Errorf("%s %+v", r.Summary, r.Findings)
+	}
+}
+
+func TestLogWithoutTimesOrUUIDsIsDiagnosedByItsShares(t *testing.T) {
+	f := newFleet(t)
+	bare := func(s *schemas.GPUSample) { s.TS, s.UUID = time.Time{}, "" }
+	f.store("", func(m *telemetry) {
+		asRun(m).Kind, m.every = "smi", time.Second
+		m.spend(10, bare).spend(30, bare, slowed(4, 1400))
+	})
+	r := report(t, f.Client, schemas.Scope{Runs: []string{"of "}})
+	if len(r.Findings) != 1 || r.Sampled.GPUHours.Valid || !strings.Contains(r.Findings[0].Evidence, "75.0% of this run, by the power cap. They ran at") {
+		t.Errorf("%+v, of %+v", r.Findings, r.Sampled)
+	}
+	if r := report(t, f.Client, schemas.Scope{From: time.Unix(1, 0)}); r.Sampled != nil {
+		t.Errorf("a window holds %+v", r.Sampled)
+	}
+}

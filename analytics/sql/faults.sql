@@ -1,0 +1,35 @@
+-- Which events of gpu_events belong to the report? They are chosen as its samples are, except that the
+-- fleet's come from before its window too.
+--
+-- Reads: telemetry_sources, run_spans
+-- Parameters:
+--   $since_ns                   as in telemetry_sources
+--   $until_ns                   as in sample_counts
+--   $from_ns                    as in ops
+--   $to_ns                      as in ops
+--   $device                     as in gpu_sources
+--   $aftermath_ns = 10000000000 a kernel that faults leaves no record, so its XID comes after a run's last op
+-- Columns:
+--   gpu                         the GPU's UUID, or else its host and number
+--   host                        host, if known
+--   gpu_uuid                    UUID, if known
+--   place                       device and host in words
+--   source_id                   as in gpu_events
+--   ts                          as in gpu_events
+--   arrived                     as in gpu_events
+--   kind                        as in gpu_events
+--   xid                         as in gpu_events
+--   occurrences                 as in gpu_events
+--   detail                      as in gpu_events
+--   earlier                     whether it came before the fleet's window
+SELECT coalesce(gpu_uuid, concat(host, ':' || device)) AS gpu, host, gpu_uuid,
+    concat(coalesce('GPU ' || coalesce(device::VARCHAR, gpu_uuid), 'the driver'), ' on ' || host) AS place,
+    e.source_id, ts, arrived, kind, xid, greatest(occurrences, 1) AS occurrences, detail,
+    coalesce(least(epoch_us(ts) - offset_us, epoch_us(arrived)) < $since_ns::BIGINT // 1000, false) AS earlier
+FROM gpu_events AS e LEFT JOIN telemetry_sources USING (source_id)
+WHERE offset_us IS NOT NULL AND ($device::INTEGER IS NULL OR device = $device::INTEGER)
+        AND CASE
+            WHEN $since_ns::BIGINT IS NOT NULL THEN least(epoch_us(ts) - offset_us, epoch_us(arrived)) <= $until_ns::BIGINT // 1000
+            ELSE coalesce(epoch_us(ts) BETWEEN $from_ns::BIGINT // 1000 AND $to_ns::BIGINT // 1000, true)
+        END
+    OR EXISTS (FROM run_spans AS r WHERE r.gpu_uuid = e.gpu_uuid AND ts >= began AND epoch_us(ts) <= epoch_us(ended) + $aftermath_ns / 1000)

@@ -1,0 +1,61 @@
+-- Whose memory is failing? The counters add up from the driver's start and fall to 0 with a reset, so only what they gain is new.
+--
+-- Reads: gpu_minutes, sampled_gpus
+-- Only with: samples
+-- Summary: the memory of {place} has {trouble}
+-- Evidence:
+--   The memory of {place} has {trouble}.
+--   New errors that were not corrected: {new_uncorrected}.
+--   New errors that were: {new_corrected}.
+--   Not corrected since the driver was loaded: {uncorrected}.
+-- Total:
+--   {cases} GPUs have memory errors.
+-- Action:
+--   {advice}
+-- Parameters:
+--   $min_corrected = 100  a few corrected errors are normal, and harm nothing
+-- Columns:
+--   subject               as gpu in gpu_minutes
+--   host                  host, if known
+--   gpu_uuid              UUID, if known
+--   place                 as in sampled_gpus
+--   trouble               the worst of it, in words
+--   new_uncorrected       what ecc_uncorrected gained, or NULL
+--   new_corrected         what ecc_corrected gained, or NULL
+--   uncorrected           the last ecc_uncorrected, or NULL for 0
+--   advice                what to do
+--   priority              'critical' for a failed remapping or new uncorrected errors, 'high' for a pending one, 'medium' for many corrected errors, 'low' for old uncorrected ones
+WITH minutes AS (
+    SELECT gpu, coalesce(minute, 0) AS minute, arg_min(COLUMNS('^first_.*corrected'), first_us), max(COLUMNS('^(corrected|uncorrected|remap_)'))
+    FROM gpu_minutes
+    WHERE gpu IN (SELECT gpu FROM gpu_minutes WHERE greatest(corrected, uncorrected, remap_pending, remap_failed) > 0)
+    GROUP BY 1, 2
+), steps AS (
+    SELECT *, coalesce(lag(corrected IGNORE NULLS) OVER in_turn, first_corrected) AS corrected_before,
+        coalesce(lag(uncorrected IGNORE NULLS) OVER in_turn, first_uncorrected) AS uncorrected_before
+    FROM minutes
+    WINDOW in_turn AS (PARTITION BY gpu ORDER BY minute)
+), totals AS (
+    SELECT gpu, nullif(sum(CASE WHEN corrected < corrected_before THEN corrected ELSE corrected - corrected_before END), 0)::BIGINT AS new_corrected,
+        nullif(sum(CASE WHEN uncorrected < uncorrected_before THEN uncorrected ELSE uncorrected - uncorrected_before END), 0)::BIGINT AS new_uncorrected,
+        nullif(arg_max(uncorrected, minute), 0) AS last_uncorrected,
+        CASE
+            WHEN max(remap_failed) > 0 THEN 1
+            WHEN new_uncorrected > 0 THEN 2
+            WHEN arg_max(remap_pending, minute) > 0 THEN 3
+            WHEN new_corrected >= $min_corrected THEN 4
+            WHEN last_uncorrected > 0 THEN 5
+        END AS class
+    FROM steps
+    GROUP BY gpu
+), classes(class, priority, trouble, advice) AS (
+    VALUES
+        (1, 'critical', 'a faulty row that could not be replaced', 'Drain the GPU, run the maker''s diagnostics and have it replaced.'),
+        (2, 'critical', 'new errors that were not corrected', 'Drain the GPU and reset it. Restart the jobs that it ran from a checkpoint before the error.'),
+        (3, 'high', 'a faulty row that is replaced at the next reset', 'Reset the GPU when it is free.'),
+        (4, 'medium', 'many errors that were corrected', 'Results are not affected. If the rate holds, run the maker''s diagnostics.'),
+        (5, 'low', 'earlier errors that were not corrected', 'Reset the GPU when it is free.')
+)
+SELECT gpu AS subject, host, gpu_uuid, place, trouble, new_uncorrected, new_corrected, last_uncorrected AS uncorrected, advice, priority
+FROM totals JOIN classes USING (class) JOIN sampled_gpus USING (gpu)
+ORDER BY class, new_uncorrected DESC, new_corrected DESC, gpu

@@ -1,0 +1,26 @@
+-- Which GPUs were sampled, for how long, and what are their limits?
+--
+-- Reads: gpu_minutes
+-- Columns:
+--   gpu                  as in gpu_minutes
+--   host                 host, if known
+--   gpu_uuid             UUID, if known
+--   place                device, and host or log, in words
+--   timed                whether its samples have times
+--   sampled_s            the time that they cover
+--   util_pct             mean utilization
+--   highest_mhz          as max_sm_clock_mhz in devices, or else the highest seen
+--   max_pcie_generation  as in devices, or else the highest seen while busy
+--   max_pcie_width       likewise
+WITH totals AS (
+    SELECT gpu, any_value(gpu_uuid) AS gpu_uuid, arg_max_null(source_id, coalesce(last_us, 0)) AS source_id, arg_max_null(device, coalesce(last_us, 0)) AS device,
+        bool_or(timed) AS timed, sum(each_s * samples) AS sampled_s, weighted_avg(util_pct, each_s * samples) AS util_pct,
+        max(highest_mhz) AS highest_mhz, max(pcie_generation) AS generation, max(pcie_width) AS width
+    FROM gpu_minutes
+    GROUP BY gpu
+), limits AS (
+    SELECT gpu_uuid, arg_max(COLUMNS('^max_(sm_clock|pcie)'), arrived) FROM devices GROUP BY gpu_uuid
+)
+SELECT gpu, host, gpu_uuid, concat('GPU ', coalesce(device::VARCHAR, gpu_uuid, '0'), coalesce(' on ' || host, ' in ' || run)) AS place, timed, sampled_s, util_pct,
+    coalesce(max_sm_clock_mhz, highest_mhz) AS highest_mhz, coalesce(max_pcie_generation, generation) AS max_pcie_generation, coalesce(max_pcie_width, width) AS max_pcie_width
+FROM totals JOIN sources USING (source_id) LEFT JOIN limits USING (gpu_uuid)
