@@ -43,6 +43,7 @@ func (d *diagnosis) addCases(rule relation, rows []ruleRow, query func() string)
 		c := schemas.Case{Subject: row["subject"].String(), Host: row["host"].String(), UUID: row["gpu_uuid"].String(), Priority: row.priority()}
 		var failed [2]error
 		c.Evidence, failed[0] = word(evidence, rows[i:i+1])
+		c.Evidence = sentence(c.Evidence)
 		c.Action, failed[1] = word(action, rows[i:i+1])
 		if cases[i] = c; failed != [2]error{} {
 			return errors.Join(failed[:]...)

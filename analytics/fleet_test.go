@@ -44,7 +44,7 @@ var fleetCases = map[string]struct {
 	"a pod's long pause": {only(func(m *telemetry) {
 		m.holder = &schemas.GPUProcess{PID: 1, Namespace: "ml", Pod: "notebook"}
 		m.spend(1800, held).spend(7200)
-	}), []string{"idle_allocated medium: pod ml/notebook held GPU 0 on a pod's long pause idle for 20.0%"}},
+	}), []string{"idle_allocated medium: Pod ml/notebook held GPU 0 on a pod's long pause idle for 20.0%"}},
 	"checkpoints": {only(func(m *telemetry) {
 		for range 160 {
 			m.spend(48).spend(12, held)
@@ -57,13 +57,13 @@ var fleetCases = map[string]struct {
 		})
 		m.at = m.at.Add(-time.Minute)
 		m.spend(60, held, func(s *schemas.GPUSample) { s.UUID, s.ParentUUID = "MIG-1", s.UUID })
-	}), []string{"idle_allocated low: unknown process held GPU 0 on MIG idle for 100% of the time, with up to 40.0 GB allocated. That is 0.0167 GPU-hours"}},
+	}), []string{"idle_allocated low: An unknown process held GPU 0 on MIG idle for 100% of the time, with up to 40.0 GB allocated. That is 0.0167 GPU-hours"}},
 
 	"a spin and matrix products": {only(func(m *telemetry) { m.spend(20, free).spend(10, slowed(4, 1400)).spend(4, spinning).spend(6, free) }), []string{
 		"hollow_utilization low: for 10.0% of the time sampled. That is 4.00 s. Its SMs were as little as 0.700% active",
 		"throttled low: capped for 25.0% of the time sampled, by the power cap. That is 10.0 s. They ran at 1400 MHz of 1980 MHz, which cost 20.9%",
 	}},
-	"a spin before Hopper":      {only(func(m *telemetry) { m.spend(600, spinning, withoutGPM) }), []string{"hollow_utilization medium: That is 10.0 min. That is judged by its power, which was as low as 123 W"}},
+	"a spin before Hopper":      {only(func(m *telemetry) { m.spend(600, spinning, withoutGPM) }), []string{"hollow_utilization medium: That is 10.0 min. Its SMs were not measured, but it drew as little as 123 W"}},
 	"frugal work":               {only(func(m *telemetry) { m.spend(60, func(s *schemas.GPUSample) { s.PowerW = someFloat(150) }) }), nil},
 	"some waits in collectives": {only(func(m *telemetry) { m.spend(54).spend(6, spinning) }), nil},
 	"two sources at once": {sources{
@@ -170,8 +170,8 @@ func TestEachFleetRuleFiresAndItsNearMissesStayQuiet(t *testing.T) {
 	if r = report(t, f.Client, scope); len(r.Findings) != 1 || r.Sampled.GPUs != 1 || r.Sampled.GPUHours.V != 300.0/3600 {
 		t.Errorf("one host has %d findings, of %+v", len(r.Findings), r.Sampled)
 	}
-	scope.From, scope.To = f.began.Add(100*time.Second), f.began.Add(109500*time.Millisecond)
-	if r = report(t, f.Client, scope); !strings.Contains(r.Findings[0].Evidence, "That is 10.0 s") && !strings.Contains(r.Findings[0].Evidence, "That is 9.00 s") {
+	scope.From, scope.To = f.began.Add(100*time.Second), f.began.Add(109*time.Second)
+	if r = report(t, f.Client, scope); !strings.Contains(r.Findings[0].Evidence, "That is 10.0 s") {
 		t.Errorf("in a window of ten samples: %s", r.Findings[0].Evidence)
 	}
 }

@@ -8,8 +8,8 @@
 --   $host      as in gpu_sources
 -- Columns:
 --   source_id  the source
---   offset_us  its clock minus the hub's; 0 for a log, whose own clock was never compared
-SELECT source_id, CASE WHEN kind = 'smi' THEN 0 ELSE coalesce(clock_offset_ns // 1000, 0) END AS offset_us
+--   offset_us  its clock minus the hub's, in whole seconds, as less may be the network's delay; 0 for a log, whose own clock was never compared
+SELECT source_id, CASE WHEN kind = 'smi' THEN 0 ELSE 1000000 * coalesce(clock_offset_ns // 1000000000, 0) END AS offset_us
 FROM sources
 WHERE ($host::VARCHAR IS NULL OR lower(host) = lower($host::VARCHAR))
     AND ($since_ns::BIGINT IS NOT NULL OR run_id IN (SELECT unnest($run_ids::UUID[])) AND run NOT IN (SELECT run FROM gpu_sources WHERE gpu_uuid IS NOT NULL AND run IS NOT NULL))

@@ -8,7 +8,7 @@
 --   {place} read as busy while it did next to nothing, for {hollow_pct} of {period}.
 --   That is {hollow_s}.
 --   Its SMs were as little as {sm_active_pct} active.
---   That is judged by its power, which was as low as {power_w}.
+--   Its SMs were not measured, but it drew as little as {power_w}.
 -- Total:
 --   {cases} GPUs looked busier than they were.
 --   They lost {sum:gpu_hours} GPU-hours in all.

@@ -3,9 +3,9 @@
 --
 -- Reads: gpu_minutes, sampled_gpus
 -- Only with: untraced samples
--- Summary: the {holder} holds {place} idle
+-- Summary: {holder} holds {place} idle
 -- Evidence:
---   The {holder} held {place} idle for {idle_pct} of the time, with up to {held_bytes} allocated.
+--   {holder} held {place} idle for {idle_pct} of the time, with up to {held_bytes} allocated.
 --   That is {gpu_hours} GPU-hours.
 -- Total:
 --   {cases} holders left GPUs idle.
@@ -57,7 +57,7 @@ WITH minutes AS (
 )
 SELECT coalesce(nullif(concat(user_name || ', ', job), ''), gpu) AS subject,
     CASE WHEN count(DISTINCT host) = 1 THEN min(host) END AS host, CASE WHEN count(*) = 1 THEN min(gpu_uuid) END AS gpu_uuid, user_name, job,
-    concat(coalesce(job, 'unknown process'), ' of user ' || user_name) AS holder, count(*) AS gpus,
+    concat(coalesce(job, 'an unknown process'), ' of user ' || user_name) AS holder, count(*) AS gpus,
     CASE
         WHEN count(*) = 1 THEN min(sampled_gpus.place)
         WHEN count(DISTINCT host) > 1 THEN format('{} GPUs on {} hosts', count(*), count(DISTINCT host))
