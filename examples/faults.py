@@ -2,6 +2,7 @@
 
 Usage: python faults.py FOLDER [CASE...]. Needs a GPU, PyTorch and CuPy. It writes CASE.json.gz and
 CASE.fixed.json.gz; the part of a case's name before the dash is the rule that should find it.
+With --loop in place of FOLDER it records nothing, and runs each case for two seconds, for `gpudyno run`.
 """
 import sys
 import time
@@ -144,8 +145,19 @@ def record(step: Step, path: Path) -> None:
             profiler.step()
 
 
+def loop(step: Step) -> None:
+    step()
+    deadline = time.perf_counter() + 2
+    while time.perf_counter() < deadline:
+        step()
+    torch.cuda.synchronize()
+
+
 if __name__ == "__main__":
     torch.set_grad_enabled(False)
     for name in sys.argv[2:] or CASES:
+        if sys.argv[1] == "--loop":
+            loop(CASES[name.removesuffix(".fixed")](name.endswith(".fixed")))
+            continue
         for mended in (False, True):
             record(CASES[name](mended), Path(sys.argv[1], name + ".fixed" * mended + ".json.gz"))

@@ -36,6 +36,9 @@ func run() int {
 	if err == nil {
 		return 0
 	}
+	if program, ok := errors.AsType[exited](err); ok {
+		return program.imitate()
+	}
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}

@@ -38,10 +38,10 @@ func bind[F any](l *library, function *F, symbol string) {
 	}
 }
 
-// toolkitDirs lists the folders that may hold CUDA's libraries: those of a toolkit, then those
-// of the nvidia wheels in the active Python environment.
-func toolkitDirs() []string {
-	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda", os.Getenv("VIRTUAL_ENV")}
+// toolkitDirs lists the folders that may hold CUDA's libraries: those under the roots given, those
+// of a toolkit, then those of the nvidia wheels in the active Python environment.
+func toolkitDirs(roots ...string) []string {
+	roots = append(roots, os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda", os.Getenv("VIRTUAL_ENV"))
 	if python, err := exec.LookPath("python3"); err == nil {
 		roots = append(roots, filepath.Dir(filepath.Dir(python)))
 	}
@@ -49,7 +49,7 @@ func toolkitDirs() []string {
 	for _, root := range roots {
 		if root != "" {
 			wheels, _ := filepath.Glob(filepath.Join(root, "lib/python3*/*-packages/nvidia/*/lib")) // an odd root matches nothing
-			dirs = append(append(dirs, filepath.Join(root, "lib64"), filepath.Join(root, "lib")), wheels...)
+			dirs = append(append(dirs, filepath.Join(root, "lib64"), filepath.Join(root, "lib"), filepath.Join(root, "extras/CUPTI/lib64")), wheels...)
 		}
 	}
 	return dirs

@@ -14,7 +14,7 @@ var errDamaged = errors.New("damaged event")
 // converter turns events into ops.
 type converter struct {
 	host     func(*schemas.HostOp) error
-	launches *launches
+	launches *timeline.Launches
 
 	names, values, objects interned
 	metadata               object
@@ -95,7 +95,7 @@ func (c *converter) gpu(e *event, kind schemas.OpKind) error {
 	if kind == schemas.OpMemcpy {
 		op.Direction, op.HostMemory = describeCopy(op.Name)
 	}
-	return c.launches.op(op)
+	return c.launches.Op(op)
 }
 
 func (c *converter) onHost(e *event, kind schemas.HostKind) error {
@@ -126,7 +126,7 @@ func (c *converter) onHost(e *event, kind schemas.HostKind) error {
 	}
 	op.Metadata = c.keptMetadata()
 	if kind == schemas.HostAPI {
-		if err := c.launches.call(op); err != nil {
+		if err := c.launches.Call(op); err != nil {
 			return err
 		}
 	}

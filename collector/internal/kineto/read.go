@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
@@ -34,7 +35,7 @@ type reader struct {
 	trace    Trace
 	header   object
 	ops      converter
-	launches *launches
+	launches *timeline.Launches
 	event    event
 	found    int
 	// nextEvent finds the next event, or the end of the list, after a damaged one.
@@ -43,7 +44,7 @@ type reader struct {
 
 // Read passes each op of a trace to the sink.
 func Read(r io.Reader, sink timeline.Sink) (Trace, error) {
-	t := &reader{stream: loosejson.NewStream(r), launches: newLaunches(sink.GPUOp, maxWaitingOps)}
+	t := &reader{stream: loosejson.NewStream(r), launches: timeline.NewLaunches(sink.GPUOp, maxWaitingOps)}
 	t.ops = converter{host: sink.HostOp, launches: t.launches}
 	err := t.document()
 	if t.trace.CutOff = errors.Is(err, loosejson.ErrCutOff); t.trace.CutOff {
@@ -58,8 +59,8 @@ func Read(r io.Reader, sink timeline.Sink) (Trace, error) {
 	if err != nil {
 		return t.trace, fmt.Errorf("line %d: %w", t.stream.Line(), err)
 	}
-	t.trace.Metadata, t.trace.LateLaunches, t.trace.Trimmed = schemas.JSON(t.header.close()), t.launches.late, t.ops.trimmed
-	return t.trace, t.launches.flush()
+	t.trace.Metadata, t.trace.LateLaunches, t.trace.Trimmed = schemas.JSON(t.header.close()), t.launches.Late, t.ops.trimmed
+	return t.trace, t.launches.GiveUp(math.MaxInt64)
 }
 
 // end refuses what follows the trace, which would otherwise be lost in silence.
@@ -179,3 +180,7 @@ func (t *reader) damaged() {
 		t.trace.FirstDamage = t.stream.Line()
 	}
 }
+
+// maxWaitingOps bounds the ops held back for their launch, at about 70 MB. The profiler writes
+// an op and its launch side by side, so nearly all that wait have no launch record at all.
+const maxWaitingOps = 1 << 18

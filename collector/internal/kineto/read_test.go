@@ -139,19 +139,6 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	}
 }
 
-func TestGraphLaunchServesAllItsOpsAndALateOneIsCounted(t *testing.T) {
-	var launched []bool
-	l := newLaunches(func(op *schemas.GPUOp) error { launched = append(launched, op.LaunchStartNS.Valid); return nil }, 2)
-	op := func(id int64) error { return l.op(&schemas.GPUOp{Correlation: schemas.Some(id)}) }
-	call := func(id int64) error {
-		return l.call(&schemas.HostOp{Name: "cudaGraphLaunch", Correlation: schemas.Some(id)})
-	}
-	err := errors.Join(op(1), call(1), op(1), op(2), op(3), op(4), call(2))
-	if diff := cmp.Diff([]bool{true, true, false, false, false}, launched); diff != "" || err != nil || l.late != 1 {
-		t.Error(diff, err, l.late)
-	}
-}
-
 // FuzzRead checks that whatever is read can be published.
 func FuzzRead(f *testing.F) {
 	f.Add(sample)

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -60,34 +61,19 @@ func (r *reader) graphs(ctx context.Context) error {
 	})
 }
 
-var (
-	// directions is by copyKind. The last three are migrations of managed memory.
-	directions = map[int64]string{1: "HtoD", 2: "DtoH", 3: "HtoA", 4: "AtoH", 5: "AtoA", 6: "AtoD", 7: "DtoA", 8: "DtoD", 9: "HtoH", 10: "PtoP",
-		11: "HtoD", 12: "DtoH", 13: "DtoD"}
-	memoryKinds = map[int64]string{0: "Pageable", 1: "Pinned", 2: "Device", 3: "Array", 4: "Managed", 5: "Device", 6: "Managed"}
-)
-
-func memoryKind(kind schemas.Opt[int64]) string {
+// cuptiMemory renumbers a kind of memory. Nsight leaves out CUPTI's first, which is "unknown".
+func cuptiMemory(kind schemas.Opt[int64]) int64 {
 	if !kind.Valid {
-		return "Unknown"
+		return 0
 	}
-	return cmp.Or(memoryKinds[kind.V], "Unknown")
+	return kind.V + 1
 }
 
-// copies are named as the PyTorch profiler names them, so that the two can be compared.
 func (r *reader) copies(ctx context.Context) error {
 	return r.gpuOps(ctx, "CUPTI_ACTIVITY_KIND_MEMCPY", "bytes, copyKind, srcKind, dstKind", schemas.OpMemcpy, func(c *record, rows *sql.Rows) error {
 		var kind, source, target schemas.Opt[int64]
 		err := c.scan(rows, into(&c.Bytes), into(&kind), into(&source), into(&target))
-		from, to := memoryKind(source), memoryKind(target)
-		c.Direction = directions[kind.V]
-		c.Name = fmt.Sprintf("Memcpy %s (%s -> %s)", cmp.Or(c.Direction, "Unknown"), from, to)
-		switch {
-		case from == "Pageable" || to == "Pageable":
-			c.HostMemory = "pageable"
-		case from == "Pinned" || to == "Pinned":
-			c.HostMemory = "pinned"
-		}
+		timeline.NameCopy(&c.GPUOp, kind.V, cuptiMemory(source), cuptiMemory(target))
 		return err
 	})
 }
@@ -96,7 +82,7 @@ func (r *reader) memsets(ctx context.Context) error {
 	return r.gpuOps(ctx, "CUPTI_ACTIVITY_KIND_MEMSET", "bytes, memKind", schemas.OpMemset, func(c *record, rows *sql.Rows) error {
 		var kind schemas.Opt[int64]
 		err := c.scan(rows, into(&c.Bytes), into(&kind))
-		c.Name = "Memset (" + memoryKind(kind) + ")"
+		timeline.NameMemset(&c.GPUOp, cuptiMemory(kind))
 		return err
 	})
 }

@@ -1,4 +1,4 @@
-// Package timeline holds what the readers of profilers' files have in common.
+// Package timeline holds what the readers of profilers' records have in common.
 package timeline
 
 import (

@@ -1,0 +1,98 @@
+// Package inject holds the C library that traces a CUDA process from within, and reads what it sends.
+package inject
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+//go:embed src
+var sources embed.FS
+
+// fileName changes with the sources, so that a library is only ever read by the code that it was written for.
+func fileName() string {
+	hash := sha256.New()
+	names, _ := fs.Glob(sources, "src/*") // what is embedded can be read
+	for _, name := range names {
+		text, _ := sources.ReadFile(name)
+		hash.Write(text)
+	}
+	return fmt.Sprintf("libgpudyno-trace-%s-%x.so", runtime.GOARCH, hash.Sum(nil)[:8])
+}
+
+// Library returns the path of the built library: beside the executable, or else in cacheDir,
+// where it is compiled on first use.
+func Library(ctx context.Context, cacheDir string) (string, error) {
+	name := fileName()
+	if self, err := os.Executable(); err == nil && exists(filepath.Join(filepath.Dir(self), name)) {
+		return filepath.Join(filepath.Dir(self), name), nil
+	}
+	if cacheDir == "" {
+		return "", errors.New("the tracer has no folder to be built in; set HOME or XDG_CACHE_HOME")
+	}
+	path, err := filepath.Abs(filepath.Join(cacheDir, name))
+	if err != nil || exists(path) {
+		return path, err
+	}
+	if err := compile(ctx, path); err != nil {
+		return "", fmt.Errorf("build the tracer: %w", err)
+	}
+	return path, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// compile renames its result into place, as the ranks of a job all start at once.
+func compile(ctx context.Context, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return fmt.Errorf("%w; set XDG_CACHE_HOME to a folder that you can write to", err)
+	}
+	dir, err := os.MkdirTemp(filepath.Dir(path), "build-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.CopyFS(dir, sources); err != nil {
+		return err
+	}
+	files, _ := fs.Glob(sources, "src/*.c") // the pattern is well formed
+	cc := exec.CommandContext(ctx, "cc", append(files, "-o", "built", "-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete", "-ldl")...)
+	cc.Dir = dir
+	if output, err := cc.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w; install a C compiler, or put %s from another host beside gpudyno\n%s", err, filepath.Base(path), output)
+	}
+	return os.Rename(filepath.Join(dir, "built"), path)
+}
+
+// Schedule says when to record: from Start on, for Length or if that is zero for ever, and again after each Period.
+type Schedule struct {
+	Start          time.Time
+	Length, Period time.Duration
+}
+
+// HookVariable names the library that the CUDA driver loads. It has room for one tool.
+const HookVariable = "CUDA_INJECTION64_PATH"
+
+// Environment returns the variables under which CUDA processes load the library, and send to socket.
+func Environment(library, socket string, cuptiPaths []string, s Schedule) []string {
+	return []string{
+		HookVariable + "=" + library,
+		"NVTX_INJECTION64_PATH=" + library,
+		"GPUDYNO_TRACE_SOCKET=" + socket,
+		"GPUDYNO_TRACE_CUPTI=" + strings.Join(cuptiPaths, ":"),
+		fmt.Sprintf("GPUDYNO_TRACE_SCHEDULE=%d %d %d", s.Start.UnixNano(), s.Length, s.Period),
+	}
+}

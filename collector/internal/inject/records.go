@@ -1,0 +1,238 @@
+package inject
+
+import (
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/ianlancetaylor/demangle"
+)
+
+// The kinds of record, as in records.h.
+const (
+	kindMemcpy   = 1
+	kindMemset   = 2
+	kindDriver   = 4
+	kindRuntime  = 5
+	kindDevice   = 8
+	kindKernel   = 10
+	kindOverhead = 17
+	kindPeerCopy = 22
+)
+
+// These are the starts of CUPTI's records. A tag gives CUPTI's name for a field, for the test against its headers.
+type (
+	kernelRecord struct {
+		_              [6]byte
+		Registers      uint16 `c:"registersPerThread"`
+		_              [8]byte
+		Start          int64 `c:"start"`
+		End            int64 `c:"end"`
+		_              int64
+		Device         uint32 `c:"deviceId"`
+		_              uint32
+		Stream         uint32 `c:"streamId"`
+		GridX          int32  `c:"gridX"`
+		GridY, GridZ   int32
+		BlockX         int32 `c:"blockX"`
+		BlockY, BlockZ int32
+		StaticShared   int32 `c:"staticSharedMemory"`
+		DynamicShared  int32 `c:"dynamicSharedMemory"`
+		_              [2]uint32
+		Correlation    uint32 `c:"correlationId"`
+	}
+	// transfer is what copies and memsets have in common.
+	transfer struct {
+		_           uint32
+		Kinds       [4]uint8 // of a copy: its own, its source's and its target's
+		Bytes       int64    `c:"bytes"`
+		Start       int64    `c:"start"`
+		End         int64    `c:"end"`
+		Device      uint32   `c:"deviceId"`
+		_           uint32
+		Stream      uint32 `c:"streamId"`
+		Correlation uint32 `c:"correlationId"`
+	}
+	memsetRecord struct {
+		transfer
+		_      uint16
+		Memory uint16 `c:"memoryKind"`
+	}
+	// peerCopyRecord has its correlation later than the others.
+	peerCopyRecord struct {
+		_           [60]byte
+		Correlation uint32 `c:"correlationId"`
+	}
+	callRecord struct {
+		_           int64
+		Start       int64 `c:"start"`
+		End         int64 `c:"end"`
+		_           uint32
+		Thread      uint32 `c:"threadId"`
+		Correlation uint32 `c:"correlationId"`
+	}
+	overheadRecord struct {
+		_      uint32
+		Kind   uint32 `c:"overheadKind"`
+		_      [2]uint32
+		Thread uint32 `c:"objectId.pt.threadId"`
+		Start  int64  `c:"start"`
+		End    int64  `c:"end"`
+	}
+	deviceRecord struct {
+		_               int64
+		KBPerS          int64 `c:"globalMemoryBandwidth"`
+		MemoryBytes     int64 `c:"globalMemorySize"`
+		_               uint32
+		L2Bytes         uint32 `c:"l2CacheSize"`
+		WarpSize        int32  `c:"numThreadsPerWarp"`
+		ClockKHz        int32  `c:"coreClockRate"`
+		_               uint32
+		SMs             int32 `c:"numMultiprocessors"`
+		_               uint32
+		WarpsPerSM      int32 `c:"maxWarpsPerMultiprocessor"`
+		BlocksPerSM     int32 `c:"maxBlocksPerMultiprocessor"`
+		SharedPerSM     int32 `c:"maxSharedMemoryPerMultiprocessor"`
+		RegistersPerSM  int32 `c:"maxRegistersPerMultiprocessor"`
+		_               [2]uint32
+		ThreadsPerBlock int32 `c:"maxThreadsPerBlock"`
+		_               [6]uint32
+		Major           int32  `c:"computeCapabilityMajor"`
+		Minor           int32  `c:"computeCapabilityMinor"`
+		ID              uint32 `c:"id"`
+		_               uint32
+		UUID            uuid.UUID `c:"uuid"`
+		_               uint64
+		_               uint8
+		MIG             uint8 `c:"isMigEnabled"`
+		_               [6]uint8
+		Instance        int32 `c:"gpuInstanceId"`
+		_               uint32
+		MIGUUID         uuid.UUID `c:"migUuid"`
+	}
+)
+
+// overheads names CUPTI's own work on the program's threads. Its other kinds are the program's
+// costs, such as loading a kernel, or fall on the tracer's thread.
+var overheads = map[uint32]string{2 << 16: "Instrumentation", 3 << 16: "Resource", 7 << 16: "Activity Buffer Request"}
+
+var some32 = schemas.Some[int32]
+
+func (r *reader) record(body []byte, name *name) error {
+	switch kind := uint32(view[[1]int64](body)[0]); kind {
+	case kindKernel:
+		k := view[kernelRecord](body)
+		r.gpuOp = schemas.GPUOp{
+			Kind: schemas.OpKernel, Name: name.kernel(), Registers: some32(int32(k.Registers)), SharedBytes: some32(k.StaticShared + k.DynamicShared),
+			GridX: some32(k.GridX), GridY: some32(k.GridY), GridZ: some32(k.GridZ), BlockX: some32(k.BlockX), BlockY: some32(k.BlockY), BlockZ: some32(k.BlockZ),
+		}
+		return r.onGPU(transfer{Start: k.Start, End: k.End, Device: k.Device, Stream: k.Stream, Correlation: k.Correlation})
+	case kindMemcpy, kindPeerCopy:
+		c := view[transfer](body)
+		if kind == kindPeerCopy {
+			c.Correlation = view[peerCopyRecord](body).Correlation
+		}
+		r.gpuOp = schemas.GPUOp{Kind: schemas.OpMemcpy, Bytes: schemas.Some(c.Bytes)}
+		timeline.NameCopy(&r.gpuOp, int64(c.Kinds[0]), int64(c.Kinds[1]), int64(c.Kinds[2]))
+		return r.onGPU(c)
+	case kindMemset:
+		m := view[memsetRecord](body)
+		r.gpuOp = schemas.GPUOp{Kind: schemas.OpMemset, Bytes: schemas.Some(m.Bytes)}
+		timeline.NameMemset(&r.gpuOp, int64(m.Memory))
+		return r.onGPU(m.transfer)
+	case kindRuntime, kindDriver:
+		return r.call(view[callRecord](body), name.call())
+	case kindOverhead:
+		if o := view[overheadRecord](body); overheads[o.Kind] != "" && sound(o.Start, o.End) {
+			return r.onHost(schemas.HostOp{Kind: schemas.HostOverhead, Name: overheads[o.Kind], Thread: schemas.Some(int64(o.Thread)), StartNS: o.Start, EndNS: o.End})
+		}
+	case kindDevice:
+		d := view[deviceRecord](body)
+		r.devices[d.ID] = d.describe(name.text)
+	}
+	return nil
+}
+
+// sound is false for work that had not finished when the tracing stopped.
+func sound(start, end int64) bool { return start > 0 && end >= start && end <= timeline.MaxTimeNS }
+
+// onGPU completes r.gpuOp.
+func (r *reader) onGPU(t transfer) error {
+	if !sound(t.Start, t.End) {
+		r.Dropped(1)
+		return nil
+	}
+	if _, done := r.uuids[t.Device]; !done {
+		device := r.devices[t.Device]
+		device.Device, r.uuids[t.Device] = int32(t.Device), device.UUID
+		if err := r.Device(device); err != nil {
+			return err
+		}
+	}
+	op := &r.gpuOp
+	op.Device, op.UUID, op.Stream, op.TimedBy = int32(t.Device), r.uuids[t.Device], schemas.Some(int64(t.Stream)), "profiler"
+	op.StartNS, op.EndNS, op.Correlation = t.Start, t.End, schemas.Opt[int64]{V: int64(t.Correlation), Valid: t.Correlation != 0}
+	return r.launches.Op(op)
+}
+
+func (r *reader) call(c callRecord, name string) error {
+	if !sound(c.Start, c.End) {
+		return nil
+	}
+	err := r.onHost(schemas.HostOp{
+		Kind: schemas.HostAPI, Name: name, Thread: schemas.Some(int64(c.Thread)), StartNS: c.Start, EndNS: c.End,
+		Correlation: schemas.Some(int64(c.Correlation)), ExternalID: r.ranges.around(c.Thread, c.Start),
+	})
+	if err != nil {
+		return err
+	}
+	r.launches.Forget(keptLaunches)
+	return r.launches.Call(&r.hostOp)
+}
+
+func (d deviceRecord) describe(name string) schemas.Device {
+	// UUIDs are spelled as NVML does, which is what joins ops to samples.
+	device := schemas.Device{
+		Name: name, UUID: "GPU-" + d.UUID.String(), ComputeMajor: some32(d.Major), ComputeMinor: some32(d.Minor),
+		MemoryBytes: schemas.Some(d.MemoryBytes), MemoryBytesPerS: schemas.Some(1000 * d.KBPerS), L2Bytes: schemas.Some(int64(d.L2Bytes)),
+		MaxSMClockMHz: some32(d.ClockKHz / 1000), SMs: some32(d.SMs), WarpSize: some32(d.WarpSize), ThreadsPerBlock: some32(d.ThreadsPerBlock),
+		ThreadsPerSM: some32(d.WarpsPerSM * d.WarpSize), BlocksPerSM: some32(d.BlocksPerSM), RegistersPerSM: some32(d.RegistersPerSM), SharedBytesPerSM: some32(d.SharedPerSM),
+	}
+	if d.MIG != 0 {
+		device.ParentUUID, device.UUID, device.MIGInstance = device.UUID, "MIG-"+d.MIGUUID.String(), some32(d.Instance)
+	}
+	return device
+}
+
+// names mirrors the library's slots.
+type names map[uint16]*name
+
+// name is a slot's text, and what has been made of it.
+type name struct{ text, worded string }
+
+func (n names) get(slot uint16) *name {
+	if n[slot] == nil {
+		n[slot] = &name{}
+	}
+	return n[slot]
+}
+
+// kernel is the name as the PyTorch profiler and Nsight give it.
+func (n *name) kernel() string {
+	if n.worded == "" {
+		if n.worded = demangle.Filter(n.text, demangle.MaxLength(16)); n.worded == "" {
+			n.worded = "(unnamed)"
+		}
+	}
+	return n.worded
+}
+
+// call leaves out a version, as in cudaMemcpyAsync_v3020.
+func (n *name) call() string {
+	plain, _, _ := strings.Cut(n.text, "_")
+	if plain == "" {
+		return "(unnamed)"
+	}
+	return plain
+}

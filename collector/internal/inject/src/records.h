@@ -1,0 +1,23 @@
+// What the tracer knows of CUPTI's interface. It has held from version 12.0 on, as new records only
+// grow at the end. A test compares it with CUPTI's headers.
+enum {
+    KIND_MEMCPY = 1,
+    KIND_MEMSET = 2,
+    KIND_DRIVER = 4,
+    KIND_RUNTIME = 5,
+    KIND_DEVICE = 8,
+    KIND_CONCURRENT_KERNEL = 10,
+    KIND_OVERHEAD = 17,
+    KIND_MEMCPY2 = 22,
+
+    DOMAIN_DRIVER = 1,
+    DOMAIN_RUNTIME = 2,
+    FLUSH_FORCED = 1,
+
+    // How much of each record the collector reads. A kernel's name follows that part.
+    KERNEL_BYTES = 104,
+    COPY_BYTES = 64,
+    SPAN_BYTES = 40,
+    DEVICE_BYTES = 176,
+    DEVICE_NAME_AT = 136,
+};

@@ -1,0 +1,152 @@
+// When to record, and when to stop for good. The schedule comes in the environment, so that the
+// program never waits for a word from the collector.
+#include "tracer.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+// A process that is killed loses the records of this long, and those of the kernels in its queue.
+#define FLUSH_EVERY_NS (250 * MILLISECOND)
+#define PUMP_EVERY_NS (50 * MILLISECOND)
+// How long after the last window its kernels may take to finish.
+#define LINGER_NS (10 * SECOND)
+
+atomic_bool recording;
+
+// Recording lasts length_ns from start_ns on, or for ever if that is 0, and again after each period_ns.
+static int64_t start_ns, length_ns, period_ns;
+
+// It refuses the thread that holds it, in case CUPTI calls a function that is redirected.
+static pthread_mutex_t control = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static atomic_bool attached;
+static atomic_bool connected;
+
+int64_t now_ns(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_REALTIME, &t); // CUPTI's clock too
+    return t.tv_sec * SECOND + t.tv_nsec;
+}
+
+// Says whether to record at a time, and until when that holds.
+static bool due(int64_t at_ns, int64_t *until_ns) {
+    *until_ns = at_ns < start_ns ? start_ns : INT64_MAX;
+    if (at_ns < start_ns || length_ns == 0) return at_ns >= start_ns;
+    int64_t began_ns = period_ns > 0 ? at_ns - (at_ns - start_ns) % period_ns : start_ns;
+    bool on = at_ns < began_ns + length_ns;
+    if (on || period_ns > 0) *until_ns = began_ns + (on ? length_ns : period_ns);
+    return on;
+}
+
+static void set_recording(bool on) {
+    if (atomic_exchange(&recording, on) != on) cupti_record(on);
+}
+
+// Leaves CUPTI as the tracer found it. cuptiFinalize is not safe while the program makes calls.
+static void stop(const char *notice) {
+    if (!attached) return;
+    int64_t deadline_ns = now_ns() + 5 * SECOND;
+    if (pthread_mutex_timedlock(&control, &(struct timespec){deadline_ns / SECOND, deadline_ns % SECOND}) != 0) return;
+    if (attached) {
+        set_recording(false);
+        cupti_detach();
+        if (notice) outbox_put(FRAME_NOTICE, NULL, 0, notice);
+        attached = false;
+    }
+    pthread_mutex_unlock(&control);
+}
+
+static void give_way(void) { stop("it started a profiler of its own, which has CUPTI from here on; the trace ends there"); }
+
+static void finish(void) {
+    stop(NULL);
+    if (connected) outbox_close();
+    connected = false;
+}
+
+static void after_fork(void) {
+    recording = attached = connected = false;
+    outbox_abandon();
+}
+
+static void complain(const char *what) { dprintf(STDERR_FILENO, "warning: gpudyno does not trace process %d: %s\n", getpid(), what); }
+
+// Follows the schedule once, and returns how long to leave it then: nothing, when it is over.
+static int64_t tend(void) {
+    static int64_t flushed_ns;
+    int64_t at_ns = now_ns(), until_ns;
+    bool on = due(at_ns, &until_ns), pending = true;
+    pthread_mutex_lock(&control);
+    if (attached) {
+        if (recording && !on && period_ns > 0) outbox_put(FRAME_PAUSE, (int64_t[]){at_ns, until_ns}, 2 * sizeof at_ns, NULL);
+        set_recording(on);
+        if (llabs(at_ns - flushed_ns) >= FLUSH_EVERY_NS) pending = cupti_flush(), flushed_ns = at_ns;
+    }
+    pthread_mutex_unlock(&control);
+    if (!attached || (!on && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
+    return until_ns - at_ns < PUMP_EVERY_NS ? until_ns - at_ns : PUMP_EVERY_NS;
+}
+
+static void *work(void *unused) {
+    for (int64_t wait_ns; (wait_ns = tend()) > 0;) {
+        if (outbox_pump(wait_ns)) continue;
+        if (attached) complain("the collector has gone");
+        break;
+    }
+    finish();
+    return unused;
+}
+
+static bool start_thread(void) {
+    // The program's signals must go to its own threads.
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, work, NULL) == 0 && pthread_detach(thread) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static void introduce(void) {
+    static const char *const variables[] = {"RANK", "WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "SLURM_PROCID",
+                                            "SLURM_STEP_NUM_TASKS", "LOCAL_WORLD_SIZE", "TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"};
+    char setting[512];
+    snprintf(setting, sizeof setting, "pid=%d", getpid());
+    outbox_put(FRAME_SETTING, NULL, 0, setting);
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *value = getenv(variables[i]);
+        snprintf(setting, sizeof setting, "%s=%s", variables[i], value ? value : "");
+        outbox_put(FRAME_SETTING, NULL, 0, setting);
+    }
+}
+
+// The driver calls this inside the first cuInit of a process. Whatever goes wrong, the program goes on.
+EXPORT int InitializeInjection(void) {
+    static atomic_flag called = ATOMIC_FLAG_INIT;
+    const char *socket = getenv("GPUDYNO_TRACE_SOCKET"), *schedule = getenv("GPUDYNO_TRACE_SCHEDULE"), *candidates = getenv("GPUDYNO_TRACE_CUPTI");
+    if (atomic_flag_test_and_set(&called) || !socket || !schedule || !candidates ||
+        sscanf(schedule, "%" SCNd64 " %" SCNd64 " %" SCNd64, &start_ns, &length_ns, &period_ns) != 3)
+        return 1;
+    int64_t until_ns;
+    bool on = due(now_ns(), &until_ns);
+    if (!on && until_ns == INT64_MAX) return 1;
+    if (!(connected = outbox_open(socket))) {
+        complain("its collector is out of reach. Put `gpudyno run` inside srun, ssh or the container, and not around it");
+        return 1;
+    }
+    pthread_atfork(NULL, NULL, after_fork);
+    introduce();
+    pthread_mutex_lock(&control);
+    const char *failure = cupti_attach(candidates, give_way);
+    if ((attached = !failure)) set_recording(on);
+    pthread_mutex_unlock(&control);
+    if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
+    // After CUPTI has registered its own, so that this runs first.
+    if (failure || atexit(finish) != 0 || !start_thread()) finish();
+    return 1;
+}

@@ -1,0 +1,59 @@
+// The library that the CUDA driver loads into a traced program. It passes CUPTI's activity records
+// and the program's NVTX ranges to the collector, over a Unix socket.
+//
+// The program's threads only ever copy into a bounded outbox; what does not fit is dropped and counted.
+// Nothing here needs CUDA's headers.
+#define _GNU_SOURCE
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define MILLISECOND 1000000ll
+#define SECOND (1000 * MILLISECOND)
+
+// A frame is this header, a body, and a text. frames.go reads them.
+struct frame {
+    uint32_t text_bytes;
+    uint8_t type, body_words; // words of 8 bytes
+    uint16_t name;            // a slot that a FRAME_NAME has filled
+};
+
+enum frame_type {
+    FRAME_NAME,    // text: the new content of the slot
+    FRAME_RECORD,  // body: the start of a CUPTI record
+    FRAME_RANGE,   // body: an edge of an NVTX range; text: its name
+    FRAME_SETTING, // text: NAME=value. This and the rest may use the outbox's reserve
+    FRAME_DROPPED, // body: how many more records were lost
+    FRAME_PAUSE,   // body: start and end
+    FRAME_NOTICE,  // text: a warning for the user
+    FRAME_END,
+};
+
+// outbox.c
+bool outbox_open(const char *socket_path);
+bool outbox_put(enum frame_type type, const void *body, size_t body_bytes, const char *text);
+void outbox_put_record(const void *record, size_t bytes, const char *name);
+void outbox_count_dropped(uint64_t records);
+// Sends what waits, and returns false once the collector is gone.
+bool outbox_pump(int64_t wait_ns);
+// Sends the rest for as long as the collector keeps taking it.
+void outbox_close(void);
+// For the child of a fork, where locks may be held for ever.
+void outbox_abandon(void);
+
+// cupti.c. The caller lets one thread in at a time.
+// Returns NULL, or why the program cannot be traced.
+const char *cupti_attach(const char *candidates, void (*before_other_profiler)(void));
+void cupti_record(bool on);
+// Collects finished records, and returns whether more are to come.
+bool cupti_flush(void);
+void cupti_detach(void);
+
+// redirect.c. Makes all present and future users of a library's function call another.
+void redirect(const char *name, void *function, void *replacement);
+
+// tracer.c
+extern atomic_bool recording;
+int64_t now_ns(void);

@@ -1,0 +1,176 @@
+package tracer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/collector/internal/inject"
+	"github.com/gpudyno/gpudyno/collector/internal/timeline"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// publishEvery is how long rows wait for their batch to fill.
+const publishEvery = 500 * time.Millisecond
+
+// process publishes one CUDA process as a source.
+type process struct {
+	*Session
+	settings settings
+	dropped  int64
+	ops      int64
+
+	// filling guards the rest.
+	filling sync.Mutex
+	// source opens with the first GPU op, so that a launcher that only counts GPUs leaves none.
+	source  *collector.Source
+	gpuOps  []schemas.GPUOp
+	hostOps []schemas.HostOp
+}
+
+func newProcess(s *Session) *process { return &process{Session: s, settings: settings{}} }
+
+func (p *process) read(stream io.Reader) {
+	done := make(chan struct{})
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		for ticks := time.Tick(publishEvery); ; {
+			select {
+			case <-ticks:
+				p.fail(p.add(nil, nil))
+			case <-done:
+				return
+			}
+		}
+	})
+	err := inject.Read(stream, inject.Handler{
+		Sink: timeline.Sink{
+			GPUOp:  func(op *schemas.GPUOp) error { p.ops++; return p.add(op, nil) },
+			HostOp: func(op *schemas.HostOp) error { return p.add(nil, op) },
+		},
+		Device:  p.use,
+		Setting: func(name, value string) { p.settings[name] = value },
+		Dropped: func(records int64) { p.dropped += records },
+		Notice:  p.warn,
+	})
+	close(done)
+	ticking.Wait()
+	p.end(errors.Join(err, p.add(nil, nil)))
+}
+
+func (p *process) warn(text string) {
+	p.options.Logger.Warn(fmt.Sprintf("tracing process %s: %s", p.settings["pid"], text))
+}
+
+// add takes an op of either kind, or with none, publishes what waits.
+func (p *process) add(onGPU *schemas.GPUOp, onHost *schemas.HostOp) error {
+	p.filling.Lock()
+	defer p.filling.Unlock()
+	switch {
+	case onGPU != nil:
+		p.gpuOps = append(p.gpuOps, *onGPU)
+	case onHost != nil:
+		p.hostOps = append(p.hostOps, *onHost)
+	}
+	full := max(len(p.gpuOps), len(p.hostOps)) >= collector.BatchRows
+	if !full && (onGPU != nil || onHost != nil || p.source == nil) {
+		return nil
+	}
+	if err := p.open(); err != nil {
+		return err
+	}
+	// Launches first, so that a report on the open run finds one for each op.
+	err := errors.Join(collector.Publish(p.delivering, p.source, p.hostOps...), collector.Publish(p.delivering, p.source, p.gpuOps...))
+	p.gpuOps, p.hostOps = p.gpuOps[:0], p.hostOps[:0]
+	return err
+}
+
+func (p *process) use(device schemas.Device) error {
+	p.filling.Lock()
+	defer p.filling.Unlock()
+	if err := p.open(); err != nil {
+		return err
+	}
+	p.sampling.watch(device.UUID, device.ParentUUID)
+	return collector.Publish(p.delivering, p.source, device)
+}
+
+func (p *process) open() error {
+	if p.source != nil {
+		return nil
+	}
+	rank, ranks := p.settings.place()
+	run, err := p.join(p.settings, rank)
+	if err != nil {
+		return err
+	}
+	metadata, err := json.Marshal(struct {
+		PID       schemas.Opt[int32] `json:"pid"`
+		CUPTI     string             `json:"cupti"`
+		WorldSize schemas.Opt[int32] `json:"world_size,omitzero"`
+	}{p.settings.number("pid"), p.settings["cupti"], ranks})
+	if err != nil {
+		return err
+	}
+	p.source, err = p.openSource(schemas.Source{Kind: "cupti", Run: run, Rank: rank, Metadata: schemas.JSON(metadata)})
+	return err
+}
+
+func (p *process) end(err error) {
+	p.mu.Lock()
+	p.result.Processes++
+	p.result.Ops += p.ops
+	p.mu.Unlock()
+	cut := errors.Is(err, inject.ErrCutOff)
+	if !cut {
+		p.fail(err)
+	}
+	if p.dropped > 0 {
+		p.warn(fmt.Sprintf("%d records were dropped, as they came too fast or their work had not finished", p.dropped))
+	}
+	if p.source == nil {
+		return
+	}
+	p.source.Describe(func(about *schemas.Source) {
+		if about.Dropped += p.dropped; cut {
+			about.Flaw = "cut off"
+			p.warn("its last records are missing, as it was killed, left without running exit handlers, or is still running")
+		}
+	})
+	p.closeSource(p.source)
+}
+
+// join gives the run of a process. The first to ask names it, and starts the sampling.
+func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leads = s.leads || rank.V == 0
+	if s.sampling == nil {
+		run = s.label(job)
+		if s.sampling, err = s.startSampling(run); err != nil {
+			return "", err
+		}
+		s.result.Run = run
+	}
+	return s.result.Run, nil
+}
+
+func (s *Session) openSource(about schemas.Source) (*collector.Source, error) {
+	about.Host, about.Path = s.host, programOf(s.options.Command)
+	return collector.Open(s.delivering, s.hub, about, collector.Options{Live: true, Unattended: true, Logger: s.options.Logger})
+}
+
+// closeSource delivers the rest of a source in the background.
+func (s *Session) closeSource(source *collector.Source) {
+	s.closers.Go(func() {
+		ctx, cancel := context.WithTimeout(s.delivering, deliveryTime)
+		defer cancel()
+		_, err := source.Close(ctx)
+		s.fail(err)
+	})
+}

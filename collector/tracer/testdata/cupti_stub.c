@@ -1,0 +1,97 @@
+// A stand-in for libcupti, whose stub_launch records what a launch would. Like the real one it has one
+// pair of callbacks, and hands a buffer to whichever is registered by then. With OLD it cannot record single calls.
+#include <pthread.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10, LAUNCH_ID = 7, COPY_ID = 8, QUERY_ID = 9 };
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
+static uint8_t *buffer, kinds[64], calls[16];
+static size_t size, used, dropped;
+static uint32_t correlation;
+
+#define SET(type, record, at, value) (*(type *)((record) + (at)) = (value))
+
+static void deliver(void) {
+    if (buffer) complete(NULL, 0, buffer, size, used);
+    buffer = NULL;
+}
+
+static uint8_t *add(uint32_t kind) {
+    static uint8_t nowhere[RECORD];
+    size_t most;
+    if (used + RECORD > size) deliver();
+    if (!buffer) request(&buffer, &size, &most), used = 0;
+    if (!buffer) return dropped++, nowhere;
+    uint8_t *record = memset(buffer + used, 0, RECORD);
+    used += RECORD;
+    SET(uint32_t, record, 0, kind);
+    return record;
+}
+
+static void call(uint32_t id, int64_t ns) {
+    if (!kinds[RUNTIME] && !calls[id]) return;
+    uint8_t *r = add(RUNTIME);
+    SET(uint32_t, r, 4, id), SET(int64_t, r, 8, ns), SET(int64_t, r, 16, ns + 1);
+    SET(uint32_t, r, 28, (uintptr_t)pthread_self()), SET(uint32_t, r, 32, correlation);
+}
+
+// Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether that was recorded.
+int stub_launch(const char *name) {
+    struct timespec t;
+    clock_gettime(CLOCK_REALTIME, &t);
+    int64_t ns = t.tv_sec * 1000000000 + t.tv_nsec;
+    pthread_mutex_lock(&lock);
+    correlation++;
+    call(QUERY_ID, ns);
+    int recorded = kinds[name ? KERNEL : MEMCPY];
+    correlation++;
+    if (recorded && name) {
+        uint8_t *r = add(KERNEL);
+        SET(uint16_t, r, 6, 32), SET(int64_t, r, 16, ns + 2), SET(int64_t, r, 24, ns + 12), SET(uint32_t, r, 48, 7);
+        memcpy(r + 52, (int32_t[]){264, 1, 1, 256, 1, 1, 100, 28}, 32);
+        SET(uint32_t, r, 92, correlation), SET(const char *, r, 104, name);
+    } else if (recorded) {
+        uint8_t *r = add(MEMCPY);
+        memcpy(r + 4, (uint8_t[]){1, 1, 3}, 3);
+        SET(int64_t, r, 8, 1000000), SET(int64_t, r, 16, ns + 2), SET(int64_t, r, 24, ns + 12), SET(uint32_t, r, 44, correlation);
+    }
+    call(name ? LAUNCH_ID : COPY_ID, ns);
+    pthread_mutex_unlock(&lock);
+    return recorded;
+}
+
+int cuptiActivityRegisterCallbacks(void *on_request, void *on_complete) { return request = on_request, complete = on_complete, 0; }
+int cuptiActivityRegisterTimestampCallback(void *clock) { return 0; }
+int cuptiActivitySetAttribute(int attribute, size_t *size, void *value) { return 0; }
+int cuptiGetResultString(int result, const char **name) { return *name = "CUPTI_ERROR", 0; }
+int cuptiGetVersion(uint32_t *version) { return *version = 130000, 0; }
+
+static int set(uint8_t *flag, int on) { return pthread_mutex_lock(&lock), *flag = on, pthread_mutex_unlock(&lock); }
+int cuptiActivityDisable(uint32_t kind) { return set(&kinds[kind], 0); }
+#ifndef OLD
+int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) { return set(&calls[id], on); }
+#endif
+
+int cuptiActivityEnable(uint32_t kind) {
+    if (kind != DEVICE) return set(&kinds[kind], 1);
+    uint8_t *r = add(DEVICE);
+    SET(int32_t, r, 32, 32), SET(int32_t, r, 44, 132), SET(int32_t, r, 52, 64), SET(uint8_t, r, 120, 0xab), SET(const char *, r, 136, "Stub");
+    return 0;
+}
+
+int cuptiActivityFlushAll(uint32_t flags) { return pthread_mutex_lock(&lock), deliver(), pthread_mutex_unlock(&lock); }
+
+int cuptiActivityGetNextRecord(uint8_t *bytes, size_t valid, uint8_t **record) {
+    *record = *record ? *record + RECORD : bytes;
+    return *record >= bytes + valid;
+}
+
+int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *n) { return *n = dropped, dropped = 0, 0; }
+
+int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name) {
+    *name = id == LAUNCH_ID ? "cudaLaunchKernel_v7000" : id == COPY_ID ? "cudaMemcpyAsync_v3020" : "cudaGetDevice_v3020";
+    return domain != 2 || id > QUERY_ID;
+}

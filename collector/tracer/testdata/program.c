@@ -1,0 +1,71 @@
+// A CUDA program without CUDA. It loads the tracer as the driver and NVTX do, and then does as its arguments say:
+//
+//   NUMBER       launch so many kernels     copy         copy from pageable memory
+//   push:NAME    open an NVTX range         pop          close it
+//   on, off      launch until that is recorded, or no longer is
+//   profile      start a profiler of its own, and print how many records that gets of 3 launches
+//   lookup       the same, finding CUPTI's functions by dlsym
+//   fork         fork a child that exits    wait         print "waiting", and read a line
+//   die          leave without exit handlers
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int stub_launch(const char *name);
+int cuptiActivityRegisterCallbacks(void *request, void *complete);
+int cuptiActivityEnable(uint32_t kind);
+int cuptiActivityFlushAll(uint32_t flags);
+
+static const char kernel[] = "_Z5scaleIfEvPT_";
+
+static void *nvtx[16], **nvtx_table[16];
+static int table_of(int module, void ****table, unsigned *size) {
+    for (int i = 0; i < 16; i++) nvtx_table[i] = &nvtx[i];
+    return *table = nvtx_table, *size = 16, module == 1;
+}
+static struct { size_t size; void *table_of; } callbacks = {sizeof callbacks, table_of};
+static void *export_table(uint32_t id) { return id == 1 ? &callbacks : NULL; }
+
+static void inject(const char *variable, const char *entry, void *argument) {
+    if (getenv(variable)) ((int (*)(void *))dlsym(dlopen(getenv(variable), RTLD_NOW), entry))(argument);
+}
+
+static uint8_t own[4096];
+static void request(uint8_t **buffer, size_t *size, size_t *most) { *buffer = own, *size = sizeof own; }
+static void complete(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
+    buffer == own ? printf("profiled %zu\n", used / 256) : printf("foreign buffer\n");
+}
+
+static void profile(int (*enable)(uint32_t), int (*subscribe)(void *, void *)) {
+    enable(10);
+    subscribe(request, complete);
+    for (int i = 0; i < 3; i++) stub_launch(kernel);
+    cuptiActivityFlushAll(1);
+}
+
+int main(int n, char **words) {
+    inject("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2", export_table);
+    inject("CUDA_INJECTION64_PATH", "InitializeInjection", NULL);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    alarm(120);
+    for (char **word = words + 1; word < words + n; word++) {
+#define IS(text) (strcmp(*word, text) == 0)
+        for (long i = atol(*word); i > 0; i--) stub_launch(kernel);
+        if (IS("copy")) stub_launch(NULL);
+        if (strncmp(*word, "push:", 5) == 0) ((int (*)(char *))nvtx[9])(*word + 5);
+        if (IS("pop")) ((int (*)(void))nvtx[11])();
+        while ((IS("on") || IS("off")) && stub_launch(kernel) != IS("on")) usleep(1000);
+        if (IS("profile")) profile(cuptiActivityEnable, cuptiActivityRegisterCallbacks);
+        if (IS("lookup")) profile(dlsym(RTLD_DEFAULT, "cuptiActivityEnable"), dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks"));
+        if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
+        if (IS("wait")) puts("waiting"), getchar();
+        if (IS("die")) _exit(0);
+    }
+    puts("done");
+    return 0;
+}

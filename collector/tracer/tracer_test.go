@@ -1,0 +1,261 @@
+package tracer_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/internal/inject"
+	"github.com/gpudyno/gpudyno/collector/tracer"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// rig is the program of testdata, built against the stub, and a hub.
+type rig struct {
+	dir string
+	hub *client.Client
+}
+
+func newRig(t *testing.T, flags ...string) rig {
+	if runtime.GOOS != "linux" {
+		t.Skip("CUDA is for Linux")
+	}
+	r := rig{t.TempDir(), hubtest.Open(t)}
+	stub := filepath.Join(r.dir, "libcupti.so.13")
+	for _, args := range [][]string{
+		append(flags, "-shared", "-fPIC", "-pthread", "-Wl,-soname,libcupti.so.13", "-o", stub, "testdata/cupti_stub.c"),
+		{"-o", filepath.Join(r.dir, "program"), "testdata/program.c", stub, "-ldl", "-Wl,-z,now,-z,relro,-rpath," + r.dir},
+	} {
+		if output, err := exec.Command("cc", args...).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+	}
+	return r
+}
+
+// trace is a session, and what it has warned of.
+type trace struct {
+	rig
+	*tracer.Session
+	warnings *bytes.Buffer
+}
+
+func (r rig) start(t *testing.T, options tracer.Options) trace {
+	t.Helper()
+	warnings := &bytes.Buffer{}
+	options.Command, options.CacheDir, options.Logger = []string{"program"}, r.dir, slog.New(slog.NewTextHandler(warnings, nil))
+	session, err := tracer.Start(t.Context(), r.hub, options)
+	hubtest.Must(t, err)
+	return trace{r, session, warnings}
+}
+
+func (r rig) command(env []string, words ...string) *exec.Cmd {
+	command := exec.Command(filepath.Join(r.dir, "program"), words...)
+	command.Env = env
+	return command
+}
+
+func (s trace) run(t *testing.T, want string, words ...string) {
+	t.Helper()
+	if output, err := s.command(s.Env(), words...).CombinedOutput(); err != nil || string(output) != want {
+		t.Errorf("the program printed %q and ended with %v", output, err)
+	}
+}
+
+func (s trace) close(t *testing.T, warning string) tracer.Result {
+	t.Helper()
+	result, err := s.Close(t.Context())
+	hubtest.Must(t, err)
+	if !strings.Contains(s.warnings.String(), warning) {
+		t.Errorf("the warnings lack %q: %s", warning, s.warnings)
+	}
+	return result
+}
+
+// waiting starts a program and lets it come to its "wait". resume lets it end, and gives the rest of its output.
+func waiting(t *testing.T, command *exec.Cmd) (resume func() string) {
+	t.Helper()
+	in, err := command.StdinPipe()
+	hubtest.Must(t, err)
+	pipe, err := command.StdoutPipe()
+	hubtest.Must(t, err)
+	command.Stderr = command.Stdout
+	hubtest.Must(t, command.Start())
+	out := bufio.NewReader(pipe)
+	if line, _ := out.ReadString('\n'); line != "waiting\n" {
+		t.Fatalf("the program printed %q", line)
+	}
+	return func() string {
+		in.Close()
+		rest, _ := io.ReadAll(out)
+		hubtest.Must(t, command.Wait())
+		return string(rest)
+	}
+}
+
+func (r rig) await(t *testing.T, condition string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		answer, err := r.hub.SQL(t.Context(), schemas.Query{SQL: condition})
+		if hubtest.Must(t, err); answer.Rows[0][0] == "true" {
+			return
+		}
+	}
+	t.Fatalf("still waiting for %s", condition)
+}
+
+func TestTimelineHasOpsWithTheirLaunchesAndRanges(t *testing.T) {
+	for _, version := range []string{"-DNEW", "-DOLD"} {
+		s := newRig(t, version).start(t, tracer.Options{})
+		s.run(t, "done\n", "push:step 1", "push:aten::mm, seq = 4, op_id = 9, sizes = [[2, 3], []], input_op_ids = []", "3000", "pop", "fork", "copy", "pop", "1")
+		if result := s.close(t, ""); result.Ops != 3002 || result.Processes != 1 || result.Follower || !strings.HasPrefix(result.Run, "program-2") {
+			t.Errorf("result is %+v", result)
+		}
+		hubtest.Expect(t, s.hub, `SELECT o.name, gpu_uuid[:6], stream, grid_x, block_x, registers, shared_bytes, bytes, host_memory, r.kind, r.name, input_dims,
+			count(*) FILTER (o.start_ns - launch_start_ns = 2 AND o.duration_ns = 10) AS n
+			FROM gpu_ops AS o LEFT JOIN host_ops AS r ON r.external_id = o.external_id AND r.kind <> 'api' GROUP BY ALL ORDER BY n, o.name`,
+			"Memcpy HtoD (Pageable -> Device) GPU-ab 0 NULL NULL NULL NULL 1000000 pageable annotation step 1 NULL 1; "+
+				"void scale<float>(float*) GPU-ab 7 264 256 32 128 NULL NULL NULL NULL NULL 1; "+
+				"void scale<float>(float*) GPU-ab 7 264 256 32 128 NULL NULL operator aten::mm [[2,3],[]] 3000")
+		hubtest.Expect(t, s.hub, "SELECT name, count(pid) FROM host_ops WHERE kind = 'api' GROUP BY name ORDER BY name", "cudaLaunchKernel 3001; cudaMemcpyAsync 1")
+		hubtest.Expect(t, s.hub, "SELECT kind, status, dropped, flaw, name, sms, threads_per_sm FROM sources LEFT JOIN devices USING (source_id) WHERE kind = 'cupti'",
+			"cupti stored 0 NULL Stub 132 2048")
+	}
+}
+
+func TestOpsShowWhileTheProgramRunsAndSurviveItsDeath(t *testing.T) {
+	s := newRig(t).start(t, tracer.Options{})
+	resume := waiting(t, s.command(s.Env(), "5", "wait", "die"))
+	s.await(t, "SELECT count(*) = 5 FROM gpu_ops")
+	resume()
+	s.close(t, "its last records are missing")
+	hubtest.Expect(t, s.hub, "SELECT flaw FROM sources WHERE kind = 'cupti'", "cut off")
+}
+
+func TestTracerGivesWayToTheProgramsOwnProfiler(t *testing.T) {
+	r := newRig(t)
+	for _, way := range []string{"profile", "lookup"} {
+		s := r.start(t, tracer.Options{})
+		s.run(t, "profiled 3\ndone\n", "2", way)
+		if result := s.close(t, "started a profiler of its own"); result.Ops != 2 {
+			t.Errorf("%s: result is %+v", way, result)
+		}
+	}
+}
+
+func TestWindowEndsTheTracingAndNotTheProgram(t *testing.T) {
+	s := newRig(t).start(t, tracer.Options{Skip: 200 * time.Millisecond, For: 3 * time.Second})
+	resume := waiting(t, s.command(s.Env(), "on", "9", "off", "wait", "100"))
+	s.close(t, "")
+	if output := resume(); output != "done\n" {
+		t.Errorf("the program printed %q", output)
+	}
+	hubtest.Expect(t, s.hub, `SELECT min(start_ns) - min(try_cast(run.metadata->>'started_ns' AS BIGINT)) >= 2e8, count(*) >= 10, bool_and(complete)
+		FROM gpu_ops, runs, sources AS run WHERE run.kind = 'run'`, "true true true")
+}
+
+func TestDutyCycleMarksItsPauses(t *testing.T) {
+	s := newRig(t).start(t, tracer.Options{For: 200 * time.Millisecond, Every: 500 * time.Millisecond})
+	s.run(t, "done\n", "on", "off", "on", "off", "on")
+	s.close(t, "")
+	hubtest.Expect(t, s.hub, `SELECT count(*) >= 2, count(DISTINCT end_ns % 500000000), bool_and(duration_ns <= 3e8) FROM host_ops WHERE kind = 'pause'`, "true 1 true")
+}
+
+// deafCollector gives the environment for a collector that reads nothing, and its connection.
+func deafCollector(t *testing.T, r rig) (env []string, accept func() net.Conn) {
+	library, err := inject.Library(t.Context(), r.dir)
+	hubtest.Must(t, err)
+	listener, err := net.Listen("unix", filepath.Join(t.TempDir(), "s"))
+	hubtest.Must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	return inject.Environment(library, listener.Addr().String(), nil, inject.Schedule{Start: time.Now()}), func() net.Conn {
+		conn, err := listener.Accept()
+		hubtest.Must(t, err)
+		return conn
+	}
+}
+
+func TestProgramOutlivesItsCollector(t *testing.T) {
+	r := newRig(t)
+	env, accept := deafCollector(t, r)
+	resume := waiting(t, r.command(env, "5", "wait", "off"))
+	accept().Close()
+	if output := resume(); !strings.Contains(output, "done\n") || !strings.Contains(output, "the collector has gone") {
+		t.Errorf("the program printed %q", output)
+	}
+	output, err := r.command(append(env, "GPUDYNO_TRACE_SOCKET=/nowhere"), "5").CombinedOutput()
+	if err != nil || !strings.HasSuffix(string(output), "not around it\ndone\n") {
+		t.Errorf("the program printed %q and ended with %v", output, err)
+	}
+}
+
+func TestCollectorThatStallsCostsRecordsWhichAreCounted(t *testing.T) {
+	const launches = 200_000
+	r := newRig(t)
+	env, accept := deafCollector(t, r)
+	if output, err := r.command(env, fmt.Sprint(launches)).CombinedOutput(); err != nil || string(output) != "done\n" {
+		t.Errorf("the program printed %q and ended with %v", output, err)
+	}
+	accept().Close()
+
+	resume := waiting(t, r.command(env, fmt.Sprint(launches), "wait"))
+	var received, dropped int64
+	handler := inject.Handler{Device: func(schemas.Device) error { return nil }, Setting: func(string, string) {}, Dropped: func(n int64) { dropped += n }}
+	handler.GPUOp = func(*schemas.GPUOp) error { received++; return nil }
+	handler.HostOp = func(*schemas.HostOp) error { received++; return nil }
+	read := make(chan error)
+	go func() { read <- inject.Read(accept(), handler) }()
+	resume()
+	if err := <-read; err != nil || dropped == 0 || received+dropped != 2*launches {
+		t.Errorf("received %d, dropped %d, error %v", received, dropped, err)
+	}
+}
+
+func TestHubThatIsDownCostsOnlyTheTrace(t *testing.T) {
+	r := newRig(t)
+	var err error
+	r.hub, err = client.New(client.Options{URL: "hub", Dial: func(context.Context, string, string) (net.Conn, error) { return nil, os.ErrNotExist }})
+	hubtest.Must(t, err)
+	s := r.start(t, tracer.Options{})
+	s.run(t, "done\n", "50")
+	if _, err := s.Close(t.Context()); err == nil || !strings.Contains(err.Error(), "of 50 recorded ops") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRanksOfAJobShareARunAndItsNextAttemptGetsAnother(t *testing.T) {
+	r := newRig(t)
+	rank := func(n int) (s trace, resume func() string) {
+		s = r.start(t, tracer.Options{})
+		env := append(s.Env(), fmt.Sprint("RANK=", n), "WORLD_SIZE=2", "LOCAL_WORLD_SIZE=1", "MASTER_ADDR=a", "TORCHELASTIC_RUN_ID=it's")
+		return s, waiting(t, r.command(env, "1", "wait"))
+	}
+	first, resumeFirst := rank(0)
+	r.await(t, "SELECT count(*) = 1 FROM gpu_ops")
+	for n, follows := range []bool{true, false} {
+		s, resume := rank(1 - n)
+		resume()
+		if result := s.close(t, ""); result.Follower != follows {
+			t.Errorf("result is %+v", result)
+		}
+		if n == 0 {
+			resumeFirst()
+			first.close(t, "")
+		}
+	}
+	hubtest.Expect(t, r.hub, "SELECT run, rank, metadata->>'world_size' FROM sources WHERE kind = 'cupti' ORDER BY ALL",
+		"torchrun-it_s#1 0 2; torchrun-it_s#1 1 2; torchrun-it_s#2 0 2")
+}
