@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -33,6 +35,10 @@ func (a *app) agentCommand() *cobra.Command {
 				return err
 			}
 			options.BenchCommand = []string{program, "bench", "--no-store", "--format", "json"}
+			// More processors would only wake each other. A data folder's pipeline needs them.
+			if a.dataFlag == "" && cmp.Or(a.hubFlag, os.Getenv("GPUDYNO_HUB")) != "" {
+				runtime.GOMAXPROCS(1)
+			}
 			var trimming sync.WaitGroup
 			defer trimming.Wait()
 			ctx, stop := context.WithCancel(ctx)

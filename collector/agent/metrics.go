@@ -111,13 +111,19 @@ func (m *metrics) observe(r telemetry.Readings) {
 		instance.update(s)
 		b.instances = append(b.instances, instance)
 	}
+	states := map[*board]schemas.EventKind{} // a GPU may hang and recover between two rounds
 	for _, e := range r.Events {
 		switch b := m.boards[e.UUID]; {
 		case b == nil:
 		case e.Kind == schemas.EventXID:
 			b.xids[e.XID.V] += e.Count
 			b.lastXID = e.XID.V
-		case e.Kind == schemas.EventLost || e.Kind == schemas.EventHung:
+		default:
+			states[b] = e.Kind
+		}
+	}
+	for b, state := range states {
+		if state == schemas.EventLost || state == schemas.EventHung {
 			b.part, b.instances, b.processes = part{device: b.device}, nil, nil
 		}
 	}
