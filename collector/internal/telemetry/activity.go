@@ -78,7 +78,7 @@ func (g *gpu) compare(s *schemas.GPUSample, a *activity) {
 func (g *gpu) free(a *activity) {
 	for _, sample := range []nvml.GpmSample{a.older, a.newer} {
 		if sample != nil {
-			g.call("nvmlGpmSampleFree", sample.Free)
+			_ = g.call("nvmlGpmSampleFree", sample.Free)
 		}
 	}
 	*a = activity{}

@@ -73,7 +73,7 @@ func (g *gpu) readCostly(s *schemas.GPUSample) {
 	// Boards without that sensor may give 0.
 	celsius, ok := g.field(nvml.FI_DEV_MEMORY_TEMP, 0)
 	s.MemoryTemperatureC = number[float64](celsius, ok && celsius > 0)
-	g.call("nvmlDeviceGetRemappedRows", func() nvml.Return {
+	_ = g.call("nvmlDeviceGetRemappedRows", func() nvml.Return {
 		corrected, uncorrected, pending, failed, status := d.GetRemappedRows()
 		ok := status == nvml.SUCCESS
 		s.RemappedCorrected, s.RemappedUncorrected = number[int32](corrected, ok), number[int32](uncorrected, ok)

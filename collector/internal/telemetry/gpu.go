@@ -113,7 +113,7 @@ func vital(status nvml.Return) nvml.Return {
 
 func (g *gpu) release() {
 	if g.xidSet != nil {
-		g.call("nvmlEventSetFree", g.xidSet.Free)
+		_ = g.call("nvmlEventSetFree", g.xidSet.Free)
 	}
 	g.free(&g.activity)
 	for _, instance := range g.instances {
@@ -135,6 +135,7 @@ func (g *gpu) lastCall() string {
 }
 
 // call is the one way into the driver. The function must use no other symbol than the one named.
+// A status that means a lost GPU is noted, so callers need not look at it.
 func (g *gpu) call(symbol string, function func() nvml.Return) nvml.Return {
 	if !g.lib.needs(symbol) {
 		return nvml.ERROR_FUNCTION_NOT_FOUND

@@ -12,7 +12,7 @@ func (g *gpu) describePart(d nvml.Device, uuid string) schemas.Device {
 	row.DriverVersion, _ = get(g, "nvmlSystemGetDriverVersion", g.lib.SystemGetDriverVersion)
 	memory, ok := get(g, "nvmlDeviceGetMemoryInfo_v2", d.GetMemoryInfo_v2)
 	row.MemoryBytes = number[int64](memory.Total, ok)
-	g.call("nvmlDeviceGetCudaComputeCapability", func() nvml.Return {
+	_ = g.call("nvmlDeviceGetCudaComputeCapability", func() nvml.Return {
 		major, minor, status := g.device.GetCudaComputeCapability()
 		row.ComputeMajor, row.ComputeMinor = number[int32](major, status == nvml.SUCCESS), number[int32](minor, status == nvml.SUCCESS)
 		return status

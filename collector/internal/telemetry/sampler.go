@@ -215,7 +215,7 @@ func (s *Sampler) Close() {
 			return
 		}
 	}
-	within(time.Until(deadline), begin(func() nvml.Return {
+	_, _ = within(time.Until(deadline), begin(func() nvml.Return {
 		for _, slot := range s.slots {
 			slot.gpu.release()
 		}

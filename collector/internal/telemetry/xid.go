@@ -23,7 +23,7 @@ func (g *gpu) watchXIDs() {
 	if g.call("nvmlDeviceRegisterEvents", func() nvml.Return { return g.device.RegisterEvents(nvml.EventTypeXidCriticalError, set) }) == nvml.SUCCESS {
 		g.xidSet = set
 	} else {
-		g.call("nvmlEventSetFree", set.Free)
+		_ = g.call("nvmlEventSetFree", set.Free)
 	}
 }
 
