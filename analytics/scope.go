@@ -27,12 +27,10 @@ func (s *snapshot) choose(ctx context.Context, scope schemas.Scope) ([]schemas.R
 	if err != nil {
 		return nil, err
 	}
-	s.given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "host", "device")
 	if !scope.From.IsZero() || !scope.To.IsZero() {
 		s.setWindow(from, to)
-		if s.fleet = len(scope.Runs) == 0; s.fleet {
-			s.given.setInteger("since_ns", from)
-			s.given.setInteger("until_ns", min(to, time.Now().UnixNano()))
+		if len(scope.Runs) == 0 {
+			s.setFleet(from, min(to, time.Now().UnixNano()))
 		}
 	}
 	if scope.Host != "" {
@@ -93,6 +91,13 @@ func bounds(scope schemas.Scope) (from, to int64, err error) {
 func (s *snapshot) setWindow(from, to int64) {
 	s.given.setInteger("from_ns", from)
 	s.given.setInteger("to_ns", to)
+}
+
+// setFleet makes all telemetry of a window count.
+func (s *snapshot) setFleet(since, until int64) {
+	s.fleet = true
+	s.given.setInteger("since_ns", since)
+	s.given.setInteger("until_ns", until)
 }
 
 // closeWindow ends an open or relative window where the ops do.

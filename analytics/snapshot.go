@@ -25,6 +25,7 @@ type snapshot struct {
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 	given, thresholds := parameters{}, builtInThresholds()
+	given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "host", "device")
 	for name, value := range thresholds {
 		given.setNumber(name, value)
 	}
@@ -53,7 +54,7 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 type row interface {
 	schemas.Known | schemas.Best | schemas.Trial |
 		schemas.ReportRun | schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
-		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | schemas.Sampled | schemas.Alert | schemas.GPUStatus | extent | ruleRow | series | column
+		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | schemas.Sampled | schemas.Alert | schemas.GPUStatus | openRun | reporter | extent | ruleRow | series | column
 }
 
 // rowsOf runs a relation, unless what it is only run with is missing. The result is never nil.

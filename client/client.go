@@ -104,7 +104,7 @@ func (c *Client) SQL(ctx context.Context, query schemas.Query) (schemas.Rows, er
 	return post[schemas.Rows](ctx, c, request{path: "sql", query: url.Values{"shape": {"table"}}}, query)
 }
 
-// Report diagnoses stored timelines.
+// Report diagnoses stored timelines and telemetry.
 func (c *Client) Report(ctx context.Context, analysis schemas.Analysis) (schemas.Report, error) {
 	return post[schemas.Report](ctx, c, request{path: "report"}, analysis)
 }
@@ -117,6 +117,20 @@ func (c *Client) Compare(ctx context.Context, pair schemas.Pair) (schemas.Compar
 // Runs lists the runs, oldest first.
 func (c *Client) Runs(ctx context.Context) ([]schemas.Run, error) {
 	return call[[]schemas.Run](ctx, c, request{path: "runs"})
+}
+
+// Findings lists what the hub's checks have found: all that is open and, unless closedSince is zero, what has closed since then.
+func (c *Client) Findings(ctx context.Context, closedSince time.Time) ([]schemas.Alert, error) {
+	query := url.Values{}
+	if !closedSince.IsZero() {
+		query.Set("closed_since", closedSince.Format(time.RFC3339Nano))
+	}
+	return call[[]schemas.Alert](ctx, c, request{path: "findings", query: query})
+}
+
+// GPUs gives the latest of each GPU on a host, or with an empty name on all.
+func (c *Client) GPUs(ctx context.Context, host string) ([]schemas.GPUStatus, error) {
+	return call[[]schemas.GPUStatus](ctx, c, request{path: "gpus", query: url.Values{"host": {host}}})
 }
 
 // Export writes a file to out. After an error, out may hold a part of it.

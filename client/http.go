@@ -31,7 +31,7 @@ type request struct {
 
 type answer interface {
 	schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
-		schemas.Best | []schemas.Known
+		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus
 }
 
 // dialError is a failure to connect.

@@ -48,14 +48,15 @@ func (a Alert) MarshalJSON() ([]byte, error) {
 	}{plain(a), closed})
 }
 
-// GPUStatus is the latest that a hub has heard of a GPU. The readings of a stale one are missing.
+// GPUStatus is the latest that a hub has heard of a GPU. Readings that are not fresh are missing.
 type GPUStatus struct {
 	Host   string     `json:"host"`
 	Device Opt[int32] `json:"device"`
 	UUID   string     `json:"gpu_uuid"`
 	Name   string     `json:"name"`
-	// Stale says that no sample has come for a while. SilentS is for how long its host has sent nothing.
-	Stale            bool         `json:"stale"`
+	// State is live; stale, if no sample has come for a while; or stopped, if its agent has said so.
+	State string `json:"state"`
+	// SilentS is the age of the sample or, without one, of the last word from its host.
 	SilentS          float64      `json:"silent_s"`
 	UtilPct          Opt[float64] `json:"util_pct"`
 	SMActivePct      Opt[float64] `json:"sm_active_pct"`

@@ -36,13 +36,13 @@ func (f *format) Set(text string) error {
 
 // result lists what commands print.
 type result interface {
-	schemas.Best | []schemas.Known |
+	schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus |
 		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
 }
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
-	schemas.Best | schemas.Known |
+	schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus |
 		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
 }
 

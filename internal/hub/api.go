@@ -36,6 +36,8 @@ func (a api) routes() *http.ServeMux {
 	mux.Handle("POST /api/v1/compare", answer(a.compare))
 	mux.HandleFunc("POST /api/v1/export", a.export)
 	mux.Handle("GET /api/v1/runs", answer(a.runs))
+	mux.Handle("GET /api/v1/findings", answer(a.findings))
+	mux.Handle("GET /api/v1/gpus", answer(a.gpus))
 	mux.Handle("GET /api/v1/history", answer(a.history))
 	mux.Handle("GET /api/v1/best", answer(a.best))
 	mux.Handle("GET /api/v1/known", answer(a.known))
@@ -100,6 +102,20 @@ func (a api) compare(r *http.Request) (schemas.Comparison, error) {
 
 func (a api) runs(r *http.Request) ([]schemas.Run, error) {
 	return analytics.Runs(r.Context(), a.pipeline.DB())
+}
+
+func (a api) findings(r *http.Request) (_ []schemas.Alert, err error) {
+	var since time.Time
+	if text := r.FormValue("closed_since"); text != "" {
+		if since, err = time.Parse(time.RFC3339, text); err != nil {
+			return nil, fmt.Errorf("%w: closed_since is not a time such as 2026-03-01T14:00:05Z", analytics.ErrBadRequest)
+		}
+	}
+	return analytics.Findings(r.Context(), a.pipeline.DB(), since)
+}
+
+func (a api) gpus(r *http.Request) ([]schemas.GPUStatus, error) {
+	return analytics.GPUs(r.Context(), a.pipeline.DB(), r.FormValue("host"), time.Now())
 }
 
 // export makes the whole file first, so that a failure is an error and never a shorter file.
@@ -184,7 +200,7 @@ type failure struct {
 
 type reply interface {
 	schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
-		schemas.Best | []schemas.Known | failure
+		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | failure
 }
 
 func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {

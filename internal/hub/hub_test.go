@@ -35,12 +35,17 @@ func openFolder(t *testing.T, dir string) *hub.Folder {
 // serve starts a hub, and returns its address and a function that stops it.
 func serve(t *testing.T, dir, listen, token string) (string, func()) {
 	t.Helper()
+	return serveWatching(t, dir, listen, token, hub.Watch{})
+}
+
+func serveWatching(t *testing.T, dir, listen, token string, watch hub.Watch) (string, func()) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan net.Addr, 1), make(chan error, 1)
 	go func() {
 		ended <- hub.Serve(ctx, hub.Options{
 			Options: ingest.Options{Dir: dir, Token: token, Logger: quiet, NATSListen: "127.0.0.1:0"},
-			Listen:  listen, Ready: func(a net.Addr) { ready <- a },
+			Listen:  listen, Watch: watch, Ready: func(a net.Addr) { ready <- a },
 		})
 	}()
 	stop := sync.OnceFunc(func() {

@@ -25,6 +25,8 @@ type Options struct {
 	Listen string
 	// NATSAdvertise, if set, is the NATS URL that clients are told.
 	NATSAdvertise string
+	// Watch must be valid.
+	Watch Watch
 	// Ready is called with the HTTP address once requests are answered.
 	Ready func(net.Addr)
 }
@@ -62,14 +64,19 @@ func Serve(ctx context.Context, options Options) error {
 		// The host that the client dialled is the one name known to reach this machine from there.
 		return "nats://" + net.JoinHostPort(hostOf(r), strconv.Itoa(h.pipeline.NATSAddr().(*net.TCPAddr).Port))
 	}}.routes()))
+	stopWatching, err := startWatching(h.pipeline, options)
+	if err != nil {
+		return errors.Join(err, listener.Close(), h.release())
+	}
 	s := startServer(listener, routes)
 	options.Ready(listener.Addr())
 	select {
 	case <-ctx.Done():
 	case <-h.pipeline.Done():
 	}
+	err = stopWatching()
 	s.stop(shutdownGrace)
-	return h.release()
+	return errors.Join(err, h.release())
 }
 
 func (o *Options) settleAddresses() error {

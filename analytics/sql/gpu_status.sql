@@ -1,0 +1,79 @@
+-- What is each GPU doing now? Only the last seconds of samples are read. The GPUs of an agent that has gone quiet are listed without readings.
+--
+-- Reads: reporting
+-- Parameters:
+--   $since_ns           the earliest arrival that can be fresh
+--   $until_ns           as in reporting
+--   $host               as in gpu_sources
+-- Columns:
+--   host                host, if known
+--   device              NVML's index
+--   gpu_uuid            UUID
+--   name                model
+--   state               'live', 'stale' or 'stopped'
+--   silent_s            how long ago its sample arrived, or without one its agent was heard
+--   util_pct            as in gpu_samples, or under MIG graphics_active_pct
+--   sm_active_pct       the latest reading
+--   memory_used_bytes   as in gpu_samples
+--   memory_total_bytes  as in gpu_samples
+--   power_w             as in gpu_samples
+--   power_limit_w       as in gpu_samples
+--   temperature_c       as in gpu_samples
+--   sm_clock_mhz        as in gpu_samples
+--   held_by             event_reasons in words, idleness aside
+--   users               who holds it, with their jobs
+--   findings            the rules that are open on it, or on its host as a whole
+--   priority            the highest of those
+WITH fresh AS NOT MATERIALIZED (
+    SELECT s.* FROM gpu_samples AS s LEFT JOIN reporting USING (source_id)
+    WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000) AND epoch_us(arrived) >= ($until_ns::BIGINT - coalesce(fresh_ns, 15000000000)) // 1000
+        AND parent_uuid IS NULL AND gpu_uuid IS NOT NULL AND source_id NOT IN (SELECT source_id FROM sources WHERE kind = 'smi')
+        AND ($host::VARCHAR IS NULL OR lower(s.host) = lower($host::VARCHAR))
+), latest AS (
+    SELECT gpu_uuid, max(ts) AS ts, max(arrived) AS arrived, arg_max(COLUMNS('^(host|device|sm_active_pct|memory_total_bytes|power_limit_w)$'), ts),
+        arg_max_null(COLUMNS('^(source_id|util_pct|graphics_active_pct|memory_used_bytes|power_w|temperature_c|sm_clock_mhz|event_reasons)$'), ts)
+    FROM fresh
+    GROUP BY gpu_uuid
+), known AS (
+    SELECT DISTINCT ON (gpu_uuid) gpu_uuid, r.host, device, stopped, silent_s
+    FROM devices JOIN reporting AS r USING (source_id)
+    WHERE gpu_uuid IS NOT NULL AND parent_uuid IS NULL
+    ORDER BY gpu_uuid, silent_s, arrived DESC
+), holders AS (
+    SELECT gpu_uuid, string_agg(DISTINCT holder, ', ' ORDER BY holder) AS users
+    FROM (
+        SELECT gpu_uuid, ts, concat_ws(' ', user_name, coalesce('job ' || slurm_job, pod, name, 'pid ' || pid)) AS holder
+        FROM gpu_processes
+        WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000)
+        QUALIFY ts = max(ts) OVER (PARTITION BY gpu_uuid)
+    ) AS p JOIN latest USING (gpu_uuid)
+    -- Nothing marks the end of the last process, but that it is not listed again.
+    WHERE p.ts >= latest.ts - INTERVAL 11 SECONDS
+    GROUP BY gpu_uuid
+), listed AS (
+    SELECT gpu_uuid, coalesce(latest.host, known.host) AS host, coalesce(latest.device, known.device) AS device,
+        latest.* EXCLUDE (gpu_uuid, host, device), stopped, silent_s
+    FROM latest FULL JOIN known USING (gpu_uuid)
+), open AS (
+    SELECT rule, priority, subject, host, gpu_uuid, list_position(['critical', 'high', 'medium', 'low'], priority) AS level FROM findings WHERE closed IS NULL
+), troubles AS (
+    SELECT gpu_uuid, string_agg(rule, ', ' ORDER BY level, rule) AS findings, arg_min(priority, level) AS priority
+    FROM (
+        SELECT gpu_uuid, rule, priority, level FROM open
+        UNION
+        SELECT l.gpu_uuid, rule, priority, level FROM open JOIN listed AS l ON lower(open.host) = lower(l.host) WHERE open.gpu_uuid IS NULL AND lower(subject) = lower(open.host)
+    )
+    GROUP BY gpu_uuid
+)
+SELECT host, device, gpu_uuid, name, CASE WHEN stopped AND (ts IS NULL OR source_id IN (SELECT source_id FROM reporting)) THEN 'stopped' WHEN ts IS NULL THEN 'stale' ELSE 'live' END AS state,
+    greatest(0, coalesce(($until_ns::BIGINT // 1000 - epoch_us(arrived)) / 1e6, silent_s)) AS silent_s,
+    coalesce(util_pct, graphics_active_pct) AS util_pct, sm_active_pct, memory_used_bytes, memory_total_bytes, power_w, power_limit_w, temperature_c, sm_clock_mhz,
+    concat_ws(', ', CASE WHEN event_reasons & (32 | 64) > 0 THEN 'heat' END, CASE WHEN event_reasons & 128 > 0 THEN 'power brake' END,
+        CASE WHEN event_reasons & (8 | 64 | 128) = 8 THEN 'hardware' END, CASE WHEN event_reasons & 4 > 0 THEN 'power cap' END,
+        CASE WHEN event_reasons & (2 | 16 | 256) > 0 THEN 'setting' END) AS held_by,
+    users, findings, priority
+FROM listed
+LEFT JOIN (SELECT gpu_uuid, arg_max(name, arrived) AS name FROM devices GROUP BY gpu_uuid) USING (gpu_uuid)
+LEFT JOIN holders USING (gpu_uuid)
+LEFT JOIN troubles USING (gpu_uuid)
+ORDER BY host, device, gpu_uuid

@@ -1,0 +1,22 @@
+-- Which of the hub's findings are open, or have closed lately?
+--
+-- Parameters:
+--   $since_ns       those that closed from then on count too; NULL for none
+-- Columns:
+--   finding_id      as in findings
+--   rule            as in findings
+--   subject         as in findings
+--   host            as in findings
+--   gpu_uuid        as in findings
+--   priority        as in findings
+--   evidence        as in findings
+--   action          as in findings
+--   subject_run_id  as in findings
+--   opened          as in findings, in RFC 3339
+--   closed          likewise
+--   revision        as in findings
+SELECT finding_id, rule, subject, host, gpu_uuid, priority, evidence, action, subject_run_id,
+    strftime(f.opened, '%Y-%m-%dT%H:%M:%S.%fZ') AS opened, strftime(f.closed, '%Y-%m-%dT%H:%M:%S.%fZ') AS closed, revision
+FROM findings AS f
+WHERE f.closed IS NULL OR epoch_us(f.closed) >= $since_ns::BIGINT // 1000
+ORDER BY f.closed DESC NULLS FIRST, list_position(['critical', 'high', 'medium', 'low'], priority), f.opened DESC, rule, subject

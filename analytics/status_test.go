@@ -1,0 +1,100 @@
+package analytics_test
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// synthetic fills the tables with hosts of eight GPUs whose agents have sampled every second until now. One GPU in 50 spins,
+// one is held idle and one is hot; the others work at the power cap. Every tenth sample has the costly readings and a process.
+func synthetic(t testing.TB, gpus, seconds int, now time.Time) *ingest.Pipeline {
+	t.Helper()
+	pipeline, err := ingest.Open(t.Context(), ingest.Options{Dir: t.TempDir()})
+	hubtest.Must(t, err)
+	t.Cleanup(func() { hubtest.Must(t, pipeline.Close()) })
+	_, err = pipeline.DB().ExecContext(t.Context(), fmt.Sprintf(`
+		CREATE VIEW made AS SELECT g, md5((g // 8)::VARCHAR)::UUID AS source_id, 'node' || g // 8 AS host, 'GPU-' || md5(g::VARCHAR)::UUID AS gpu_uuid, g %% 8 AS device,
+			make_timestamp(%[3]d) AS now FROM range(%[1]d) AS r(g);
+		CREATE VIEW ticks AS SELECT source_id, gpu_uuid, device, g, s, now - to_seconds(%[2]d - 1 - s) AS ts, hash(s, g) %% 100 / 10 AS noise
+			FROM (SELECT i // %[1]d AS s, i %% %[1]d AS g FROM range(%[1]d::BIGINT * %[2]d) AS r(i)) JOIN made USING (g);
+		INSERT INTO raw.sources BY NAME SELECT DISTINCT source_id, host, 'agent' AS kind, 'open' AS state, now AS arrived, '{"interval_ns": 1000000000}' AS metadata FROM made;
+		INSERT INTO raw.shown BY NAME SELECT DISTINCT source_id, host FROM made;
+		INSERT INTO raw.ledger BY NAME SELECT DISTINCT source_id, now AS arrived FROM made;
+		INSERT INTO raw.devices BY NAME SELECT source_id, gpu_uuid, device, now AS arrived, 'H100' AS name, 1980 AS max_sm_clock_mhz FROM made;
+		INSERT INTO raw.gpu_samples BY NAME SELECT source_id, gpu_uuid, device, ts, ts AS arrived, if(g %% 50 = 1, 0, 100) AS util_pct, if(g %% 50 < 2, 0.5, 80 + noise) AS sm_active_pct,
+			40e9 AS memory_used_bytes, 690 + noise AS power_w, 700 AS power_limit_w, if(g %% 50 = 2, 1200, 1950) + noise AS sm_clock_mhz, [0, 1, 32, 4][least(g %% 50, 3) + 1] AS event_reasons,
+			5 AS pcie_generation, 16 AS pcie_width, if(s %% 10 = 0, 0, NULL) AS ecc_corrected, if(s %% 10 = 0, 0, NULL) AS ecc_uncorrected FROM ticks;
+		INSERT INTO raw.gpu_processes BY NAME SELECT source_id, gpu_uuid, ts, ts AS arrived, 1 AS pid, 'u' AS user_name, g // 64 AS slurm_job FROM ticks WHERE s %% 10 = 0;
+		CHECKPOINT`, gpus, seconds, now.UnixMicro()))
+	hubtest.Must(t, err)
+	return pipeline
+}
+
+func TestStatusHasTheLatestOfEachGPUAndMarksTheStale(t *testing.T) {
+	now := time.Now()
+	db := synthetic(t, 11, 30, now).DB()
+	_, err := db.ExecContext(t.Context(), `
+		INSERT INTO raw.findings BY NAME SELECT source_id, gpu_uuid, 'a' AS finding_id, 'xid' AS rule, 'critical' AS priority FROM made WHERE g = 9;
+		INSERT INTO raw.findings BY NAME SELECT source_id, host, host AS subject, 'b' AS finding_id, 'host_silent' AS rule, 'high' AS priority FROM made WHERE g = 8`)
+	hubtest.Must(t, err)
+	for _, test := range []struct {
+		host  string
+		later time.Duration
+		want  []string
+	}{
+		{"node0", 0, []string{"node0 0 H100 live 0 100 [] [u job 0] [] ", "node0 1 H100 live 0 0 [] [u job 0] [] ", "node0 2 H100 live 0 100 [heat] [u job 0] [] "}},
+		{"NODE1", time.Minute, []string{
+			"node1 0 H100 stale 60 0 [] [] [host_silent] high", "node1 1 H100 stale 60 0 [] [] [xid, host_silent] critical", "node1 2 H100 stale 60 0 [] [] [host_silent] high",
+		}},
+	} {
+		gpus, err := analytics.GPUs(t.Context(), db, test.host, now.Add(test.later))
+		hubtest.Must(t, err)
+		var got []string
+		for _, g := range gpus[:3] {
+			got = append(got, fmt.Sprintf("%s %d %s %s %v %v [%s] [%s] [%s] %s", g.Host, g.Device.V, g.Name, g.State, g.SilentS, g.UtilPct.V, g.HeldBy, g.Users, g.Findings, g.Priority))
+		}
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+// The scan is the least that a pass over the samples costs. GPUDYNO_BENCH_GPUS=10000 takes minutes to fill the tables.
+func BenchmarkAnHourOfAFleet(b *testing.B) {
+	gpus, err := strconv.Atoi(os.Getenv("GPUDYNO_BENCH_GPUS"))
+	if err != nil {
+		gpus = 1000
+	}
+	now := time.Now()
+	db := synthetic(b, gpus, 3600, now).DB()
+	b.Run("scan", func(b *testing.B) {
+		for b.Loop() {
+			_, err := db.ExecContext(b.Context(), "SELECT max(u) FROM (SELECT avg(util_pct) AS u FROM gpu_samples GROUP BY gpu_uuid, date_trunc('minute', ts))")
+			hubtest.Must(b, err)
+		}
+	})
+	b.Run("rules", func(b *testing.B) {
+		for b.Loop() {
+			r, err := analytics.Analyze(b.Context(), db, schemas.Analysis{Scope: schemas.Scope{From: now.Add(-time.Hour), To: now}, Thresholds: map[string]float64{"silent_ns": 1e15}})
+			if err != nil || len(r.Findings) != 3 || r.Sampled.GPUHours.V != float64(gpus) {
+				b.Fatalf("%s, of %+v: %v", r.Summary, r.Sampled, err)
+			}
+		}
+	})
+	b.Run("top", func(b *testing.B) {
+		for b.Loop() {
+			if status, err := analytics.GPUs(b.Context(), db, "", now); err != nil || len(status) != gpus || status[0].State != "live" {
+				b.Fatal(len(status), err)
+			}
+		}
+	})
+}
