@@ -9,6 +9,7 @@ check:
 
 bench:
 	go test ./internal/hub -run '^$$' -bench Ingest -benchtime 3x
+	go test ./collector/ops -run '^$$' -bench Operation -benchtime 100x
 
 # Test binaries for a GPU host, which needs no Go: copy the folder there and run each with -test.v.
 gpu-tests:

@@ -1,0 +1,54 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// askEvery is short beside the half second for which the hub gathers a transaction.
+const askEvery = 50 * time.Millisecond
+
+// Report diagnoses the run over the last window, or since Open if that is shorter. It first
+// waits until the hub has stored every operation that has ended.
+func (r *Recorder) Report(ctx context.Context, window time.Duration) (schemas.Report, error) {
+	if window <= 0 {
+		return schemas.Report{}, fmt.Errorf("a report's window must be longer than 0, not %s", window)
+	}
+	now := time.Now()
+	r.mu.Lock()
+	r.notePause(now)
+	r.mu.Unlock()
+	r.flush()
+	var sent schemas.Source
+	r.source.Describe(func(about *schemas.Source) { sent = *about })
+	if err := r.awaitStored(ctx, sent.Batches); err != nil {
+		return schemas.Report{}, fmt.Errorf("wait for the hub to store run %s: %w", r.run, err)
+	}
+	scope := schemas.Scope{Runs: []string{r.run}, From: now.Add(-min(window, now.Sub(r.opened))), To: now}
+	report, err := r.hub.Report(ctx, schemas.Analysis{Scope: scope})
+	// The hub learns the count only when the source closes.
+	if err == nil && sent.Dropped > 0 && sent.State == schemas.SourceOpen {
+		report.Notes = slices.Insert(report.Notes, 0, schemas.Note{Incomplete: true, Text: fmt.Sprintf("%d operations have been dropped so far.", sent.Dropped)})
+	}
+	return report, err
+}
+
+// awaitStored returns once the tables have the source's first batches.
+func (r *Recorder) awaitStored(ctx context.Context, batches int64) error {
+	query := schemas.Query{SQL: fmt.Sprintf(`SELECT 1 FROM raw.ledger JOIN sources USING (source_id)
+		WHERE (metadata->>'recorder') = '%s' AND first <= %d HAVING sum(least(last, %[2]d) - first + 1) = %[2]d`, r.id, batches)}
+	for {
+		if found, err := r.hub.SQL(ctx, query); err != nil || len(found.Rows) > 0 {
+			return err
+		}
+		select {
+		case <-time.After(askEvery):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
