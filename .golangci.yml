@@ -30,13 +30,25 @@ linters:
             - pkg: github.com/duckdb
               desc: this package must link no DuckDB
         collector:
-          files: ["**/collector/**", "!$test"]
+          files: ["**/collector/**", "!**/collector/gocu/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/gpudyno/gpudyno/schemas
             - github.com/gpudyno/gpudyno/client
             - github.com/gpudyno/gpudyno/collector
             - github.com/gpudyno/gpudyno/internal/spec
+          deny:
+            - pkg: github.com/gpudyno/gpudyno
+              desc: against the import arrows in docs/architecture.md
+            - pkg: github.com/duckdb
+              desc: this package must link no DuckDB
+        gocu:
+          files: ["**/collector/gocu/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/gpudyno/gpudyno/schemas
+            - github.com/gpudyno/gpudyno/collector
+            - github.com/gpudyno/gpudyno/tuner
           deny:
             - pkg: github.com/gpudyno/gpudyno
               desc: against the import arrows in docs/architecture.md
