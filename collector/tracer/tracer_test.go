@@ -157,13 +157,13 @@ func TestTracerGivesWayToTheProgramsOwnProfiler(t *testing.T) {
 }
 
 func TestWindowEndsTheTracingAndNotTheProgram(t *testing.T) {
-	s := newRig(t).start(t, tracer.Options{Skip: 200 * time.Millisecond, For: 3 * time.Second})
+	s := newRig(t).start(t, tracer.Options{Skip: time.Second, For: 3 * time.Second})
 	resume := waiting(t, s.command(s.Env(), "on", "9", "off", "wait", "100"))
 	s.close(t, "")
 	if output := resume(); output != "done\n" {
 		t.Errorf("the program printed %q", output)
 	}
-	hubtest.Expect(t, s.hub, `SELECT min(start_ns) - min(try_cast(run.metadata->>'started_ns' AS BIGINT)) >= 2e8, count(*) >= 10, bool_and(complete)
+	hubtest.Expect(t, s.hub, `SELECT min(start_ns) - min(try_cast(run.metadata->>'started_ns' AS BIGINT)) >= 1e9, count(launch_start_ns) >= 10, bool_and(complete)
 		FROM gpu_ops, runs, sources AS run WHERE run.kind = 'run'`, "true true true")
 }
 

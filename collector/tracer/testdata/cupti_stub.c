@@ -8,7 +8,7 @@
 enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10, LAUNCH_ID = 7, COPY_ID = 8, QUERY_ID = 9 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
-static uint8_t *buffer, kinds[64], calls[16];
+static uint8_t *buffer, kinds[64], calls[16], heeds_calls;
 static size_t size, used, dropped;
 static uint32_t correlation;
 
@@ -32,7 +32,7 @@ static uint8_t *add(uint32_t kind) {
 }
 
 static void call(uint32_t id, int64_t ns) {
-    if (!kinds[RUNTIME] && !calls[id]) return;
+    if (!kinds[RUNTIME] && !(calls[id] && heeds_calls)) return;
     uint8_t *r = add(RUNTIME);
     SET(uint32_t, r, 4, id), SET(int64_t, r, 8, ns), SET(int64_t, r, 16, ns + 1);
     SET(uint32_t, r, 28, (uintptr_t)pthread_self()), SET(uint32_t, r, 32, correlation);
@@ -44,7 +44,7 @@ int stub_launch(const char *name) {
     clock_gettime(CLOCK_REALTIME, &t);
     int64_t ns = t.tv_sec * 1000000000 + t.tv_nsec;
     pthread_mutex_lock(&lock);
-    correlation++;
+    if (correlation++ == 0) heeds_calls = calls[LAUNCH_ID]; // as the real one decides when the context is made
     call(QUERY_ID, ns);
     int recorded = kinds[name ? KERNEL : MEMCPY];
     correlation++;

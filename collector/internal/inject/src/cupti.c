@@ -36,7 +36,12 @@ static struct api {
     const char *switch_name;
     int (*enable_one)(uint32_t id, uint8_t on); // older versions lack it
     const char *calls[MAX_CALL_IDS];            // the wanted ones, by id
-} apis[] = {{DOMAIN_RUNTIME, KIND_RUNTIME, "cuptiActivityEnableRuntimeApi", NULL, {0}}, {DOMAIN_DRIVER, KIND_DRIVER, "cuptiActivityEnableDriverApi", NULL, {0}}};
+    uint32_t last_id;
+} apis[] = {
+    {.domain = DOMAIN_RUNTIME, .kind = KIND_RUNTIME, .switch_name = "cuptiActivityEnableRuntimeApi"},
+    {.domain = DOMAIN_DRIVER, .kind = KIND_DRIVER, .switch_name = "cuptiActivityEnableDriverApi"},
+};
+static atomic_bool saw_kernel;
 
 // CUPTI serves one profiler. These are the calls with which another one begins; none has over three arguments.
 static void (*give_way)(void);
@@ -72,7 +77,7 @@ static void forward(const uint8_t *record) {
     const char *name = NULL;
     size_t bytes;
     switch (kind) {
-    case KIND_CONCURRENT_KERNEL: bytes = KERNEL_BYTES, name = *(const char **)(record + KERNEL_BYTES); break;
+    case KIND_CONCURRENT_KERNEL: bytes = KERNEL_BYTES, name = *(const char **)(record + KERNEL_BYTES), saw_kernel = true; break;
     case KIND_DEVICE: bytes = DEVICE_BYTES, name = *(const char **)(record + DEVICE_NAME_AT); break;
     case KIND_MEMCPY: case KIND_MEMCPY2: case KIND_MEMSET: bytes = COPY_BYTES; break;
     case KIND_OVERHEAD: bytes = SPAN_BYTES; break;
@@ -115,8 +120,11 @@ static bool find_calls(void *library) {
     for (struct api *api = apis; api < apis + 2; api++) {
         api->enable_one = dlsym(library, api->switch_name);
         const char *name;
-        for (uint32_t id = 1; id < MAX_CALL_IDS; id++)
-            if (cupti.call_name(api->domain, id, &name) == 0 && name && regexec(&wanted, name, 0, NULL, 0) == 0) api->calls[id] = name;
+        for (uint32_t id = 1; id < MAX_CALL_IDS; id++) {
+            if (cupti.call_name(api->domain, id, &name) != 0 || !name) continue;
+            api->last_id = id;
+            if (regexec(&wanted, name, 0, NULL, 0) == 0) api->calls[id] = name;
+        }
     }
     regfree(&wanted);
     return true;
@@ -155,22 +163,26 @@ const char *cupti_attach(const char *candidates, void (*before_other_profiler)(v
 
 static int set_kind(uint32_t kind, bool on) { return on ? cuptiActivityEnable(kind, 0, 0) : cupti.disable(kind); }
 
-// Launches are recorded for longer than kernels, so that every kernel has its launch.
-static void set_calls(bool on) {
+// CUPTI heeds the switch for a single call only if it was on when the first context was made. Otherwise all
+// calls must go on, and the unwanted ones off again, which costs a launch about 1 us more.
+static void set_calls(bool on, bool starting) {
+    static bool all_first;
+    if (on && !starting && !saw_kernel) all_first = true;
     for (struct api *api = apis; api < apis + 2; api++) {
-        if (!api->enable_one) set_kind(api->kind, on);
-        for (uint32_t id = 0; api->enable_one && id < MAX_CALL_IDS; id++)
-            if (api->calls[id]) api->enable_one(id, on);
+        if (all_first || !api->enable_one) set_kind(api->kind, on);
+        for (uint32_t id = 1; api->enable_one && id <= api->last_id; id++)
+            if (all_first ? on && !api->calls[id] : api->calls[id] != NULL) api->enable_one(id, on && !all_first);
     }
 }
 
-void cupti_record(bool on) {
-    if (on) set_calls(true);
+// Launches are recorded for longer than kernels, so that every kernel has its launch.
+void cupti_record(bool on, bool starting) {
+    if (on) set_calls(true, starting);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         int result = set_kind(kinds[i], on);
         if (on && result != 0 && kinds[i] == KIND_CONCURRENT_KERNEL) outbox_put(FRAME_NOTICE, NULL, 0, refusal(result));
     }
-    if (!on) set_calls(false);
+    if (!on) set_calls(false, starting);
 }
 
 bool cupti_flush(void) {

@@ -43,7 +43,7 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
 }
 
 static void set_recording(bool on) {
-    if (atomic_exchange(&recording, on) != on) cupti_record(on);
+    if (atomic_exchange(&recording, on) != on) cupti_record(on, !attached);
 }
 
 // Leaves CUPTI as the tracer found it. cuptiFinalize is not safe while the program makes calls.
@@ -143,7 +143,8 @@ EXPORT int InitializeInjection(void) {
     introduce();
     pthread_mutex_lock(&control);
     const char *failure = cupti_attach(candidates, give_way);
-    if ((attached = !failure)) set_recording(on);
+    if (!failure) set_recording(on);
+    attached = !failure;
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
     // After CUPTI has registered its own, so that this runs first.

@@ -46,7 +46,8 @@ void outbox_abandon(void);
 // cupti.c. The caller lets one thread in at a time.
 // Returns NULL, or why the program cannot be traced.
 const char *cupti_attach(const char *candidates, void (*before_other_profiler)(void));
-void cupti_record(bool on);
+// starting says that CUDA has no context yet.
+void cupti_record(bool on, bool starting);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
 void cupti_detach(void);
