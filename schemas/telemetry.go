@@ -31,10 +31,10 @@ type GPUSample struct {
 	DecoderPct          Opt[float64] `json:"decoder_pct" doc:"Utilization of the video decoders"`
 	PowerPeakW          Opt[float64] `json:"power_peak_w" doc:"Highest of the driver's own power samples since the previous row"`
 	EnergyJ             Opt[float64] `json:"energy_j" doc:"Energy used since the driver was loaded; read every 10 s"`
-	GraphicsActivePct   Opt[float64] `json:"graphics_active_pct" doc:"Share of the time since the previous row in which the compute or graphics engine had work; this and the next four need GPM, which came with Hopper"`
-	SMActivePct         Opt[float64] `json:"sm_active_pct" doc:"Share of that time in which an SM had a warp, averaged over the SMs"`
+	GraphicsActivePct   Opt[float64] `json:"graphics_active_pct" doc:"Share of the time in which the compute or graphics engine had work, since the previous row that has it; this and the next four need GPM, which came with Hopper"`
+	SMActivePct         Opt[float64] `json:"sm_active_pct" doc:"Share of the time in which an SM had a warp, averaged over the SMs"`
 	SMOccupancyPct      Opt[float64] `json:"sm_occupancy_pct" doc:"Resident warps, over the most that fit"`
-	TensorActivePct     Opt[float64] `json:"tensor_active_pct" doc:"Share of that time in which the tensor cores worked"`
+	TensorActivePct     Opt[float64] `json:"tensor_active_pct" doc:"Share of the time in which the tensor cores worked"`
 	DRAMActivePct       Opt[float64] `json:"dram_active_pct" doc:"Share of the memory's bandwidth that was used"`
 	PCIeTxBytesPerS     Opt[float64] `json:"pcie_tx_bytes_per_s" doc:"What the GPU sent over PCIe; without GPM, over 20 ms of every 10 s"`
 	PCIeRxBytesPerS     Opt[float64] `json:"pcie_rx_bytes_per_s" doc:"What it received"`
@@ -51,19 +51,18 @@ type GPUSample struct {
 
 // GPUProcess is a process that held a GPU at one moment.
 type GPUProcess struct {
-	TS          time.Time    `json:"ts" doc:"When it was seen, UTC; the same as in that moment's row of 'gpu_samples'"`
-	UUID        string       `json:"gpu_uuid" column:"required" doc:"The GPU; for a process in a MIG instance, the whole GPU"`
-	MIGInstance Opt[int32]   `json:"mig_instance" doc:"Id of its GPU instance, under MIG"`
-	PID         int64        `json:"pid" doc:"Process, as the driver numbers it"`
-	Name        string       `json:"name" doc:"Its program. This and the rest are NULL where the host does not tell"`
-	MemoryBytes Opt[int64]   `json:"memory_bytes" doc:"GPU memory that it holds"`
-	UtilPct     Opt[float64] `json:"util_pct" doc:"Share of the time in which its kernels ran"`
-	User        string       `json:"user_name" doc:"Its user's name, or else number"`
-	Container   string       `json:"container" doc:"Id of its container"`
-	Pod         string       `json:"pod" doc:"Name of its Kubernetes pod"`
-	Namespace   string       `json:"namespace" doc:"That pod's namespace"`
-	PodUID      string       `json:"pod_uid" doc:"That pod's UID"`
-	SlurmJob    string       `json:"slurm_job" doc:"Id of its Slurm job"`
+	TS          time.Time  `json:"ts" doc:"When it was seen, UTC; the same as in that moment's row of 'gpu_samples'"`
+	UUID        string     `json:"gpu_uuid" column:"required" doc:"The GPU; for a process in a MIG instance, the whole GPU"`
+	MIGInstance Opt[int32] `json:"mig_instance" doc:"Id of its GPU instance, under MIG"`
+	PID         int64      `json:"pid" doc:"Process, as the driver numbers it"`
+	Name        string     `json:"name" doc:"Its program. This and the rest are NULL where the host does not tell"`
+	MemoryBytes Opt[int64] `json:"memory_bytes" doc:"GPU memory that it holds"`
+	User        string     `json:"user_name" doc:"Its user's name, or else number"`
+	Container   string     `json:"container" doc:"Id of its container"`
+	Pod         string     `json:"pod" doc:"Name of its Kubernetes pod"`
+	Namespace   string     `json:"namespace" doc:"That pod's namespace"`
+	PodUID      string     `json:"pod_uid" doc:"That pod's UID"`
+	SlurmJob    string     `json:"slurm_job" doc:"Id of its Slurm job"`
 }
 
 // EventKind is the kind of a GPUEvent.

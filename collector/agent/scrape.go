@@ -77,7 +77,7 @@ func (s scrape) asOurs(b *board) {
 	held := map[schemas.GPUProcess]int64{}
 	for _, p := range b.processes {
 		if bytes := p.MemoryBytes; bytes.Valid {
-			p.MemoryBytes, p.UtilPct = schemas.Opt[int64]{}, schemas.Opt[float64]{}
+			p.MemoryBytes = schemas.Opt[int64]{}
 			held[p] += bytes.V
 		}
 	}

@@ -15,7 +15,6 @@ typedef struct { int index, instance; FILE *xids; } device;
 typedef struct { unsigned gpu, memory; } utilization;
 typedef struct { unsigned version; u64 total, reserved, free, used; } memory;
 typedef struct { unsigned pid; u64 bytes; unsigned gpu_instance, compute_instance; } process;
-typedef struct { unsigned pid; u64 at; unsigned sm, memory, encoder, decoder; } process_sample;
 typedef struct { u64 at, value; } sample;
 typedef struct { unsigned id, scope; long long at, latency; unsigned type, status; u64 value; } field;
 typedef struct { char legacy[16]; unsigned numbers[5]; char bus[32]; } pci;
@@ -155,11 +154,3 @@ int nvmlDeviceGetComputeRunningProcesses_v3(device *d, unsigned *n, process *out
 int nvmlDeviceGetGraphicsRunningProcesses_v3(device *d, unsigned *n, process *out) { return nvmlDeviceGetComputeRunningProcesses_v3(d, n, out); }
 int nvmlDeviceGetMPSComputeRunningProcesses_v3(device *d, unsigned *n, process *out) { *n = 0; return STATUS; }
 
-// On GPU 1, samples arrive faster than the caller makes room.
-int nvmlDeviceGetProcessUtilization(device *d, process_sample *out, unsigned *n, u64 seen) {
-  *n = out && d->index ? 9 : 2;
-  if (!out || d->index) return INSUFFICIENT_SIZE;
-  unsigned pid = setting(d, "pids", 0);
-  out[0] = (process_sample){pid, seen + 1, 20}, out[1] = (process_sample){pid, seen + 2, 40};
-  return STATUS;
-}

@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -13,9 +14,23 @@ const gpmGap = 110 * time.Millisecond
 
 // activity holds the GPM samples of a GPU or MIG instance. Metrics are the difference of two.
 type activity struct {
-	older, newer           nvml.GpmSample
-	at                     time.Time // of older; zero while it holds nothing
+	samples []nvml.GpmSample
+	// last is the previous round's. anchor, which may be the same, is from the last reading of the costly metrics.
+	last, anchor           stamped
+	anchored               bool // those metrics have been read
 	givesPCIe, givesNVLink bool
+}
+
+type stamped struct {
+	nvml.GpmSample
+	at time.Time
+}
+
+// metric is one of GPM's, and where it goes.
+type metric struct {
+	id     nvml.GpmMetricId
+	scale  float64
+	column *schemas.Opt[float64]
 }
 
 func (g *gpu) supportsGPM() bool {
@@ -23,45 +38,48 @@ func (g *gpu) supportsGPM() bool {
 	return support.IsSupportedDevice != 0
 }
 
-func (g *gpu) readActivity(s *schemas.GPUSample, a *activity, symbol string, take func(nvml.GpmSample) nvml.Return) {
-	if !g.hasGPM || s.TS.Sub(a.at) < gpmGap {
+// readActivity takes the costly metrics too when they are due, or always.
+func (g *gpu) readActivity(s *schemas.GPUSample, a *activity, always bool, symbol string, take func(nvml.GpmSample) nvml.Return) {
+	if !g.hasGPM || s.TS.Sub(a.last.at) < gpmGap {
 		return
 	}
-	for _, sample := range []*nvml.GpmSample{&a.older, &a.newer} {
-		if *sample == nil {
-			if *sample, _ = get(g, "nvmlGpmSampleAlloc", g.lib.GpmSampleAlloc); *sample == nil {
-				return
-			}
+	i := slices.IndexFunc(a.samples, func(one nvml.GpmSample) bool { return one != a.last.GpmSample && one != a.anchor.GpmSample })
+	if i < 0 {
+		sample, ok := get(g, "nvmlGpmSampleAlloc", g.lib.GpmSampleAlloc)
+		if !ok {
+			return
 		}
+		i, a.samples = len(a.samples), append(a.samples, sample)
 	}
-	if g.call(symbol, func() nvml.Return { return take(a.newer) }) != nvml.SUCCESS {
-		a.at, a.givesPCIe, a.givesNVLink = time.Time{}, false, false
+	now := stamped{a.samples[i], s.TS}
+	if g.call(symbol, func() nvml.Return { return take(now.GpmSample) }) != nvml.SUCCESS {
+		*a = activity{samples: a.samples}
 		return
 	}
-	if !a.at.IsZero() {
-		g.compare(s, a)
+	if a.last.GpmSample == nil {
+		a.last, a.anchor = now, now
+		return
 	}
-	a.older, a.newer, a.at = a.newer, a.older, s.TS
-}
-
-func (g *gpu) compare(s *schemas.GPUSample, a *activity) {
 	const mib = 1 << 20
-	wanted := []struct {
-		id     nvml.GpmMetricId
-		scale  float64
-		column *schemas.Opt[float64]
-	}{
-		{nvml.GPM_METRIC_GRAPHICS_UTIL, 1, &s.GraphicsActivePct},
+	g.compare(a.last, now, []metric{
 		{nvml.GPM_METRIC_SM_UTIL, 1, &s.SMActivePct},
 		{nvml.GPM_METRIC_SM_OCCUPANCY, 1, &s.SMOccupancyPct},
 		{nvml.GPM_METRIC_ANY_TENSOR_UTIL, 1, &s.TensorActivePct},
-		{nvml.GPM_METRIC_DRAM_BW_UTIL, 1, &s.DRAMActivePct},
 		{nvml.GPM_METRIC_PCIE_TX_PER_SEC, mib, &s.PCIeTxBytesPerS},
 		{nvml.GPM_METRIC_PCIE_RX_PER_SEC, mib, &s.PCIeRxBytesPerS},
 		{nvml.GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC, mib, &s.NVLinkTxBytesPerS},
 		{nvml.GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC, mib, &s.NVLinkRxBytesPerS},
+	})
+	a.last, a.givesPCIe, a.givesNVLink = now, s.PCIeTxBytesPerS.Valid, s.NVLinkTxBytesPerS.Valid
+	// These two take the driver 2 ms, a hundred times what the others do.
+	if always || !a.anchored || s.TS.Sub(a.anchor.at) >= CostlyEvery-tickJitter {
+		g.compare(a.anchor, now, []metric{{nvml.GPM_METRIC_GRAPHICS_UTIL, 1, &s.GraphicsActivePct}, {nvml.GPM_METRIC_DRAM_BW_UTIL, 1, &s.DRAMActivePct}})
+		a.anchor, a.anchored = now, true
 	}
-	request := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(wanted)), Sample1: a.older, Sample2: a.newer}
+}
+
+func (g *gpu) compare(older, newer stamped, wanted []metric) {
+	request := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(wanted)), Sample1: older.GpmSample, Sample2: newer.GpmSample}
 	for i, w := range wanted {
 		request.Metrics[i].MetricId = uint32(w.id)
 	}
@@ -72,14 +90,11 @@ func (g *gpu) compare(s *schemas.GPUSample, a *activity) {
 			*w.column = schemas.Some(m.Value * w.scale)
 		}
 	}
-	a.givesPCIe, a.givesNVLink = s.PCIeTxBytesPerS.Valid, s.NVLinkTxBytesPerS.Valid
 }
 
 func (g *gpu) free(a *activity) {
-	for _, sample := range []nvml.GpmSample{a.older, a.newer} {
-		if sample != nil {
-			_ = g.call("nvmlGpmSampleFree", sample.Free)
-		}
+	for _, sample := range a.samples {
+		_ = g.call("nvmlGpmSampleFree", sample.Free)
 	}
 	*a = activity{}
 }

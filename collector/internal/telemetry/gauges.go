@@ -23,7 +23,14 @@ func (g *gpu) readGauges(s *schemas.GPUSample) {
 	s.PowerW = thousandths(get(g, "nvmlDeviceGetPowerUsage", d.GetPowerUsage))
 	s.PowerLimitW = thousandths(get(g, "nvmlDeviceGetEnforcedPowerLimit", d.GetEnforcedPowerLimit))
 	s.TemperatureC = number[float64](getOf(g, "nvmlDeviceGetTemperature", d.GetTemperature, nvml.TEMPERATURE_GPU))
-	s.FanPct = number[float64](get(g, "nvmlDeviceGetFanSpeed", d.GetFanSpeed))
+	// Saying that there is no fan takes the driver 0.4 ms.
+	if !g.noFan {
+		s.FanPct = number[float64](get(g, "nvmlDeviceGetFanSpeed", func() (uint32, nvml.Return) {
+			speed, status := d.GetFanSpeed()
+			g.noFan = status == nvml.ERROR_NOT_SUPPORTED
+			return speed, status
+		}))
+	}
 	s.SMClockMHz = number[int32](getOf(g, "nvmlDeviceGetClockInfo", d.GetClockInfo, nvml.CLOCK_SM))
 	s.GraphicsClockMHz = number[int32](getOf(g, "nvmlDeviceGetClockInfo", d.GetClockInfo, nvml.CLOCK_GRAPHICS))
 	s.MemoryClockMHz = number[int32](getOf(g, "nvmlDeviceGetClockInfo", d.GetClockInfo, nvml.CLOCK_MEM))
@@ -33,8 +40,6 @@ func (g *gpu) readGauges(s *schemas.GPUSample) {
 	} else {
 		s.EventReasons = number[int64](get(g, "nvmlDeviceGetCurrentClocksThrottleReasons", d.GetCurrentClocksThrottleReasons))
 	}
-	s.PCIeGeneration = number[int32](get(g, "nvmlDeviceGetCurrPcieLinkGeneration", d.GetCurrPcieLinkGeneration))
-	s.PCIeWidth = number[int32](get(g, "nvmlDeviceGetCurrPcieLinkWidth", d.GetCurrPcieLinkWidth))
 	volatile := func(kind nvml.MemoryErrorType) (uint64, nvml.Return) {
 		return d.GetTotalEccErrors(kind, nvml.VOLATILE_ECC)
 	}

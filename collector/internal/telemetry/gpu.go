@@ -30,6 +30,7 @@ type gpu struct {
 
 	xidSet    nvml.EventSet
 	hasGPM    bool
+	noFan     bool
 	activity  activity
 	powerSeen uint64 // the time of the driver's latest power sample
 	nvLinks   int32
@@ -68,7 +69,8 @@ func (g *gpu) read(now time.Time, thorough bool) (r round) {
 	s := schemas.GPUSample{TS: now, UUID: g.uuid, Device: schemas.Some(g.index)}
 	g.readGauges(&s)
 	g.readPowerPeak(&s)
-	g.readActivity(&s, &g.activity, "nvmlGpmSampleGet", g.device.GpmSampleGet)
+	// Under MIG, the activity of the engine is all that there is for a utilization.
+	g.readActivity(&s, &g.activity, !s.UtilPct.Valid, "nvmlGpmSampleGet", g.device.GpmSampleGet)
 	costly := thorough || now.Sub(g.costlyAt) >= CostlyEvery-tickJitter
 	if costly {
 		g.costlyAt = now

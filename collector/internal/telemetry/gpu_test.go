@@ -37,7 +37,9 @@ func BenchmarkGPU(b *testing.B) {
 	g := s.slots[0].gpu
 	for name, read := range map[string]func(*schemas.GPUSample){
 		"gauges": g.readGauges, "peak": g.readPowerPeak, "costly": g.readCostly,
-		"activity":  func(s *schemas.GPUSample) { g.readActivity(s, &g.activity, "nvmlGpmSampleGet", g.device.GpmSampleGet) },
+		"activity": func(s *schemas.GPUSample) {
+			g.readActivity(s, &g.activity, false, "nvmlGpmSampleGet", g.device.GpmSampleGet)
+		},
 		"processes": func(*schemas.GPUSample) { g.holders() },
 		"xids":      func(s *schemas.GPUSample) { g.drainXIDs(s.TS) },
 	} {

@@ -19,6 +19,8 @@ type traffic struct {
 
 // readLinks takes the state of PCIe and NVLink, and their traffic where GPM does not give it.
 func (g *gpu) readLinks(s *schemas.GPUSample) {
+	s.PCIeGeneration = number[int32](get(g, "nvmlDeviceGetCurrPcieLinkGeneration", g.device.GetCurrPcieLinkGeneration))
+	s.PCIeWidth = number[int32](get(g, "nvmlDeviceGetCurrPcieLinkWidth", g.device.GetCurrPcieLinkWidth))
 	s.PCIeReplays = number[int64](get(g, "nvmlDeviceGetPcieReplayCounter", g.device.GetPcieReplayCounter))
 	// The PCIe byte counts may wrap, unseen, many times between rows. This call watches them for 20 ms.
 	if !g.activity.givesPCIe {

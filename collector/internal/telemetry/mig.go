@@ -56,7 +56,7 @@ func (g *gpu) readInstances(now time.Time) (samples []schemas.GPUSample) {
 	for _, instance := range g.instances {
 		s := schemas.GPUSample{TS: now, UUID: instance.uuid, ParentUUID: g.uuid, Device: schemas.Some(g.index)}
 		g.readMemory(&s, instance.device.GetMemoryInfo_v2)
-		g.readActivity(&s, &instance.activity, "nvmlGpmMigSampleGet", func(sample nvml.GpmSample) nvml.Return {
+		g.readActivity(&s, &instance.activity, false, "nvmlGpmMigSampleGet", func(sample nvml.GpmSample) nvml.Return {
 			return g.device.GpmMigSampleGet(instance.id, sample)
 		})
 		// One that gives nothing has been destroyed since the list was made.

@@ -46,36 +46,12 @@ func (g *gpu) readProcesses(now time.Time, costly bool) ([]schemas.GPUProcess, *
 	if !costly && slices.EqualFunc(rows, g.use.Processes, same) {
 		return nil, new(g.use)
 	}
-	var busy []nvml.ProcessUtilizationSample
-	if costly && rows != nil {
-		busy, _ = getOf(g, "nvmlDeviceGetProcessUtilization", g.processUtilization, now.Add(-CostlyEvery))
-	}
 	for i := range rows {
 		p := &rows[i]
-		p.TS, p.UtilPct = now, meanUtilization(busy, p.PID)
+		p.TS = now
 		g.enter(fmt.Sprintf("the look-up of process %d", p.PID))
 		g.host.identify(p)
 	}
 	g.use.Processes = rows
 	return rows, new(g.use)
-}
-
-func (g *gpu) processUtilization(since time.Time) (samples []nvml.ProcessUtilizationSample, status nvml.Return) {
-	// go-nvml asks for the count first, and slices past its buffer if the count then grows.
-	defer func() {
-		if recover() != nil {
-			status = nvml.ERROR_INSUFFICIENT_SIZE
-		}
-	}()
-	return g.device.GetProcessUtilization(uint64(since.UnixMicro()))
-}
-
-func meanUtilization(samples []nvml.ProcessUtilizationSample, pid int64) schemas.Opt[float64] {
-	var sum, count float64
-	for _, s := range samples {
-		if int64(s.Pid) == pid && s.TimeStamp > 0 && s.SmUtil <= 100 {
-			sum, count = sum+float64(s.SmUtil), count+1
-		}
-	}
-	return schemas.Opt[float64]{V: sum / max(count, 1), Valid: count > 0}
 }

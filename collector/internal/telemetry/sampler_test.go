@@ -39,7 +39,7 @@ func TestReadings(t *testing.T) {
 			TS: s.now(), UUID: "GPU-0", Device: i(0), UtilPct: f(0), MemoryUtilPct: f(7), EncoderPct: f(11), DecoderPct: f(12),
 			MemoryUsedBytes: n(5 << 30), MemoryTotalBytes: n(80 << 30), MemoryFreeBytes: n(74 << 30), MemoryReservedBytes: n(1 << 30),
 			PowerW: f(123.456), PowerLimitW: f(650), PowerPeakW: f(300), TemperatureC: f(40), EventReasons: n(4),
-			SMClockMHz: i(1000), GraphicsClockMHz: i(900), MemoryClockMHz: i(2000), PCIeGeneration: i(4), PCIeWidth: i(8), ECCCorrected: n(3), ECCUncorrected: n(2),
+			SMClockMHz: i(1000), GraphicsClockMHz: i(900), MemoryClockMHz: i(2000), ECCCorrected: n(3), ECCUncorrected: n(2),
 			GraphicsActivePct: f(1), SMActivePct: f(2), SMOccupancyPct: f(3), TensorActivePct: f(5), DRAMActivePct: f(10),
 			PCIeTxBytesPerS: f(20 << 20), PCIeRxBytesPerS: f(21 << 20), NVLinkRxBytesPerS: f(60 << 20), NVLinkTxBytesPerS: f(61 << 20),
 		}
@@ -47,6 +47,7 @@ func TestReadings(t *testing.T) {
 		same(t, 0, len(cheap.Devices)+len(cheap.Events))
 
 		s.set("1.sent", 5000)
+		want.GraphicsActivePct, want.DRAMActivePct, want.PCIeGeneration, want.PCIeWidth = schemas.Opt[float64]{}, schemas.Opt[float64]{}, i(4), i(8)
 		costly := s.after(9 * time.Second)
 		want.TS, want.EnergyJ, want.MemoryTemperatureC, want.PCIeReplays, want.NVLinksUp = s.now(), f(9000.5), f(55), n(13), i(3)
 		want.RemappedCorrected, want.RemappedUncorrected, want.RemapPending, want.RemapFailed = i(5), i(6), i(1), i(0)
@@ -57,7 +58,8 @@ func TestReadings(t *testing.T) {
 			[]schemas.Opt[float64]{old.PowerW, old.SMActivePct, old.PCIeTxBytesPerS, old.PCIeRxBytesPerS, old.NVLinkTxBytesPerS, old.NVLinkRxBytesPerS})
 		same(t, i(1), old.VGPULicensed)
 		s.set("1.sent", 7)
-		same(t, schemas.Opt[float64]{}, s.after(CostlyEvery).Samples[1].NVLinkTxBytesPerS)
+		later := s.after(CostlyEvery)
+		same(t, []schemas.Opt[float64]{f(10), {}}, []schemas.Opt[float64]{later.Samples[0].DRAMActivePct, later.Samples[1].NVLinkTxBytesPerS})
 	})
 }
 
@@ -118,7 +120,7 @@ func TestProcessesComeOnAChangeAndEvery10s(t *testing.T) {
 		same(t, []int{2, 0}, []int{rows(time.Second), rows(time.Second)})
 		r := s.after(8 * time.Second)
 		same(t, []schemas.GPUProcess{
-			{TS: r.Samples[0].TS, UUID: "GPU-0", PID: absent, MemoryBytes: schemas.Some[int64](1 << 30), UtilPct: schemas.Some(30.0)},
+			{TS: r.Samples[0].TS, UUID: "GPU-0", PID: absent, MemoryBytes: schemas.Some[int64](1 << 30)},
 			{TS: r.Samples[1].TS, UUID: "GPU-1", PID: absent + 1, MemoryBytes: schemas.Some[int64](1 << 30)},
 		}, r.Processes)
 		same(t, r.Processes[:1], s.after(time.Second).Uses["GPU-0"].Processes)
