@@ -13,16 +13,18 @@ import (
 
 // diagnoseTelemetry runs the rules of sql/fleet: on the whole fleet, or on what was sampled during the chosen runs.
 func (s *snapshot) diagnoseTelemetry(ctx context.Context, d *diagnosis, report *schemas.Report) error {
-	if !s.fleet && !s.has["telemetry"] {
+	if s.has["fleet"]+s.has["sampled runs"] == 0 {
 		return nil
 	}
-	if err := s.compute(ctx, slices.Concat(load("faults").needs(), []relation{load("faults"), load("sample_counts")})...); err != nil {
+	if err := s.compute(ctx, append(load("faults").needs(), load("faults"), load("sample_counts"))...); err != nil {
 		return err
 	}
-	s.has["fleet"], s.has["faults"], s.has["samples"] = s.fleet, s.computed["faults"] > 0, s.computed["sample_counts"] > 0
+	s.has["faults"], s.has["samples"] = float64(s.computed["faults"]), float64(s.computed["sample_counts"])
 	// A run's timeline tells its idle time better.
-	s.has["untraced samples"] = s.has["samples"] && (s.fleet || len(report.Devices) == 0)
-	if s.has["samples"] {
+	if s.has["fleet"] > 0 || len(report.Devices) == 0 {
+		s.has["untraced samples"] = s.has["samples"]
+	}
+	if s.has["samples"] > 0 {
 		sampled, err := rowsOf[schemas.Sampled](ctx, s, load("sampled"))
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package analytics
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 
@@ -31,12 +30,7 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 			return report, err
 		}
 	}
-	var contents []schemas.Note
-	fill(ctx, s, "contents", &contents, &err)
-	for _, content := range contents {
-		s.has[content.Text] = true
-	}
-	if err := cmp.Or(err, s.describe(ctx, &report)); err != nil {
+	if err := s.describe(ctx, &report); err != nil {
 		return report, err
 	}
 	return report, s.diagnose(ctx, own, &report)
@@ -44,7 +38,8 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 
 // describe gives the report its tables and notes.
 func (s *snapshot) describe(ctx context.Context, report *schemas.Report) (err error) {
-	if s.has["ops"] {
+	err = s.compute(ctx, load("gpu_sources"))
+	if s.has["ops"] = float64(s.computed["gpu_sources"]); err == nil && s.has["ops"] > 0 {
 		err = s.compute(ctx, append(load("device_time").needs(), load("device_time"))...)
 	}
 	fill(ctx, s, "device_time", &report.Devices, &err)
@@ -54,6 +49,9 @@ func (s *snapshot) describe(ctx context.Context, report *schemas.Report) (err er
 	fill(ctx, s, "copy_rates", &report.Copies, &err)
 	fill(ctx, s, "operator_rates", &report.Operators, &err)
 	fill(ctx, s, "notes", &report.Notes, &err)
+	for _, share := range report.Time {
+		s.has[share.Cause] = share.SharePct
+	}
 	for i := range report.Kernels {
 		report.Kernels[i].Name = kernelname.Readable(report.Kernels[i].FullName)
 	}

@@ -40,7 +40,7 @@ func (s *snapshot) choose(ctx context.Context, scope schemas.Scope) ([]schemas.R
 		s.given.setInteger("device", int64(scope.Device.V))
 	}
 	runs, err := s.chooseRuns(ctx, scope.Runs)
-	if err == nil && !s.fleet && (scope.Host != "" || scope.Device.Valid) {
+	if err == nil && s.has["fleet"] == 0 && (scope.Host != "" || scope.Device.Valid) {
 		err = s.checkFilters(ctx)
 	}
 	if err == nil && (scope.From.IsZero() != scope.To.IsZero() || scope.SkipNS > 0 || scope.ForNS > 0) {
@@ -95,7 +95,7 @@ func (s *snapshot) setWindow(from, to int64) {
 
 // setFleet makes all telemetry of a window count.
 func (s *snapshot) setFleet(since, until int64) {
-	s.fleet = true
+	s.has["fleet"] = 1
 	s.given.setInteger("since_ns", since)
 	s.given.setInteger("until_ns", until)
 }
@@ -141,9 +141,17 @@ func (s *snapshot) chooseRuns(ctx context.Context, labels []string) ([]schemas.R
 		return nil, err
 	}
 	s.given.setText("labels", string(list))
-	runs, err := rowsOf[schemas.ReportRun](ctx, s, load("chosen_runs"))
+	chosen, err := rowsOf[schemas.Run](ctx, s, load("chosen_runs"))
 	if err != nil {
 		return nil, err
+	}
+	runs := make([]schemas.ReportRun, len(chosen))
+	s.has["runs"] = float64(len(runs))
+	for i, run := range chosen {
+		// A PyTorch trace has no samples, nor the UUIDs by which to find any.
+		if runs[i] = run.ReportRun; run.Kinds != "pytorch" {
+			s.has["sampled runs"]++
+		}
 	}
 	for _, label := range labels {
 		if !slices.ContainsFunc(runs, func(r schemas.ReportRun) bool { return r.Run == label }) {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -17,10 +18,8 @@ type snapshot struct {
 	thresholds map[string]float64
 	// computed holds the temporary tables' numbers of rows.
 	computed map[string]int64
-	// fleet is set if the scope is a window without labels.
-	fleet bool
-	// has holds what a header's "Only with" can ask for.
-	has map[string]bool
+	// has holds the amounts that a header's "Only with" can ask for: counts, and shares of the span by cause.
+	has map[string]float64
 }
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
@@ -30,7 +29,7 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 		given.setNumber(name, value)
 	}
 	tx, err := db.BeginTx(ctx, nil)
-	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]int64{}, has: map[string]bool{}}, err
+	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]int64{}, has: map[string]float64{}}, err
 }
 
 func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that could be lost
@@ -50,16 +49,31 @@ func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 	return nil
 }
 
+// worthRunning reads a header's line such as "Only with: samples" or "Only with: copy + communication >= $min_saving_pct".
+// It spares the planning of a query that cannot find anything, which costs more than running most.
+func (s *snapshot) worthRunning(r relation) bool {
+	wanted := r.section("Only with")
+	if wanted == nil {
+		return true
+	}
+	terms, threshold, _ := strings.Cut(wanted[0], " >= $")
+	var total float64
+	for term := range strings.SplitSeq(terms, " + ") {
+		total += s.has[term]
+	}
+	return total > 0 && total >= s.thresholds[threshold]
+}
+
 // row lists what relations are read into. Columns meet fields by their JSON names.
 type row interface {
 	schemas.Known | schemas.Best | schemas.Trial |
-		schemas.ReportRun | schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
+		schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
 		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | schemas.Sampled | schemas.Alert | schemas.GPUStatus | openRun | reporter | extent | ruleRow | series | column
 }
 
-// rowsOf runs a relation, unless what it is only run with is missing. The result is never nil.
+// rowsOf runs a relation, if that is worth it. The result is never nil.
 func rowsOf[T row](ctx context.Context, s *snapshot, r relation) ([]T, error) {
-	if wanted := r.section("Only with"); wanted != nil && !s.has[wanted[0]] {
+	if !s.worthRunning(r) {
 		return []T{}, nil
 	}
 	if err := s.compute(ctx, r.needs()...); err != nil {

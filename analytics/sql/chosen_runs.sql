@@ -9,6 +9,7 @@
 --   run       label
 --   run_id    identity
 --   complete  whether every source has closed and is stored
+--   kinds     as in runs
 WITH named AS (
     SELECT unnest(from_json($labels::VARCHAR, '["VARCHAR"]')) AS run
 ), unnamed AS (
@@ -18,7 +19,7 @@ WITH named AS (
     GROUP BY run_id
     QUALIFY $from_ns::BIGINT IS NOT NULL OR row_number() OVER (ORDER BY max(arrived) DESC, run_id DESC) = 1
 )
-SELECT run, run_id, complete
+SELECT run, run_id, complete, kinds
 FROM runs
 WHERE run IN (FROM named) OR run_id IN (FROM unnamed)
 ORDER BY run

@@ -1,6 +1,7 @@
 -- What should the reader know before trusting the report?
 --
 -- Reads: gpu_sources, gpus, peaks, ops, calls, gaps, device_time
+-- Only with: runs
 -- Parameters:
 --   $run_ids           as in gpu_sources
 --   $stall_ns          as in idle_time

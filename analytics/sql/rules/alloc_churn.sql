@@ -2,6 +2,7 @@
 -- calls, and after a free that drained the queue.
 --
 -- Reads: gpus, calls, idle_time
+-- Only with: alloc_churn >= $min_saving_pct
 -- Summary: {saving_pct} of this run is the GPU waiting for calls like `{call}`; reuse the memory
 -- Evidence:
 --   The GPU sat idle {sum:gaps} times, for {sum:saving_ns} in all, while the host allocated or freed memory.

@@ -2,6 +2,7 @@
 -- and at most the compute that hides none yet. It is an upper bound, as the next kernel may need the result.
 --
 -- Reads: names, exposed_ops, device_time, waits, cover
+-- Only with: communication >= $min_saving_pct
 -- Summary: up to {saving_pct} of this run is collectives with no compute beside them; overlap the two
 -- Evidence:
 --   Collectives ran for {sum:communication_ns} with no other kernel, most of all `{kernel}`. Compute hides {overlap_pct} of their time.

@@ -2,6 +2,7 @@
 -- be with pinned memory, and at most the compute that there is to hide it behind.
 --
 -- Reads: gpus, host_copies, cover
+-- Only with: copy >= $min_saving_pct
 -- Summary: {saving_pct} of this run is copying with no kernel running; overlap the two
 -- Evidence:
 --   {copies} copies, mostly `Memcpy {direction}`, moved {bytes} and ran alone for {alone_ns}, beside {cover_ns} of compute that could hide them.

@@ -3,6 +3,7 @@
 -- that the host lost by waiting would have covered it.
 --
 -- Reads: gpu_sources, gaps, idle_time
+-- Only with: host_sync >= $min_saving_pct
 -- Summary: {saving_pct} of this run is the GPU left idle by {culprit}; drop that wait
 -- Evidence:
 --   Blocking calls drained the GPU's queue {sum:syncs} times, which left it idle for {sum:saving_ns}.

@@ -2,6 +2,7 @@
 -- The saving is the idle time in which no thread made a GPU call for $stall_ns. Names only label it.
 --
 -- Reads: gpu_sources, gaps, idle_time
+-- Only with: input_stall >= $min_saving_pct
 -- Summary: {saving_pct} of this run is the GPU waiting for {culprit}; {remedy}
 -- Evidence:
 --   The GPU sat idle for {sum:saving_ns} in {sum:stalls} stalls in which the host made no GPU call.

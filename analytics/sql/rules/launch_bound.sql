@@ -2,6 +2,7 @@
 -- were launched late for no other reason.
 --
 -- Reads: names, ops, calls, gaps, idle_time
+-- Only with: launch_bound >= $min_saving_pct
 -- Summary: {saving_pct} of this run is the GPU waiting for launches; {remedy}
 -- Evidence:
 --   The host launched {sum:late} of {ops} ops after the GPU had run dry, which left it idle for {sum:saving_ns}. The median op

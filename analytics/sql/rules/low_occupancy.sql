@@ -2,6 +2,7 @@
 -- make that trade by design, and are left out. The saving is what the others would gain while they run alone.
 --
 -- Reads: launches
+-- Only with: compute >= $min_saving_pct
 -- Summary: {saving_pct} of this run is lost to low occupancy in `{kernel}`; cut its {limited_by}
 -- Evidence:
 --   `{kernel}` ran {calls} times, for {mean_ns} each, at {occupancy_pct} occupancy, limited by {limited_by}.

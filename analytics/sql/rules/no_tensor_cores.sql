@@ -2,6 +2,7 @@
 -- would gain, while they run alone, by the ratio of the two peaks, or by half where those are unknown.
 --
 -- Reads: gpus, peaks, launches
+-- Only with: compute >= $min_saving_pct
 -- Summary: {saving_pct} of this run is 32-bit products without tensor cores; allow {precision}
 -- Evidence:
 --   `{kernel}` and its like ran {sum:calls} times, for {sum:total_ns} in all, without tensor cores.

@@ -2,6 +2,7 @@
 -- the pinned rate while nothing else runs, and the idle time in which the driver staged them.
 --
 -- Reads: gpus, idle_time, host_copies
+-- Only with: copy + pageable_copy >= $min_saving_pct
 -- Summary: {saving_pct} of this run goes to copying pageable memory; pin it
 -- Evidence:
 --   {copies} `Memcpy {direction}` moved {bytes} of pageable memory in {total_ns}, at {gb_per_s}. Pinned memory should reach {pinned_gb_per_s}.

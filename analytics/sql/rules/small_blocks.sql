@@ -2,6 +2,7 @@
 -- dispatch than to run? The saving is what they would gain, while they run alone, with full blocks.
 --
 -- Reads: launches
+-- Only with: compute >= $min_saving_pct
 -- Summary: {saving_pct} of this run is lost to the tiny blocks of `{kernel}`; use 256 threads
 -- Evidence:
 --   `{kernel}` ran {calls} times, for {mean_ns} each, as {blocks} blocks of only {threads} threads, which fill {occupancy_pct} of an SM.

@@ -2,6 +2,7 @@
 -- run alone, at the speed of a full grid.
 --
 -- Reads: launches
+-- Only with: compute >= $min_saving_pct
 -- Summary: {saving_pct} of this run is lost to the small grid of `{kernel}`; launch more blocks
 -- Evidence:
 --   `{kernel}` ran {calls} times, for {mean_ns} each, as {blocks} blocks of {threads} threads on {sms} SMs: {occupancy_pct} of the threads that the GPU holds.

@@ -1,6 +1,7 @@
 -- Do GPUs wait in collectives for the same ones? The saving is their wait, where nothing else ran.
 --
 -- Reads: names, waits
+-- Only with: communication >= $min_saving_pct
 -- Summary: {saving_pct} of this run is GPUs waiting for {late}; even out the load
 -- Evidence:
 --   The GPU at {late} joins collectives late. Others waited {sum:collectives} times, for {sum:saving_ns} in all, most of it in `{kernel}`.

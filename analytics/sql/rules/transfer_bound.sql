@@ -2,6 +2,7 @@
 -- only moving less helps, and a trace does not tell by how much that can be done.
 --
 -- Reads: gpus, names, exposed_ops, device_time, host_copies, waits
+-- Only with: copy + communication >= $min_excess_pct
 -- Summary: {transfer_pct} of this run is transfers, too many to hide behind compute; move less
 -- Evidence:
 --   At {place}, collectives and copies across a link take {transfer_pct} of the span, and compute {compute_pct}. The longest is `{kernel}`.
