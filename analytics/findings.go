@@ -20,7 +20,7 @@ func (s *snapshot) diagnose(ctx context.Context, own []relation, report *schemas
 	for _, device := range report.Devices {
 		d.spanNS += float64(device.SpanNS)
 	}
-	if s.has["ops"] > 0 {
+	if s.has["gpu_sources"] > 0 {
 		if err := s.runRules(ctx, "rules/", d.add); err != nil {
 			return err
 		}

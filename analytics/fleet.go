@@ -19,12 +19,11 @@ func (s *snapshot) diagnoseTelemetry(ctx context.Context, d *diagnosis, report *
 	if err := s.compute(ctx, append(load("faults").needs(), load("faults"), load("sample_counts"))...); err != nil {
 		return err
 	}
-	s.has["faults"], s.has["samples"] = float64(s.computed["faults"]), float64(s.computed["sample_counts"])
 	// A run's timeline tells its idle time better.
 	if s.has["fleet"] > 0 || len(report.Devices) == 0 {
-		s.has["untraced samples"] = s.has["samples"]
+		s.has["untraced samples"] = s.has["sample_counts"]
 	}
-	if s.has["samples"] > 0 {
+	if s.has["sample_counts"] > 0 {
 		sampled, err := rowsOf[schemas.Sampled](ctx, s, load("sampled"))
 		if err != nil {
 			return err

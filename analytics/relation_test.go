@@ -71,6 +71,9 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 		if diff := cmp.Diff(columns, listed); diff != "" && !strings.Contains(path, "scoped/") {
 			t.Errorf("%s, columns: %s", path, diff)
 		}
+		if otherwise := r.section("Otherwise"); otherwise != nil && regexp.MustCompile(` [A-Z]+`).ReplaceAllString(otherwise[0], "") != strings.Join(columns, ", ") {
+			t.Errorf("%s: what stands in for it has other columns", path)
+		}
 		must(rows.Err())
 		return err
 	}))

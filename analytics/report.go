@@ -39,8 +39,8 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 // describe gives the report its tables and notes.
 func (s *snapshot) describe(ctx context.Context, report *schemas.Report) (err error) {
 	err = s.compute(ctx, load("gpu_sources"))
-	if s.has["ops"] = float64(s.computed["gpu_sources"]); err == nil && s.has["ops"] > 0 {
-		err = s.compute(ctx, append(load("device_time").needs(), load("device_time"))...)
+	if err == nil && s.has["gpu_sources"] > 0 {
+		err = s.compute(ctx, append(load("device_time").needs(), load("device_time"), load("shaped"))...)
 	}
 	fill(ctx, s, "device_time", &report.Devices, &err)
 	fill(ctx, s, "time_shares", &report.Time, &err)

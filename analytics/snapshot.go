@@ -16,9 +16,9 @@ type snapshot struct {
 	tx         *sql.Tx
 	given      parameters
 	thresholds map[string]float64
-	// computed holds the temporary tables' numbers of rows.
-	computed map[string]int64
-	// has holds the amounts that a header's "Only with" can ask for: counts, and shares of the span by cause.
+	computed   map[string]bool
+	// has holds the amounts that a header's "Only with" can ask for: the rows of what is computed,
+	// the shares of the span by cause, and what the scope holds.
 	has map[string]float64
 }
 
@@ -29,7 +29,7 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 		given.setNumber(name, value)
 	}
 	tx, err := db.BeginTx(ctx, nil)
-	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]int64{}, has: map[string]float64{}}, err
+	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]bool{}, has: map[string]float64{}}, err
 }
 
 func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that could be lost
@@ -37,19 +37,26 @@ func (s *snapshot) end() { _ = s.tx.Rollback() } // nothing was written that cou
 // compute makes temporary tables of relations, in order.
 func (s *snapshot) compute(ctx context.Context, relations ...relation) error {
 	for _, r := range relations {
-		rows, done := s.computed[r.name]
-		if done {
+		if s.computed[r.name] {
 			continue
 		}
-		if err := s.tx.QueryRowContext(ctx, "CREATE TEMP TABLE "+r.name+" AS "+r.body, s.given.arguments(r.body)...).Scan(&rows); err != nil {
+		var rows float64
+		var err error
+		// For its readers, an empty table of the columns that the header gives stands in.
+		if columns := r.section("Otherwise"); columns != nil && !s.worthRunning(r) {
+			_, err = s.tx.ExecContext(ctx, "CREATE TEMP TABLE "+r.name+" ("+columns[0]+")")
+		} else {
+			err = s.tx.QueryRowContext(ctx, "CREATE TEMP TABLE "+r.name+" AS "+r.body, s.given.arguments(r.body)...).Scan(&rows)
+		}
+		if err != nil {
 			return fmt.Errorf("%s.sql: %w", r.name, err)
 		}
-		s.computed[r.name] = rows
+		s.computed[r.name], s.has[r.name] = true, rows
 	}
 	return nil
 }
 
-// worthRunning reads a header's line such as "Only with: samples" or "Only with: copy + communication >= $min_saving_pct".
+// worthRunning reads a header's line such as "Only with: faults" or "Only with: copy + communication >= $min_saving_pct".
 // It spares the planning of a query that cannot find anything, which costs more than running most.
 func (s *snapshot) worthRunning(r relation) bool {
 	wanted := r.section("Only with")
@@ -80,7 +87,7 @@ func rowsOf[T row](ctx context.Context, s *snapshot, r relation) ([]T, error) {
 		return nil, err
 	}
 	query := r.body
-	if _, done := s.computed[r.name]; done {
+	if s.computed[r.name] {
 		query = "FROM " + r.name
 	}
 	result, err := decodeRows[T](ctx, s, query, s.given.arguments(query)...)

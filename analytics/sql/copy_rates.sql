@@ -1,7 +1,7 @@
 -- How fast were the copies, by direction?
 --
 -- Reads: ops
--- Only with: ops
+-- Only with: gpu_sources
 -- Columns:
 --   direction    as in gpu_ops
 --   host_memory  as in gpu_ops

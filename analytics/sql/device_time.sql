@@ -1,7 +1,7 @@
 -- How did each GPU spend its span?
 --
 -- Reads: gpus, peaks, ops, stretches, spent_time
--- Only with: ops
+-- Only with: gpu_sources
 -- Columns:
 --   gpu                     as in gpus
 --   run                     the run's label

@@ -1,4 +1,4 @@
--- For how much time does each sample stand? For its agent's interval, or else for the pace of its minute, but
+-- For how much time does each sample stand? For its source's interval, or else for the pace of its minute, but
 -- a gap is nobody's. Where sources sampled a GPU at once, the time goes to the one that covered most of the minute.
 --
 -- Reads: sample_counts
@@ -18,7 +18,7 @@ WITH paces AS (
         coalesce(interval_ns, usual_s) IS NOT NULL AS timed, c.*
     FROM sample_counts AS c
     JOIN paces AS p ON c.source_id = p.source_id AND c.gpu_uuid IS NOT DISTINCT FROM p.gpu_uuid AND c.device IS NOT DISTINCT FROM p.device
-    LEFT JOIN agents ON agents.source_id = c.source_id
+    LEFT JOIN (SELECT source_id, try_cast(metadata->>'interval_ns' AS BIGINT) AS interval_ns FROM sources WHERE interval_ns > 0) AS stated ON stated.source_id = c.source_id
 ), shared AS (
     SELECT source_id, gpu_uuid, minute, first_us, last_us, each_s * samples AS covered_s
     FROM paced

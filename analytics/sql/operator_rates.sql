@@ -1,7 +1,7 @@
 -- How near to the GPU's peaks did the operators come that took the most time?
 --
 -- Reads: peaks, operators
--- Only with: ops
+-- Only with: shaped
 -- Parameters:
 --   $top           as in top_kernels
 -- Columns:

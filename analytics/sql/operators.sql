@@ -1,7 +1,9 @@
 -- How much work did the operators do whose shapes were recorded? Matrix products, convolutions and
 -- elementwise operators are counted. Bytes are the least that they must move.
 --
--- Reads: gpu_sources, names, ops
+-- Reads: shaped, names, ops
+-- Only with: shaped
+-- Otherwise: gpu INTEGER, operator VARCHAR, shapes VARCHAR, type VARCHAR, fp32 BOOLEAN, calls BIGINT, total_ns BIGINT, flops DOUBLE, bytes DOUBLE
 -- Columns:
 --   gpu       as in gpus
 --   operator  its name
@@ -12,13 +14,7 @@
 --   total_ns  time of the ops that they launched
 --   flops     floating-point operations a call; NULL for an elementwise operator
 --   bytes     bytes a call
-WITH shaped AS (
-    SELECT source_id, external_id, name AS operator, input_dims AS shapes, input_types,
-        CASE WHEN name LIKE '%convolution%' THEN metadata->>'Concrete Inputs' END AS settings
-    FROM host_ops SEMI JOIN gpu_sources USING (source_id)
-    WHERE input_dims IS NOT NULL AND kind = 'operator' AND regexp_full_match(name, 'aten::(b?mm|addmm|baddbmm|_scaled_mm|cudnn_convolution|convolution_backward'
-        || '|(add|sub|mul|div|addcmul|addcdiv|lerp|where|masked_fill|neg|abs|exp|log|sqrt|rsqrt|pow|clamp|clamp_min|threshold|relu|gelu|silu|sigmoid|tanh|copy|fill)(_|_backward)?)')
-), timed AS (
+WITH timed AS (
     SELECT gpu, operator, shapes, input_types, settings, bool_or(fp32) AS fp32, count(DISTINCT (source_id, external_id)) AS calls, sum(whole_ns)::BIGINT AS total_ns
     FROM shaped JOIN ops USING (source_id, external_id) JOIN names USING (name_id)
     GROUP BY gpu, operator, shapes, input_types, settings

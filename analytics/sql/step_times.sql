@@ -2,7 +2,7 @@
 -- equally long, so the slowest is the one with the most time outside of them.
 --
 -- Reads: gpus, steps, stretches
--- Only with: ops
+-- Only with: gpu_sources
 -- Columns:
 --   run          the run's label
 --   step         as in steps

@@ -1,7 +1,7 @@
 -- How is the summed span of the GPUs divided among kinds of work and causes of idleness?
 --
 -- Reads: spent_time
--- Only with: ops
+-- Only with: gpu_sources
 -- Columns:
 --   cause      as in spent_time
 --   idle       as in spent_time

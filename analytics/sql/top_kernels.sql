@@ -1,7 +1,7 @@
 -- Which kernels took the most time?
 --
 -- Reads: names, ops
--- Only with: ops
+-- Only with: gpu_sources
 -- Parameters:
 --   $top = 20  how many kernels and operators to list
 -- Columns:

@@ -2,7 +2,7 @@
 -- Where SM activity is not measured, as before Hopper, low power is the hint.
 --
 -- Reads: gpu_minutes, sampled_gpus
--- Only with: samples
+-- Only with: sample_counts
 -- Summary: {place} looks busy but does next to nothing for {hollow_pct} of {period}
 -- Evidence:
 --   {place} read as busy while it did next to nothing, for {hollow_pct} of {period}.

@@ -1,7 +1,7 @@
 -- Whose memory is failing? The counters add up from the driver's start and fall to 0 with a reset, so only what they gain is new.
 --
 -- Reads: gpu_minutes, sampled_gpus
--- Only with: samples
+-- Only with: sample_counts
 -- Summary: the memory of {place} has {trouble}
 -- Evidence:
 --   The memory of {place} has {trouble}.

@@ -2,7 +2,7 @@
 -- so only minutes in which it was busy count, each with the best that it reached.
 --
 -- Reads: gpu_minutes, sampled_gpus
--- Only with: samples
+-- Only with: sample_counts
 -- Summary: the PCIe link of {place} is degraded
 -- Evidence:
 --   Under load the PCIe link of {place} ran at {link}, which is {bandwidth_pct} of the bandwidth of its {best_link}.

@@ -2,7 +2,7 @@
 -- fault, nor are clocks that were set. The power cap is how a GPU runs at full load; heat and the hardware's slowdown are faults.
 --
 -- Reads: gpu_minutes, sampled_gpus
--- Only with: samples
+-- Only with: sample_counts
 -- Summary: the clocks of {place} were capped for {throttled_pct} of {period}, by {cause}
 -- Evidence:
 --   The clocks of {place} were capped for {throttled_pct} of {period}, by {cause}.

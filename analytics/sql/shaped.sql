@@ -1,0 +1,15 @@
+-- Which calls of operators whose work can be counted have their shapes recorded?
+--
+-- Reads: gpu_sources
+-- Columns:
+--   source_id    as in host_ops
+--   external_id  as in host_ops
+--   operator     its name
+--   shapes       as input_dims in host_ops
+--   input_types  as in host_ops
+--   settings     a convolution's stride, padding and the like
+SELECT source_id, external_id, name AS operator, input_dims AS shapes, input_types,
+    CASE WHEN name LIKE '%convolution%' THEN metadata->>'Concrete Inputs' END AS settings
+FROM host_ops SEMI JOIN gpu_sources USING (source_id)
+WHERE input_dims IS NOT NULL AND kind = 'operator' AND regexp_full_match(name, 'aten::(b?mm|addmm|baddbmm|_scaled_mm|cudnn_convolution|convolution_backward'
+    || '|(add|sub|mul|div|addcmul|addcdiv|lerp|where|masked_fill|neg|abs|exp|log|sqrt|rsqrt|pow|clamp|clamp_min|threshold|relu|gelu|silu|sigmoid|tanh|copy|fill)(_|_backward)?)')
