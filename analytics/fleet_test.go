@@ -81,6 +81,11 @@ var fleetCases = map[string]struct {
 	}, []string{"hollow_utilization low: That is 20.0 s"}},
 	"a log of every five minutes": {only(func(m *telemetry) { asRun(m).every = 5 * time.Minute; m.spend(7200, spinning) }), []string{"hollow_utilization high: That is 2.00 h"}},
 
+	"a log that a spreadsheet cut to minutes": {only(func(m *telemetry) {
+		asRun(m).every = time.Second
+		m.spend(600, spinning, func(s *schemas.GPUSample) { s.TS = s.TS.Truncate(time.Minute) })
+	}), []string{"hollow_utilization medium: That is 10.0 min"}},
+
 	"heat":            {only(func(m *telemetry) { m.spend(300, slowed(32, 990)) }), []string{"throttled high: by heat"}},
 	"a light cap":     {only(func(m *telemetry) { m.spend(300, slowed(4, 1900)) }), nil},
 	"clocks were set": {only(func(m *telemetry) { m.spend(60, slowed(2, 990)).spend(60, free, slowed(4, 345)) }), nil},
@@ -231,6 +236,16 @@ func TestRunUsesWhatAnySourceSawOfItsGPUMeanwhile(t *testing.T) {
 	r := report(t, f.Client, schemas.Scope{})
 	if len(r.Findings) != 2 || r.Score.V != 100 || r.Summary != "The clocks of GPU 0 on h were capped for 40.0% of this run, by the power cap." || !strings.Contains(r.Findings[1].Evidence, "XID 13") {
 		t.Errorf("%s %+v", r.Summary, r.Findings)
+	}
+	f.store("h", func(m *telemetry) {
+		m.Kind, m.Run, m.at = "run", "r", m.at.Add(time.Hour)
+		m.event(schemas.EventLost, 0)
+	})
+	if r = report(t, f.Client, schemas.Scope{}); r.Findings[0].Rule != "gpu_lost" {
+		t.Errorf("after what ended the run: %s", r.Summary)
+	}
+	if r = report(t, f.Client, schemas.Scope{ForNS: 10e9}); len(r.Findings) != 1 || !strings.Contains(r.Summary, "capped for 100%") {
+		t.Errorf("in its first seconds: %s %+v", r.Summary, r.Findings)
 	}
 }
 

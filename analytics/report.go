@@ -33,7 +33,11 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.Analysis) (report 
 	if err := s.describe(ctx, &report); err != nil {
 		return report, err
 	}
-	return report, s.diagnose(ctx, own, &report)
+	err = s.diagnose(ctx, own, &report)
+	if report.Sampled != nil && len(report.Devices) == 0 && request.SkipNS+request.ForNS != 0 {
+		report.Notes = append(report.Notes, schemas.Note{Text: "There is no op to count the window from, so this is of all samples. Give the window by its times."})
+	}
+	return report, err
 }
 
 // describe gives the report its tables and notes.

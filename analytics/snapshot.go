@@ -68,7 +68,7 @@ func (s *snapshot) worthRunning(r relation) bool {
 	for term := range strings.SplitSeq(terms, " + ") {
 		total += s.has[term]
 	}
-	return total > 0 && total >= s.thresholds[threshold]
+	return total > 0 && hundredths(total) >= s.thresholds[threshold]
 }
 
 // row lists what relations are read into. Columns meet fields by their JSON names.

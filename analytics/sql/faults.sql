@@ -1,8 +1,9 @@
 -- Which events of gpu_events belong to the report? They are chosen as its samples are, except that the
 -- fleet's come from before its window too.
 --
--- Reads: telemetry_sources, run_spans
+-- Reads: gpu_sources, telemetry_sources, run_spans
 -- Parameters:
+--   $run_ids                    as in gpu_sources
 --   $since_ns                   as in telemetry_sources
 --   $until_ns                   as in sample_counts
 --   $from_ns                    as in ops
@@ -15,6 +16,7 @@
 --   gpu_uuid                    UUID, if known
 --   place                       device and host in words
 --   source_id                   as in gpu_events
+--   device                      as in gpu_events
 --   ts                          as in gpu_events
 --   arrived                     as in gpu_events
 --   kind                        as in gpu_events
@@ -22,9 +24,9 @@
 --   occurrences                 as in gpu_events
 --   detail                      as in gpu_events
 --   earlier                     whether it came before the fleet's window
-SELECT coalesce(gpu_uuid, concat(host, ':' || device)) AS gpu, host, gpu_uuid,
+SELECT coalesce(gpu_uuid, concat(coalesce(host, e.source_id::VARCHAR), ':' || device)) AS gpu, host, gpu_uuid,
     concat(coalesce('GPU ' || coalesce(device::VARCHAR, gpu_uuid), 'the driver'), ' on ' || host) AS place,
-    e.source_id, ts, arrived, kind, xid, greatest(occurrences, 1) AS occurrences, detail,
+    e.source_id, device, ts, arrived, kind, xid, greatest(occurrences, 1) AS occurrences, detail,
     coalesce(least(epoch_us(ts) - offset_us, epoch_us(arrived)) < $since_ns::BIGINT // 1000, false) AS earlier
 FROM gpu_events AS e LEFT JOIN telemetry_sources USING (source_id)
 WHERE offset_us IS NOT NULL AND ($device::INTEGER IS NULL OR device = $device::INTEGER)
@@ -33,3 +35,6 @@ WHERE offset_us IS NOT NULL AND ($device::INTEGER IS NULL OR device = $device::I
             ELSE coalesce(epoch_us(ts) BETWEEN $from_ns::BIGINT // 1000 AND $to_ns::BIGINT // 1000, true)
         END
     OR EXISTS (FROM run_spans AS r WHERE r.gpu_uuid = e.gpu_uuid AND ts >= began AND epoch_us(ts) <= epoch_us(ended) + $aftermath_ns / 1000)
+    -- What a run saw itself after its last op is what ended it, however long it hung first.
+    OR run_id IN (SELECT unnest($run_ids::UUID[])) AND ts >= (SELECT max(ended) FROM run_spans)
+        AND coalesce($to_ns::BIGINT + $aftermath_ns >= (SELECT max(last_ns) FROM gpu_sources), true)

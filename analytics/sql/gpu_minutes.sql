@@ -9,12 +9,12 @@
 --   ...       those of sample_counts
 WITH paces AS (
     SELECT source_id, gpu_uuid, device,
-        coalesce(median((last_us - first_us) / nullif(samples - 1, 0)), (max(last_us) - min(first_us)) / nullif(sum(samples) - 1, 0)) / 1e6 AS usual_s
+        coalesce(median(nullif(last_us - first_us, 0) / (samples - 1)), nullif(max(last_us) - min(first_us), 0) / (sum(samples) - 1)) / 1e6 AS usual_s
     FROM sample_counts
     GROUP BY ALL
 ), paced AS NOT MATERIALIZED (
     SELECT coalesce(c.gpu_uuid, concat(c.source_id, ':', c.device)) AS gpu,
-        coalesce(interval_ns / 1e9, least((last_us - first_us) / nullif(samples - 1, 0) / 1e6, greatest(usual_s, 1))) AS each_s,
+        coalesce(interval_ns / 1e9, least(nullif(last_us - first_us, 0) / (samples - 1) / 1e6, greatest(usual_s, 1))) AS each_s,
         coalesce(interval_ns, usual_s) IS NOT NULL AS timed, c.*
     FROM sample_counts AS c
     JOIN paces AS p ON c.source_id = p.source_id AND c.gpu_uuid IS NOT DISTINCT FROM p.gpu_uuid AND c.device IS NOT DISTINCT FROM p.device

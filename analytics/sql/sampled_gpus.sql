@@ -14,7 +14,7 @@
 --   max_pcie_width       likewise
 WITH totals AS (
     SELECT gpu, any_value(gpu_uuid) AS gpu_uuid, arg_max_null(source_id, coalesce(last_us, 0)) AS source_id, arg_max_null(device, coalesce(last_us, 0)) AS device,
-        bool_or(timed) AS timed, sum(each_s * samples) AS sampled_s, weighted_avg(util_pct, each_s * samples) AS util_pct,
+        bool_or(timed) AS timed, sum(each_s * samples) AS sampled_s, weighted_avg(util_pct, nullif(each_s * samples, 0)) AS util_pct,
         max(highest_mhz) AS highest_mhz, max(pcie_generation) AS generation, max(pcie_width) AS width
     FROM gpu_minutes
     GROUP BY gpu

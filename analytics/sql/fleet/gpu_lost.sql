@@ -11,6 +11,9 @@
 --   {cases} GPUs were lost or hung.
 -- Action:
 --   Drain the host and restart it. Its kernel log has the cause (`dmesg | grep -i nvrm`). If the GPU is lost again, check its power, cooling and seating.
+-- Parameters:
+--   $until_ns   as in sample_counts
+--   $recent_ns  as in host_silent
 -- Columns:
 --   subject   as gpu in faults
 --   host      host, if known
@@ -23,7 +26,7 @@
 WITH outages AS (
     SELECT DISTINCT ON (gpu) * FROM faults WHERE kind IN ('lost', 'hung') ORDER BY gpu, ts DESC, kind DESC
 ), judged AS (
-    SELECT *, EXISTS (FROM faults AS f WHERE f.gpu = o.gpu AND f.kind = 'recovered' AND f.ts >= o.ts) AS recovered,
+    SELECT *, EXISTS (FROM faults AS f WHERE (f.gpu = o.gpu OR f.source_id = o.source_id AND f.device = o.device) AND f.kind = 'recovered' AND f.ts >= o.ts) AS recovered,
         -- A later agent has an event of its own for a GPU that is still lost.
         EXISTS (FROM agents AS a WHERE lower(a.host) = lower(o.host) AND a.source_id <> o.source_id AND a.started > o.arrived) AS restarted
     FROM outages AS o
@@ -38,5 +41,5 @@ SELECT gpu AS subject, host, gpu_uuid, place,
     strftime(ts, '%Y-%m-%d %H:%M:%S') AS began, detail,
     CASE WHEN recovered OR restarted THEN 'medium' WHEN kind = 'lost' THEN 'critical' ELSE 'high' END AS priority
 FROM judged
-WHERE NOT earlier OR NOT recovered AND NOT restarted AND source_id IN (SELECT source_id FROM agents)
+WHERE NOT earlier OR NOT recovered AND NOT restarted AND source_id IN (SELECT source_id FROM agents WHERE epoch_us(heard) >= ($until_ns::BIGINT - $recent_ns) / 1000)
 ORDER BY ts DESC, gpu

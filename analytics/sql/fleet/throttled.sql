@@ -34,7 +34,7 @@
 --   priority                  for a fault 'high' from a minute lost or a fifth of a run, else 'medium'; for the power cap 'medium' from an hour or a fifth of a run, else 'low'
 WITH capped AS (
     SELECT gpu, sum(each_s * throttled) AS capped_s, sum(each_s * working) AS working_s, bit_or(reasons) AS reasons,
-        weighted_avg(throttled_mhz, each_s * throttled) AS clock_mhz
+        weighted_avg(throttled_mhz, nullif(each_s * throttled, 0)) AS clock_mhz
     FROM gpu_minutes
     GROUP BY gpu
     HAVING capped_s > 0 AND 1e9 * capped_s >= $min_spell_ns
