@@ -17,8 +17,6 @@ var someFloat = schemas.Some[float64]
 // reading changes a sample, which starts as that of an H100 at healthy work.
 type reading func(*schemas.GPUSample)
 
-func healthy(*schemas.GPUSample) {}
-
 func spinning(s *schemas.GPUSample) { s.SMActivePct, s.PowerW = someFloat(0.7), someFloat(123) }
 
 func held(s *schemas.GPUSample) {
