@@ -41,6 +41,9 @@ services:
     # As an agent on any other host does, it uses the published ports, and the host's own name.
     network_mode: host
     uts: host
+    # To say whose each process on a GPU is.
+    pid: host
+    volumes: ["/etc/passwd:/etc/passwd:ro"]
     deploy:
       resources:
         reservations:

@@ -66,7 +66,7 @@ type Measurement struct {
 	CacheMode      string       `json:"cache_mode" doc:"'cold' when the L2 cache is flushed before each launch, 'hot' when it keeps what the previous one left"`
 	Statistic      string       `json:"statistic" doc:"'median', 'mean' or 'min'"`
 	StoppedBy      string       `json:"stopped_by" doc:"What ended the sampling: low 'noise', 'time', a fixed 'count', or a 'threshold' that even the best sample was over"`
-	CheckedAgainst string       `json:"checked_against" doc:"What the output was compared with: a 'file', a reference 'kernel', the 'default' configuration, or where that fails the 'first' that works"`
+	CheckedAgainst string       `json:"checked_against" doc:"What the output was compared with: a 'file', a reference 'kernel', the 'default' configuration, where that fails the 'first' that works, or a Go 'program' did the checking"`
 	EnergyJ        Opt[float64] `json:"energy_j" doc:"Energy of a launch, for the whole board; measured on request"`
 	SMClockMHz     Opt[int32]   `json:"sm_clock_mhz" doc:"Lowest SM clock seen while sampling"`
 	EventReasons   Opt[int64]   `json:"event_reasons" doc:"What held the clocks down at any time meanwhile, as in 'gpu_samples'"`

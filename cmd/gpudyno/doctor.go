@@ -1,5 +1,36 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"fmt"
 
-func (a *app) doctorCommand() *cobra.Command { return &cobra.Command{Use: "doctor", Hidden: true} }
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/doctor"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this host has of all that gpudyno needs, and how to mend the rest",
+		Long: "Say what this host has of all that gpudyno needs, and how to mend the rest.\n" +
+			"It exits 1 only if the hub or the data folder cannot be used, since not every host needs every part.",
+		Args: cobra.NoArgs,
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
+			checks, err := doctor.Examine(ctx, hub, doctor.Options{TracerCacheDir: tracerCache()})
+			return cmp.Or(printResult(a, checks, checks, func(p *page) { p.checks(checks) }), err)
+		}),
+	}
+}
+
+func (p *page) checks(checks []doctor.Check) {
+	for _, check := range checks {
+		if check.OK {
+			p.line(fmt.Sprintf("ok    %-7s %s", check.Part, check.Detail))
+		} else {
+			p.line(fmt.Sprintf("mend  %-7s needed by: %s", check.Part, check.NeededBy))
+			p.paragraph("              ", check.Detail)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/gpudyno/gpudyno/collector/bench"
+	"github.com/gpudyno/gpudyno/collector/doctor"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -36,13 +37,13 @@ func (f *format) Set(text string) error {
 
 // result lists what commands print.
 type result interface {
-	schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus |
+	schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | []doctor.Check |
 		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
 }
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
-	schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus |
+	schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus | doctor.Check |
 		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
 }
 

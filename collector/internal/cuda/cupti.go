@@ -9,30 +9,18 @@ import (
 	"strings"
 )
 
-// newestCUPTI is the latest major version whose records the tracer knows.
-const newestCUPTI = 13
-
-// DriverVersion is the CUDA version that the driver supports, as 1000 * major + 10 * minor. It starts no GPU.
-func DriverVersion() (version int32, err error) {
-	d, err := loadDriver()
-	if err != nil {
-		return 0, err
-	}
-	return version, d.check("ask for the driver's version", d.version(&version))
-}
-
 // CUPTIPaths lists what a program might load as CUPTI, best first. A Python wheel's copy leads,
 // as the program may come to need just that one. The last are names for the loader's path.
 func CUPTIPaths(program string) []string {
-	newest := newestCUPTI
-	if version, err := DriverVersion(); err == nil {
-		newest = min(newest, int(version/1000))
+	var root string
+	if program != "" {
+		root = filepath.Dir(filepath.Dir(program))
 	}
 	var wheels, others, names []string
-	for major := newest; major >= oldestMajor; major-- {
+	for major := NewestUsable(); major >= oldestMajor; major-- {
 		names = append(names, fmt.Sprintf("libcupti.so.%d", major))
 	}
-	for _, dir := range toolkitDirs(filepath.Dir(filepath.Dir(program))) {
+	for _, dir := range toolkitDirs(root) {
 		for _, name := range names {
 			path := filepath.Join(dir, name)
 			if _, err := os.Stat(path); err != nil || slices.Contains(wheels, path) || slices.Contains(others, path) {

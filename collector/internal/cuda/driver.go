@@ -107,6 +107,15 @@ func (d *driver) check(doing string, s status) error {
 	return fmt.Errorf("%s: %s (CUDA error %d)", doing, unix.BytePtrToString(text), s)
 }
 
+// start returns the number of devices.
+func (d *driver) start() (count int32, err error) {
+	if err := d.check("start CUDA", d.init(0)); err != nil {
+		return 0, fmt.Errorf("%w; check that nvidia-smi works, and CUDA_VISIBLE_DEVICES", err)
+	}
+	err = d.check("count the GPUs", d.deviceCount(&count))
+	return count, err
+}
+
 // GPU is a device's context. A thread must Enter it before any other call.
 type GPU struct {
 	*driver
@@ -122,11 +131,12 @@ func Open(ordinal int32) (*GPU, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.check("start CUDA", d.init(0)); err != nil {
-		return nil, fmt.Errorf("%w; check that nvidia-smi works, and CUDA_VISIBLE_DEVICES", err)
+	count, err := d.start()
+	if err != nil {
+		return nil, err
 	}
-	var count, device int32
-	if d.deviceCount(&count); d.deviceGet(&device, ordinal) != 0 {
+	var device int32
+	if d.deviceGet(&device, ordinal) != 0 {
 		return nil, fmt.Errorf("there is no GPU %d; CUDA sees %d, numbered from 0", ordinal, count)
 	}
 	var context uintptr

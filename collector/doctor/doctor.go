@@ -1,0 +1,144 @@
+// Package doctor says what a host has of all that the collectors need, and how to mend what it lacks.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/internal/cuda"
+	"github.com/gpudyno/gpudyno/collector/internal/inject"
+	"github.com/gpudyno/gpudyno/collector/internal/telemetry"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// Check is the state of one part.
+type Check struct {
+	Part string `json:"part"`
+	OK   bool   `json:"ok"`
+	// NeededBy names the commands that depend on the part.
+	NeededBy string `json:"needed_by"`
+	// Detail says what was found, or else what is wrong and how to mend it.
+	Detail string `json:"detail"`
+}
+
+// Options configures Examine.
+type Options struct {
+	// TracerCacheDir is where the tracer's library is built, if it is not there yet.
+	TracerCacheDir string
+}
+
+// maxOffset is where a host's times begin to mislead beside those of another, at a sample a second.
+const maxOffset = time.Second
+
+// Examine checks every part. It makes no CUDA context. The error is that of the hub, without which nothing works.
+func Examine(ctx context.Context, hub *client.Client, options Options) ([]Check, error) {
+	var checks []Check
+	check := func(part, neededBy string, look func() (string, error)) {
+		detail, err := look()
+		if err != nil {
+			detail = err.Error()
+		}
+		checks = append(checks, Check{part, err == nil, neededBy, detail})
+	}
+	version, _ := cuda.DriverVersion() // the first check words its absence
+	check("driver", "run, bench, tune", func() (string, error) {
+		count, err := cuda.CountDevices()
+		return fmt.Sprintf("CUDA %d.%d, which sees %s", version/1000, version%1000/10, gpus(count)), err
+	})
+	check("NVML", "agent, run's samples", nvml)
+	check("NVRTC", "bench, tune", func() (string, error) {
+		compiler, err := cuda.OpenCompiler(cuda.NewestUsable())
+		if err != nil {
+			return "", err
+		}
+		return compiler.Version, nil
+	})
+	check("CUPTI", "run", cupti)
+	check("tracer", "run", func() (string, error) {
+		if other := os.Getenv(inject.HookVariable); other != "" {
+			return "", fmt.Errorf("%s names %s, and the driver loads only one tool; unset it", inject.HookVariable, other)
+		}
+		return inject.Library(ctx, options.TracerCacheDir)
+	})
+	info, err := hub.Info(ctx)
+	if err == nil && info.Version < schemas.Version {
+		err = fmt.Errorf("the hub reads messages up to version %d, and this gpudyno writes version %d; upgrade the hub", info.Version, schemas.Version)
+	}
+	check("hub", "all", func() (string, error) {
+		return fmt.Sprint("answers, and reads messages up to version ", info.Version), err
+	})
+	if err == nil {
+		check("clock", "comparing hosts", func() (string, error) { return clock(ctx, hub) })
+	}
+	return checks, err
+}
+
+func gpus(n int) string {
+	if n == 1 {
+		return "1 GPU"
+	}
+	return fmt.Sprint(n, " GPUs")
+}
+
+func nvml() (string, error) {
+	sampler, err := telemetry.Open(slog.New(slog.DiscardHandler))
+	if err != nil {
+		return "", err
+	}
+	defer sampler.Close()
+	readings := sampler.Sample()
+	var lacking []string
+	for _, event := range readings.Events {
+		switch event.Kind {
+		case schemas.EventMissingSymbol:
+			lacking = append(lacking, event.Detail)
+		case schemas.EventLost:
+			return "", fmt.Errorf("GPU %d is lost (%s); reset it or restart the host, and look for XIDs in the kernel's log", event.Device.V, event.Detail)
+		default:
+		}
+	}
+	if len(readings.Devices) == 0 {
+		return "", errors.New("no GPU answers; check that nvidia-smi works")
+	}
+	detail := fmt.Sprintf("driver %s, %s", readings.Devices[0].DriverVersion, readings.Devices[0].Name)
+	if len(readings.Devices) > 1 {
+		detail += fmt.Sprintf(" and %d more", len(readings.Devices)-1)
+	}
+	if lacking != nil {
+		detail += "; a newer driver would add " + strings.Join(lacking, ", ")
+	}
+	return detail, nil
+}
+
+func cupti() (string, error) {
+	path, version, err := cuda.CUPTIVersion(cuda.CUPTIPaths(""))
+	if err != nil {
+		return "", errors.New("no libcupti.so.12 or .13 that suits the driver is in the active Python environment, under CUDA_HOME or on the loader's path. " +
+			"A program that brings its own, as PyTorch does, needs none. For others install the CUDA toolkit or conda-forge's cuda-cupti, and set CUDA_HOME")
+	}
+	return fmt.Sprintf("%s, API version %d; a program's own copy comes first", path, version), nil
+}
+
+func clock(ctx context.Context, hub *client.Client) (string, error) {
+	asked := time.Now()
+	info, err := hub.Info(ctx)
+	if err != nil {
+		return "", err
+	}
+	doubt := time.Since(asked) / 2
+	offset, side := asked.Add(doubt).Sub(info.Now), "ahead of"
+	if offset < 0 {
+		offset, side = -offset, "behind"
+	}
+	detail := fmt.Sprintf("%s %s the hub's, give or take %s", offset.Round(10*time.Microsecond), side, doubt.Round(10*time.Microsecond))
+	if offset-doubt > maxOffset {
+		return "", errors.New(detail + "; keep both with NTP, as chrony or systemd-timesyncd does")
+	}
+	return detail, nil
+}
