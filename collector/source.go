@@ -1,5 +1,5 @@
-// Package collector publishes events to a hub. Its subpackages make them: agent samples GPUs,
-// bench times kernels, and importer reads other tools' files.
+// Package collector publishes events to a hub. Its subpackages make them: agent samples GPUs, tracer
+// traces programs, ops records a Go program's own work, bench times kernels, and importer reads other tools' files.
 package collector
 
 import (

@@ -37,6 +37,7 @@ type gpu struct {
 	nvLinkKiB traffic
 	instances []*instance
 	use       Use
+	listedAt  schemas.Opt[int64] // the memory in use when the processes were last listed
 }
 
 // round is what one GPU gave.
@@ -79,7 +80,7 @@ func (g *gpu) read(now time.Time, thorough bool) (r round) {
 		r.devices = append(r.devices, g.findInstances()...)
 	}
 	r.samples = slices.Insert(g.readInstances(now), 0, s)
-	r.processes, r.use = g.readProcesses(now, costly)
+	r.processes, r.use = g.readProcesses(now, costly, s.MemoryUsedBytes)
 	r.xids, r.lost = g.drainXIDs(now), g.lost
 	return r
 }

@@ -37,9 +37,14 @@ func (g *gpu) holders() (rows []schemas.GPUProcess, ok bool) {
 }
 
 // readProcesses gives rows in costly rounds, and when the processes are not those of the last round.
-func (g *gpu) readProcesses(now time.Time, costly bool) ([]schemas.GPUProcess, *Use) {
+// None comes or goes without a change in the memory used, which is cheaper to read than they are.
+func (g *gpu) readProcesses(now time.Time, costly bool, used schemas.Opt[int64]) ([]schemas.GPUProcess, *Use) {
+	if !costly && used.Valid && used == g.listedAt {
+		return nil, new(g.use)
+	}
 	rows, ok := g.holders()
-	if !ok {
+	if g.listedAt = used; !ok {
+		g.listedAt.Valid = false
 		return nil, nil
 	}
 	same := func(a, b schemas.GPUProcess) bool { return a.PID == b.PID && a.MIGInstance == b.MIGInstance }

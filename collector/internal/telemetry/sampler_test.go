@@ -117,6 +117,8 @@ func TestProcessesComeOnAChangeAndEvery10s(t *testing.T) {
 		same(t, 0, rows(0))
 		s.set("0.pids", absent)
 		s.set("1.pids", absent+1)
+		s.set("0.used", 1)
+		s.set("1.used", 1)
 		same(t, []int{2, 0}, []int{rows(time.Second), rows(time.Second)})
 		r := s.after(8 * time.Second)
 		same(t, []schemas.GPUProcess{
@@ -125,6 +127,7 @@ func TestProcessesComeOnAChangeAndEvery10s(t *testing.T) {
 		}, r.Processes)
 		same(t, r.Processes[:1], s.after(time.Second).Uses["GPU-0"].Processes)
 		s.set("0.pids", "7 8 9")
+		s.set("0.used", 2)
 		for count, known := 0, false; !known; s.after(0) { // a busy machine may make it give up
 			if count, known = s.CountProcesses("GPU-0"); known {
 				same(t, 3, count)
