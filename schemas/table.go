@@ -16,7 +16,7 @@ const Version = 1
 
 // Event is a row of one of the tables.
 type Event interface {
-	Source | Device | GPUOp | HostOp | GPUSample | GPUProcess | GPUEvent | Benchmark | Trial | Alert | Deletion | Forgetting
+	Source | Device | GPUOp | HostOp | GPUSample | GPUProcess | GPUEvent | Benchmark | Trial | Fusion | Alert | Deletion | Forgetting
 }
 
 // Table describes the events of one type. Callers must not change it.
@@ -57,6 +57,7 @@ var tables = sync.OnceValue(func() []*Table {
 		declare[GPUEvent]("gpu_events", permanent, "One row for each fault of a GPU, and of reading it."),
 		declare[Benchmark]("benchmarks", permanent, "One row for each benchmark result."),
 		declare[Trial]("trials", permanent, "One row for each configuration that a search evaluated."),
+		declare[Fusion]("fusions", permanent, "One row for each fused kernel that was measured beside its prediction."),
 		declare[Alert]("findings", permanent, "One row for each finding that the hub has kept, open or closed."),
 		declare[Deletion]("deletions", permanent, "One row for each run that was deleted."),
 		declare[Forgetting]("forgettings", permanent, "One row for each time that tuning history was forgotten."),

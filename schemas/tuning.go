@@ -94,6 +94,8 @@ type Benchmark struct {
 	WallMS        Opt[float64] `json:"wall_ms" doc:"With several members, the time on the host's clock from their start to the last one's end"`
 	PeakGBPerS    Opt[float64] `json:"peak_gb_per_s" doc:"Bytes read and written a second in a large copy on that GPU, measured afterwards"`
 	PeakTFLOPS    Opt[float64] `json:"peak_tflops" doc:"Its rate of 32-bit multiply-adds without tensor cores, likewise"`
+	PeakL2GBPerS  Opt[float64] `json:"peak_l2_gb_per_s" doc:"Its rate in a copy that stays within the L2 cache, likewise"`
+	LaunchNS      Opt[float64] `json:"launch_ns" doc:"What each of many queued kernels that do nothing takes there, likewise"`
 	L1HitPct      Opt[float64] `json:"l1_hit_pct" doc:"Sectors that hit in L1; this and the next three are read on request, through Nsight Compute"`
 	L2HitPct      Opt[float64] `json:"l2_hit_pct" doc:"Sectors that hit in L2"`
 	BankConflicts Opt[float64] `json:"bank_conflicts" doc:"Bank conflicts in shared memory, in one launch"`
