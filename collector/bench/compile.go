@@ -20,6 +20,9 @@ type compile struct {
 	jobs    map[int32]*build.Job
 	// first is the job of the first GPU.
 	first *build.Job
+	// reference marks the first kernel of the spec's reference, and then holds the others.
+	reference bool
+	then      []*compile
 }
 
 // Workers is how many configurations compile at once.
@@ -53,6 +56,15 @@ func (k *Kernel) start(launch spec.Launch) *compile {
 	return c
 }
 
+func (k *Kernel) startReference() *compile {
+	c := k.start(k.spec.Reference[0])
+	c.reference = true
+	for _, launch := range k.spec.Reference[1:] {
+		c.then = append(c.then, k.start(launch))
+	}
+	return c
+}
+
 var (
 	cacheOptions     = map[spec.Cache][]string{spec.CacheReadOnly: {"--restrict"}, spec.CacheWriteThrough: {"--ptxas-options=--def-store-cache=wt"}}
 	cachePreferences = map[spec.Cache]cuda.CachePreference{spec.CacheL1: cuda.PreferL1, spec.CacheShared: cuda.PreferShared, spec.CacheBalanced: cuda.PreferEqual}
@@ -80,6 +92,14 @@ func (c *compile) wait(ctx context.Context) (worker.Program, error) {
 		if program.Binaries[arch] = job.Binary; job.Err != nil {
 			return program, job.Err
 		}
+	}
+	program.Scratch = c.reference
+	for _, next := range c.then {
+		step, err := next.wait(ctx)
+		if err != nil {
+			return program, err
+		}
+		program.Then = append(program.Then, step)
 	}
 	return program, c.invalid
 }
@@ -137,8 +157,8 @@ func Check(name string, sizes map[string]int64, changes map[string]string, arch 
 		return c, err
 	}
 	binary, err := compiler.Compile(programOf(s, launch, arch))
-	if err == nil && s.Reference != nil {
-		_, err = compiler.Compile(programOf(s, s.Reference.Launch, arch))
+	for i := 0; err == nil && i < len(s.Reference); i++ {
+		_, err = compiler.Compile(programOf(s, s.Reference[i], arch))
 	}
 	if err != nil {
 		return c, fmt.Errorf("%s does not compile:\n%w", name, err)

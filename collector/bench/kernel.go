@@ -201,7 +201,7 @@ func (k *Kernel) learn(ctx context.Context, config schemas.Config, atHand worker
 	switch {
 	case s.Reference != nil:
 		kind = "kernel"
-		if outcome, err = k.learnFrom(ctx, k.start(s.Reference.Launch)); err == nil && outcome.Status != schemas.StatusOK {
+		if outcome, err = k.learnFrom(ctx, k.startReference()); err == nil && outcome.Status != schemas.StatusOK {
 			err = errors.New("the reference kernel does not work: " + outcome.Error)
 		}
 	case k.defaultFault.Status == "":

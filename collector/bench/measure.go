@@ -48,7 +48,7 @@ func (k *Kernel) Evaluate(ctx context.Context, config schemas.Config) (schemas.M
 	if k.bestMS > 0 && plan.ThresholdMS == 0 {
 		plan.ThresholdMS = hopelessFactor * k.bestMS
 	}
-	a, err := k.attempt(ctx, config, plan)
+	a, err := k.attempt(ctx, config, k.compile(config), plan)
 	delete(k.compiles, config.String())
 	if a.TimeMS.Valid && (k.bestMS == 0 || a.TimeMS.V < k.bestMS) {
 		k.bestMS = a.TimeMS.V
@@ -58,14 +58,19 @@ func (k *Kernel) Evaluate(ctx context.Context, config schemas.Config) (schemas.M
 
 // Confirm times configurations again, for longer and in turns.
 func (k *Kernel) Confirm(ctx context.Context, configs []schemas.Config) ([]schemas.Measurement, error) {
+	k.options.Logger.Info(fmt.Sprintf("timing the best %d again", len(configs)))
+	var compiles []*compile
+	for _, config := range configs {
+		compiles = append(compiles, k.compile(config))
+	}
+	return k.inTurns(ctx, configs, compiles)
+}
+
+func (k *Kernel) inTurns(ctx context.Context, configs []schemas.Config, compiles []*compile) ([]schemas.Measurement, error) {
 	plan := k.options.plan()
 	plan.Budget, plan.Noise, plan.ThresholdMS = max(plan.Budget, finalTime), plan.Noise/2, slowFinalMS
 	if k.options.Energy {
 		plan.ThresholdMS = 0
-	}
-	k.options.Logger.Info(fmt.Sprintf("timing the best %d again", len(configs)))
-	for _, config := range configs {
-		k.Prepare(config)
 	}
 	turns := make([][]schemas.Measurement, len(configs))
 	for range finalTurns {
@@ -73,7 +78,7 @@ func (k *Kernel) Confirm(ctx context.Context, configs []schemas.Config) ([]schem
 			if n := len(turns[i]); n > 0 && turns[i][n-1].Status != schemas.StatusOK {
 				continue
 			}
-			a, err := k.attempt(ctx, config, plan)
+			a, err := k.attempt(ctx, config, compiles[i], plan)
 			if err != nil {
 				return nil, err
 			}
@@ -90,7 +95,7 @@ func (k *Kernel) Confirm(ctx context.Context, configs []schemas.Config) ([]schem
 // Benchmark is Evaluate for one configuration alone, with all that can be said of it. What spoils
 // the result goes to the logger.
 func (k *Kernel) Benchmark(ctx context.Context, config schemas.Config) (Result, error) {
-	a, err := k.attempt(ctx, config, k.options.plan())
+	a, err := k.attempt(ctx, config, k.compile(config), k.options.plan())
 	r := Result{Benchmark: a.Benchmark}
 	if err != nil || r.Status != schemas.StatusOK {
 		return r, err
@@ -100,6 +105,7 @@ func (k *Kernel) Benchmark(ctx context.Context, config schemas.Config) (Result, 
 		k.options.Logger.Warn(caveat)
 	}
 	peaks, err := k.worker.Peaks(ctx)
+	r.PeakL2GBPerS, r.LaunchNS = peaks.L2GBPerS, peaks.LaunchNS
 	if r.PeakGBPerS, r.PeakTFLOPS = peaks.GBPerS, peaks.TFLOPS; err != nil || !k.options.Counters {
 		return r, err
 	}
@@ -110,8 +116,20 @@ func (k *Kernel) Benchmark(ctx context.Context, config schemas.Config) (Result, 
 	return r, ctx.Err()
 }
 
-func (k *Kernel) attempt(ctx context.Context, config schemas.Config, plan sampling.Plan) (a attempt, err error) {
-	first, c := k.worker.Members[0], k.compile(config)
+// Race times the spec's reference and a configuration, in turns. Neither Measurement is part of a search.
+func (k *Kernel) Race(ctx context.Context, config schemas.Config) (reference, configured schemas.Measurement, err error) {
+	if k.spec.Reference == nil {
+		return reference, configured, errors.New(k.spec.Path + " has no reference")
+	}
+	both, err := k.inTurns(ctx, []schemas.Config{nil, config}, []*compile{k.startReference(), k.compile(config)})
+	if err != nil {
+		return reference, configured, err
+	}
+	return both[0], both[1], nil
+}
+
+func (k *Kernel) attempt(ctx context.Context, config schemas.Config, c *compile, plan sampling.Plan) (a attempt, err error) {
+	first := k.worker.Members[0]
 	a.Measurement = schemas.Measurement{
 		TS: time.Now().UTC(), Kernel: k.target.Kernel, DeviceName: first.Device.Name, UUID: first.Device.UUID, ProblemSize: k.target.ProblemSize,
 		Config: config, Method: gated, CacheMode: k.cacheMode(), SourceHash: k.target.SourceHash, Fingerprint: k.target.Fingerprint,

@@ -31,6 +31,8 @@ type Argument struct {
 	Iota bool
 	// Blank buffers were given no content. They hold zeros, and may be pure outputs.
 	Blank bool
+	// Scratch buffers go only to the reference, which passes results on in them.
+	Scratch bool
 	// Formula, from a T1 spec, is an expression that gives the element at position i.
 	Formula string
 	// Bits is the scalar, or every element of any other buffer.
@@ -56,6 +58,17 @@ var (
 
 func (r *reader) arguments(node ast.Node) (err error) {
 	r.spec.Arguments, err = r.declarations(node)
+	return err
+}
+
+func (r *reader) scratch(node ast.Node) error {
+	buffers, err := r.declarations(node)
+	for _, b := range buffers {
+		if b.Scratch = true; b.Count == 0 || r.spec.Reference == nil {
+			return r.fail(node, errors.New("scratch lists buffers for the kernels of a reference, as in `float t[N]`"))
+		}
+		r.spec.Arguments = append(r.spec.Arguments, b)
+	}
 	return err
 }
 

@@ -84,9 +84,18 @@ func (r *reader) expected(node ast.Node) error {
 }
 
 func (r *reader) reference(node ast.Node) error {
+	for _, item := range items(node) {
+		if err := r.referenceKernel(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) referenceKernel(node ast.Node) error {
 	const example = "reference: {kernel: naive, block: 256, grid: N / 256}"
 	entries, err := r.entries(node, example)
-	if err != nil || absent(node) {
+	if err != nil {
 		return err
 	}
 	s := r.spec
@@ -110,8 +119,8 @@ func (r *reader) reference(node ast.Node) error {
 		return err
 	}
 	launch, err := s.launch(kernel, geometry{block, grid, shared}, values)
-	s.Reference = &Reference{Kernel: launch.Kernel, Launch: launch}
-	s.referenceText = []string{kernel, block.Text, grid.Text, shared.Text}
+	s.Reference = append(s.Reference, launch)
+	s.referenceText = append(s.referenceText, kernel, block.Text, grid.Text, shared.Text)
 	return err
 }
 

@@ -84,8 +84,12 @@ func TestSpecSaysWhatIsRight(t *testing.T) {
 		{Name: "shift", Type: Type{4, Signed}, Count: 1, Shape: []int64{1}, Bits: 2},
 	}
 	if diff := cmp.Diff(constants, s.Constants) + cmp.Diff([]int{0}, s.Outputs) + cmp.Diff(Tolerance{Absolute: schemas.Some(1e-4)}, s.Tolerance) +
-		cmp.Diff("naive<float>", s.Reference.Kernel) + cmp.Diff([3]int32{256, 1, 1}, s.Reference.Launch.Block) + cmp.Diff(int64(4100), s.Arguments[1].Count); diff != "" {
+		cmp.Diff("naive<float>", s.Reference[0].Kernel) + cmp.Diff([3]int32{256, 1, 1}, s.Reference[0].Block) + cmp.Diff(int64(4100), s.Arguments[1].Count); diff != "" {
 		t.Error(diff)
+	}
+	steps := mustLoad(t, minimal+"scratch: [\"float t[4]\"]\nreference: [{kernel: a, block: 1, grid: 1}, {kernel: b, block: 2, grid: 1}]")
+	if last := steps.Arguments[len(steps.Arguments)-1]; len(steps.Reference) != 2 || steps.Reference[1].Kernel != "b" || !last.Scratch || last.Count != 4 {
+		t.Errorf("the reference is %v, with %v", steps.Reference, last)
 	}
 	for text, unchecked := range map[string]bool{"": false, "outputs: []": true, "outputs: None": true} {
 		if s := mustLoad(t, minimal+text); s.Unchecked != unchecked || s.Outputs != nil {

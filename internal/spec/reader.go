@@ -66,6 +66,7 @@ func (r *reader) fields() []field {
 		{"outputs", "", r.outputs},
 		{"expected", "", r.expected},
 		{"reference", "", r.reference},
+		{"scratch", "", r.scratch},
 		{"tolerance", "", r.tolerance},
 	}
 }

@@ -23,7 +23,8 @@ type Spec struct {
 	// IncludeDirs are searched for headers, in order. A preset has none.
 	IncludeDirs []string
 	ProblemSize []int64
-	Arguments   []Argument
+	// Arguments ends with those that are Scratch.
+	Arguments []Argument
 	// Constants are buffers, each to be copied to the __constant__ symbol of its name.
 	Constants []Argument
 	// Parameters become macros in the source, or template arguments. Default gives each a value.
@@ -36,8 +37,10 @@ type Spec struct {
 	Unchecked bool
 	// Expected holds a file's content for buffers after one launch, by position in Arguments.
 	// At most one of Expected and Reference is set.
-	Expected  map[int]Argument
-	Reference *Reference
+	Expected map[int]Argument
+	// Reference is kernels in the same source that, launched in order, give the right results.
+	// They are worked out with the default configuration.
+	Reference []Launch
 	Tolerance Tolerance
 
 	// sourceLine is how many lines of SourcePath come before Source.
@@ -51,17 +54,10 @@ type Spec struct {
 	options                  []formula
 	maxRegisters, cache      formula
 	statedFLOPs, statedBytes formula
-	// referenceText is the reference as written, which unlike its Launch does not depend on the default.
+	// referenceText is the reference as written, which unlike its launches does not depend on the default.
 	referenceText []string
 	// kernelTuner is set for a T1 file, whose source expects what Kernel Tuner defines.
 	kernelTuner bool
-}
-
-// Reference is a kernel in the same source and with the same arguments, whose results are right.
-type Reference struct {
-	Kernel string
-	// Launch is worked out with the default configuration.
-	Launch Launch
 }
 
 // Tolerance is how far an element may be from the right one. What a spec leaves out is missing.

@@ -51,7 +51,7 @@ func (m *member) checksum(pointer uint64, bytes int64) (uint64, error) {
 // newlyChanged returns the buffers that no kernel had changed before, and keeps their first content from now on.
 func (m *member) newlyChanged() (changed []*buffer, err error) {
 	for _, b := range m.buffers {
-		if b.pristine != 0 {
+		if b.pristine != 0 || b.Scratch {
 			continue
 		}
 		sum, err := m.checksum(b.pointer, sizeOf(b.Argument))

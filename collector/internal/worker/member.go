@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
@@ -42,7 +43,7 @@ type member struct {
 	ready  cuda.Event
 	// events holds a start and an end for each launch of a round.
 	events [2 * sampling.MostAtOnce]cuda.Event
-	tools  struct{ gate, flush, checksum, magnitude, compare, show, multiply *cuda.Kernel }
+	tools  struct{ gate, flush, checksum, magnitude, compare, show, multiply, recopy, nothing *cuda.Kernel }
 	// result is where tools answer, and zeros what a flush reads.
 	result, zeros uint64
 
@@ -50,8 +51,10 @@ type member struct {
 	buffers   []*buffer
 	constants []uint64
 
-	module *cuda.Module
-	kernel *cuda.Kernel
+	// These are of the program that is loaded. It takes the first of the words, so many.
+	modules []*cuda.Module
+	kernels []*cuda.Kernel
+	taken   int
 }
 
 // failure is a configuration's fault, and not the spec's or the GPU's.
@@ -105,9 +108,9 @@ func (m *member) loadTools() (err error) {
 		return kernel
 	}
 	t, full := &m.tools, m.Device.SMs.V*(m.Device.ThreadsPerSM.V/toolThreads)
-	t.gate, t.show = tool("gate", 1, 1), tool("show", 1, 1)
+	t.gate, t.show, t.nothing = tool("gate", 1, 1), tool("show", 1, 1), tool("nothing", m.Device.SMs.V, toolThreads)
 	t.flush, t.checksum, t.multiply = tool("flush", full, toolThreads), tool("checksum", full, toolThreads), tool("multiply", full, toolThreads)
-	t.magnitude, t.compare = tool("magnitude", full, toolThreads), tool("compare", full, toolThreads)
+	t.magnitude, t.compare, t.recopy = tool("magnitude", full, toolThreads), tool("compare", full, toolThreads), tool("recopy", full, toolThreads)
 	return err
 }
 
@@ -158,16 +161,40 @@ func (m *member) ask(tool *cuda.Kernel, arguments ...uint64) (answer [resultByte
 	return answer, err
 }
 
-func (m *member) load(program Program) (err error) {
-	binary := program.Binaries[m.hardware.Arch()]
-	if m.module, err = m.Load(binary.Cubin); err == nil {
-		m.kernel, err = m.module.Kernel(binary.Symbol, program.Shape)
+func (m *member) load(program Program) error {
+	m.taken = slices.IndexFunc(m.setup.Arguments, func(a spec.Argument) bool { return a.Scratch })
+	if program.Scratch || m.taken < 0 {
+		m.taken = len(m.words)
 	}
+	for _, step := range append([]Program{program}, program.Then...) {
+		if err := m.loadKernel(step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *member) unload() {
+	for _, module := range m.modules {
+		module.Unload()
+	}
+	m.modules, m.kernels = nil, nil
+}
+
+func (m *member) loadKernel(program Program) error {
+	binary := program.Binaries[m.hardware.Arch()]
+	module, err := m.Load(binary.Cubin)
 	if err != nil {
 		return failure{err, schemas.StatusLaunchFailed}
 	}
+	m.modules = append(m.modules, module)
+	kernel, err := module.Kernel(binary.Symbol, program.Shape)
+	if err != nil {
+		return failure{err, schemas.StatusLaunchFailed}
+	}
+	m.kernels = append(m.kernels, kernel)
 	for i, constant := range m.setup.Constants {
-		pointer, room, found := m.module.Variable(constant.Name)
+		pointer, room, found := module.Variable(constant.Name)
 		if !found { // it may be under an #if; a name that the source never has is caught before
 			continue
 		}
@@ -178,19 +205,19 @@ func (m *member) load(program Program) (err error) {
 			return err
 		}
 	}
-	return m.checkSignature()
+	return m.checkSignature(kernel)
 }
 
 // checkSignature catches a list of arguments with which the kernel would read rubbish.
-func (m *member) checkSignature() error {
-	sizes, known := m.kernel.ParameterSizes()
+func (m *member) checkSignature(kernel *cuda.Kernel) error {
+	sizes, known := kernel.ParameterSizes()
 	if !known {
 		return nil
 	}
-	if len(sizes) != len(m.words) {
-		return fatal{fmt.Errorf("the kernel takes %d arguments, and args lists %d", len(sizes), len(m.words))}
+	if len(sizes) != m.taken {
+		return fatal{fmt.Errorf("the kernel takes %d arguments, and args lists %d", len(sizes), m.taken)}
 	}
-	for i, argument := range m.setup.Arguments {
+	for i, argument := range m.setup.Arguments[:m.taken] {
 		size := argument.Type.Bytes
 		if argument.Count > 0 {
 			size = 8
@@ -202,7 +229,14 @@ func (m *member) checkSignature() error {
 	return nil
 }
 
-func (m *member) launch() error { return m.kernel.Launch(m.stream, m.words...) }
+func (m *member) launch() error {
+	for _, kernel := range m.kernels {
+		if err := kernel.Launch(m.stream, m.words[:m.taken]...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // runOnce launches the kernel and waits for it.
 func (m *member) runOnce() error {

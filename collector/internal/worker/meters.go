@@ -104,34 +104,3 @@ func (t *team) power(least time.Duration) (total schemas.Opt[float64], err error
 	}
 	return schemas.Some(total.V), err
 }
-
-const (
-	// peakBytes is far more than any L2 holds.
-	peakBytes      = 1 << 30
-	peakRuns       = 8
-	multiplyRounds = 2048
-)
-
-// peaks leaves the bandwidth out where the memory for it is lacking.
-func (m *member) peaks() (p Peaks, err error) {
-	if err := m.Enter(); err != nil {
-		return p, err
-	}
-	best := func(run func() error) (bestMS float64) {
-		bestMS = math.Inf(1)
-		for i := 0; i < peakRuns && err == nil; i++ {
-			// The first run keeps the GPU busy while the second is queued.
-			err = cmp.Or(run(), m.Record(m.stream, m.events[0]), run(), m.Record(m.stream, m.events[1]), m.Drain(m.stream))
-			ms, failed := m.ElapsedMS(m.events[0], m.events[1])
-			bestMS, err = min(bestMS, ms), cmp.Or(err, failed)
-		}
-		return bestMS
-	}
-	if both, failed := m.Allocate(2 * peakBytes); failed == nil {
-		defer m.Free(both)
-		p.GBPerS = schemas.Some(2 * peakBytes / 1e6 / best(func() error { return m.Copy(m.stream, both, both+peakBytes, peakBytes) }))
-	}
-	threads := float64(m.Device.SMs.V * (m.Device.ThreadsPerSM.V / toolThreads) * toolThreads)
-	p.TFLOPS = schemas.Some(threads * multiplyRounds * 128 * 2 / 1e9 / best(func() error { return m.tools.multiply.Launch(m.stream, m.result, multiplyRounds) }))
-	return p, err
-}

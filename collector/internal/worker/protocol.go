@@ -70,6 +70,9 @@ type Setup struct {
 type Program struct {
 	Binaries map[int32]cuda.Binary
 	Shape    cuda.Shape
+	// A reference gets the scratch buffers too, and can have further kernels, which count as one launch with it.
+	Scratch bool
+	Then    []Program
 }
 
 // Lesson is a program that shows which buffers change, and to what.
@@ -123,7 +126,8 @@ type Clocks struct {
 	EventReasons schemas.Opt[int64]
 }
 
-// Peaks is what the first member's GPU reaches in a copy, and in 32-bit multiply-adds.
+// Peaks is what the first member's GPU reaches in a copy, in one within its L2 cache, and in 32-bit
+// multiply-adds, and what a queued launch costs it.
 type Peaks struct {
-	GBPerS, TFLOPS schemas.Opt[float64]
+	GBPerS, L2GBPerS, TFLOPS, LaunchNS schemas.Opt[float64]
 }

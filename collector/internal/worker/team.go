@@ -55,7 +55,8 @@ func (t *team) each(do func(*member) error) error {
 func (t *team) with(program Program, use func(*Outcome) error) (Outcome, error) {
 	o := Outcome{Status: schemas.StatusOK}
 	err := t.each(func(m *member) error { return m.load(program) })
-	if k := t.members[0].kernel; err == nil {
+	if err == nil {
+		k := t.members[0].kernels[0]
 		o.Registers, o.SharedBytes, o.LocalBytes = schemas.Some(k.Registers), schemas.Some(k.SharedBytes), schemas.Some(k.LocalBytes)
 		if err = t.members[0].Enter(); err == nil {
 			o.OccupancyPct = k.OccupancyPct()
@@ -63,10 +64,7 @@ func (t *team) with(program Program, use func(*Outcome) error) (Outcome, error) 
 		}
 	}
 	_ = t.each(func(m *member) error { // a context that has failed is about to be replaced
-		if m.module != nil {
-			m.module.Unload()
-		}
-		m.module = nil
+		m.unload()
 		return nil
 	})
 	err = outcomeOf(&o, err)

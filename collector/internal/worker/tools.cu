@@ -106,3 +106,13 @@ extern "C" __global__ void gpudyno_multiply(float* sink, int rounds) {
     for (int i = 0; i < 8; i++) sum += x[i];
     if (sum == -1) *sink = sum;
 }
+
+// Copies the same memory again and again, past the L1 cache.
+extern "C" __global__ void gpudyno_recopy(uint4* to, const uint4* from, u64 n, int rounds) {
+    for (int round = 0; round < rounds; round++) {
+        EACH(i, n) __stcg(to + i, __ldcg(from + i));
+        asm volatile("" ::: "memory");
+    }
+}
+
+extern "C" __global__ void gpudyno_nothing() {}

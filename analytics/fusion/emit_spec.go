@@ -1,0 +1,82 @@
+package fusion
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// spec writes the YAML with which bench and tune run the fused kernel against the unfused ones.
+func (k *kernel) spec(arguments, scratch []buffer, steps []*kernel) string {
+	var out strings.Builder
+	names, values := k.parameters()
+	var sizes, usual, outputs []string
+	for axis, size := range k.loop.dims {
+		sizes = append(sizes, fmt.Sprintf("D%d: %d", axis, size))
+	}
+	for n, name := range names {
+		usual = append(usual, name+": "+values[n])
+	}
+	for _, t := range k.results() {
+		outputs = append(outputs, k.identifiers[t.Name])
+	}
+	fmt.Fprintf(&out, "# Written by gpudyno fuse. The sizes are built into the source: emit it again to change them.\nkernel: %s<%s>\nsource: %[1]s.cu\nsize: {%[3]s}\nargs:\n",
+		k.name, strings.Join(names, ", "), strings.Join(sizes, ", "))
+	k.declare(&out, arguments)
+	fmt.Fprintf(&out, "outputs: [%s]\nparams:\n  block_x: [64, 128, 256, 512, 1024]\n  width: %s\n", strings.Join(outputs, ", "), doublings(k.width/4, k.width))
+	if k.reduction == nil {
+		out.WriteString("  items: [1, 2, 4, 8]\n")
+	} else {
+		mostSplits := k.splits
+		if mostSplits > 1 {
+			mostSplits *= splitRange
+		}
+		fmt.Fprintf(&out, "  lanes: %s\n  splits: %s\nrestrictions: [lanes <= block_x]\n", doublings(k.lanes/8, min(1024, 4*k.lanes)), doublings(k.splits/splitRange, mostSplits))
+	}
+	var bytes int64
+	for _, t := range slices.Concat(k.reads, k.results()) {
+		bytes += extent(t) * t.Type.bytes()
+	}
+	fmt.Fprintf(&out, "default: {%s}\nblock: block_x\ngrid: %s\nbytes: %d\n", strings.Join(usual, ", "), k.grid(), bytes)
+	out.WriteString("# Without contraction each step rounds as it does unfused. Quotients and roots are within 2 ulp.\n" +
+		"options: [--device-as-default-execution-space, --fmad=false, --prec-div=false, --prec-sqrt=false]\nscratch:\n")
+	k.declare(&out, scratch)
+	out.WriteString("reference:\n")
+	for _, step := range steps {
+		names, values := step.parameters()
+		grid := step.grid()
+		for n, name := range names {
+			grid = strings.ReplaceAll(grid, name, values[n])
+		}
+		fmt.Fprintf(&out, "  - {kernel: \"%s<%s>\", block: %d, grid: %s}\n", step.name, strings.Join(values, ", "), usualBlock, grid)
+	}
+	return out.String()
+}
+
+// declare keeps inputs positive where a root, logarithm or quotient would make nonsense of others.
+func (k *kernel) declare(out *strings.Builder, buffers []buffer) {
+	positive := slices.ContainsFunc(k.nodes, func(n Node) bool {
+		return n.Op == Divide && len(n.Inputs) > 1 || slices.Contains([]string{"log", "sqrt", "rsqrt"}, n.Function)
+	})
+	for _, b := range buffers {
+		content := ""
+		switch {
+		case b.readOnly && positive:
+			content = " = random(1, 4)"
+		case b.readOnly:
+			content = " = random"
+		case strings.HasSuffix(b.name, "arrivals"):
+			content = " = 0"
+		}
+		fmt.Fprintf(out, "  - %s %s[%d]%s\n", b.spelling.spec, b.name, b.count, content)
+	}
+}
+
+// doublings lists powers of two.
+func doublings(from, to int64) string {
+	var values []string
+	for n := max(1, from); n <= to; n *= 2 {
+		values = append(values, fmt.Sprint(n))
+	}
+	return "[" + strings.Join(values, ", ") + "]"
+}
