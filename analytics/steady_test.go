@@ -3,6 +3,7 @@ package analytics_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
@@ -23,13 +24,42 @@ func TestSteadyStateLeavesOutStartUpAndTheEnd(t *testing.T) {
 	})
 	scope.Steady = true
 	r := report(t, c, scope)
-	want := schemas.Phases{StartupNS: some64(101e6), StartupOps: 22, SteadyNS: some64(49e6), FromNS: some64(101e6), ToNS: some64(150e6)}
+	want := schemas.Phases{StartupNS: some64(101e6), StartupOps: 22, SteadyNS: some64(49e6), LaterNS: some64(750.1e6), FromNS: some64(101e6), ToNS: some64(150e6)}
 	if diff := cmp.Diff(&want, r.Phases); diff != "" || len(r.Findings) > 0 {
 		t.Errorf("findings %v; %s", r.Findings, diff)
 	}
 	r, err := c.Report(t.Context(), schemas.Analysis{Scope: scope, Thresholds: map[string]float64{"steady_ops": 20}})
 	hubtest.Must(t, err)
 	expectDevices(t, r, "r/0 10000000 of 10000000")
+}
+
+func TestSteadyStateIsTheMainLoopFromItsStart(t *testing.T) {
+	c := hubtest.Open(t)
+	scope := store(t, c, "r", func(l *timeline) {
+		for ms := range int64(100) {
+			name := map[bool]string{true: "prepare", false: "train"}[ms < 20]
+			if ms == 40 {
+				name = "evaluate once"
+			}
+			l.kernel(name, 1000*ms, 1000*ms, 1000*ms+900)
+		}
+	})
+	scope.Steady = true
+	r, err := c.Report(t.Context(), schemas.Analysis{Scope: scope, Thresholds: map[string]float64{"settled_kernels": 10}})
+	if hubtest.Must(t, err); r.Phases.FromNS.V != 20.9e6 || r.Phases.ToNS.V != 99.9e6 {
+		t.Errorf("phases are %+v", r.Phases)
+	}
+}
+
+func TestFleetWindowDoesNotBlameARunForTheTimeAroundIt(t *testing.T) {
+	c := hubtest.Open(t)
+	scope := store(t, c, "r", one("k", 4096, 256, 32, 0)...)
+	scope.From, scope.To = time.Unix(0, 0), time.Unix(3600, 0)
+	named := report(t, c, scope)
+	scope.Runs = nil
+	if fleet := report(t, c, scope); len(named.Findings) != 1 || len(fleet.Findings) != 0 {
+		t.Errorf("%d findings for the run, and %d for the fleet", len(named.Findings), len(fleet.Findings))
+	}
 }
 
 func TestRunInWhichNothingRepeatsIsReportedWhole(t *testing.T) {

@@ -168,5 +168,6 @@ func (s *Source) end(ctx context.Context, state schemas.SourceState) error {
 	}
 	s.about.Batches++
 	s.about.TS, s.about.RowCounts, s.about.ClockOffsetNS = time.Now(), schemas.JSON(counts), s.offset
-	return s.tell(ctx, s.about)
+	s.insist(ctx, func() error { return s.tell(ctx, s.about) })
+	return s.err
 }

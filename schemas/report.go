@@ -77,6 +77,8 @@ type Phases struct {
 	BeforeFirstOpNS Opt[int64] `json:"before_first_op_ns"`
 	StartupOps      int64      `json:"startup_ops"`
 	SteadyNS        Opt[int64] `json:"steady_ns"`
+	// LaterNS runs from its end to that of the last op.
+	LaterNS Opt[int64] `json:"later_ns"`
 	// FromNS and ToNS are the Report's window in Unix time: the steady state, or the end of a long one.
 	FromNS Opt[int64] `json:"from_ns"`
 	ToNS   Opt[int64] `json:"to_ns"`

@@ -34,7 +34,7 @@ WITH followers AS (
     )
 ), idle AS (
     SELECT row_number() OVER () AS gap, s.gpu, source_id, name_id, start_ns, end_ns, launch_start_ns,
-        CASE WHEN op IS NULL OR opens THEN 'outside' WHEN timed_by = 'events' THEN 'harness' WHEN launch_start_ns IS NULL THEN 'untraced' ELSE 'queued' END AS rest_cause,
+        CASE WHEN op IS NULL OR opens THEN 'outside' WHEN timed_by = 'events' AND launch_start_ns IS NOT NULL THEN 'harness' WHEN launch_start_ns IS NULL THEN 'untraced' ELSE 'queued' END AS rest_cause,
         -- A copy to the host is handed over at the start of a call that then waits for it. So is a graph's later op.
         CASE WHEN direction = 'DtoH' OR follows THEN least(launch_end_ns, launch_start_ns + $launch_latency_ns::BIGINT) ELSE launch_end_ns END AS given_ns
     FROM (FROM stretches WHERE work IS NULL) AS s LEFT JOIN followers ON op = next_op AND followers.gpu = s.gpu

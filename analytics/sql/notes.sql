@@ -18,7 +18,9 @@ WITH files AS (
         (SELECT count(*) FROM calls JOIN spans USING (gpu) WHERE lost AND start_ns BETWEEN first_ns AND last_ns) AS lost
     FROM spans
 ), notes(incomplete, text) AS (
-    SELECT true, format('{} of its sources are still sending, died or lack batches.', count(*)) FROM files WHERE status <> 'stored' HAVING count(*) > 0
+    SELECT true, format('{} of its sources are still sending, died or lack batches.', count(*)) FROM files
+    -- A program asks for a report on its own operations once they are stored.
+    WHERE status <> 'stored' AND (status, kind) <> ('live', 'operations') HAVING count(*) > 0
     UNION ALL
     SELECT true, format('{} was {}.', min(path) || CASE WHEN count(*) > 1 THEN ', among others,' ELSE '' END, min(flaw)) FROM files WHERE flaw IS NOT NULL HAVING count(*) > 0
     UNION ALL
@@ -42,6 +44,6 @@ WITH files AS (
     SELECT false, format('The peak FLOP rate{} of {} is unknown.', CASE WHEN peaks.memory_gb_per_s > 0 THEN '' ELSE ', like the bandwidth,' END, coalesce(model, 'this GPU'))
     FROM gpus JOIN peaks USING (gpu) WHERE fp16_tflops IS NULL
     UNION ALL
-    SELECT false, 'Its operations were timed on the host, so they include waiting and overstate the busy time.' FROM gpu_sources GROUP BY gpu HAVING NOT bool_or(traced)
+    SELECT false, 'Its operations were timed on the host, so they include waiting and overstate the busy time.' FROM ops WHERE timed_by = 'host' HAVING count(*) > 0
 )
 SELECT DISTINCT incomplete, text FROM notes ORDER BY incomplete DESC, text

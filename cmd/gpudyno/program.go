@@ -14,10 +14,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// echoTime is how late the signal that ended a program may reach us, when it was sent to the whole group.
+const echoTime = 500 * time.Millisecond
+
 // program is the command that `run` stands in for. It shares our streams and process group.
 type program struct {
 	command *exec.Cmd
 	ended   chan struct{}
+	endedAt time.Time
 	// impatient ends on a signal that comes after the program has ended.
 	impatient context.Context
 }
@@ -46,7 +50,8 @@ func (e exited) imitate() int {
 var ignoredAtStart = map[os.Signal]bool{syscall.SIGINT: signal.Ignored(syscall.SIGINT), syscall.SIGHUP: signal.Ignored(syscall.SIGHUP)}
 
 // startProgram fails with an exited that holds the shell's code for a command that cannot run.
-func (a *app) startProgram(args, env []string) (*program, error) {
+// It starts nothing once ctx has ended; after the start, signals are the program's to act on.
+func (a *app) startProgram(ctx context.Context, args, env []string) (*program, error) {
 	command := exec.Command(args[0], args[1:]...)
 	command.Stdin, command.Stdout, command.Stderr, command.Env = os.Stdin, os.Stdout, os.Stderr, append(os.Environ(), env...)
 	if errors.Is(command.Err, exec.ErrDot) {
@@ -60,6 +65,9 @@ func (a *app) startProgram(args, env []string) (*program, error) {
 			signal.Notify(signals, s)
 		}
 	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if err := command.Start(); err != nil {
 		fmt.Fprintln(a.stderr, "gpudyno:", printable(err.Error(), ""))
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
@@ -68,9 +76,10 @@ func (a *app) startProgram(args, env []string) (*program, error) {
 		return nil, exited{code: 126}
 	}
 	impatient, interrupt := context.WithCancel(context.Background())
-	p := &program{command, make(chan struct{}), impatient}
+	p := &program{command: command, ended: make(chan struct{}), impatient: impatient}
 	go func() {
 		_ = command.Wait() // its state says how it ended
+		p.endedAt = time.Now()
 		close(p.ended)
 	}()
 	go p.relay(signals, interrupt)
@@ -82,8 +91,7 @@ func (p *program) relay(signals <-chan os.Signal, interrupt context.CancelFunc) 
 	for s := range signals {
 		select {
 		case <-p.ended:
-			// The one that ended the program may reach us only now.
-			if s != syscall.SIGPIPE && s != p.status().signal {
+			if s != syscall.SIGPIPE && time.Since(p.endedAt) > echoTime {
 				interrupt()
 			}
 		default:

@@ -75,7 +75,11 @@ func (p *page) phases(phases *schemas.Phases) {
 	if window := phases.ToNS.V - phases.FromNS.V; window < phases.SteadyNS.V {
 		text += "last " + nanoseconds(window) + " of the "
 	}
-	p.paragraph("", text+nanoseconds(phases.SteadyNS.V)+" of steady state.")
+	text += nanoseconds(phases.SteadyNS.V) + " of steady state"
+	if 20*phases.LaterNS.V > phases.SteadyNS.V {
+		text += ", after which other work went on for " + nanoseconds(phases.LaterNS.V)
+	}
+	p.paragraph("", text+".")
 }
 
 // head returns all of a list if full, and else its start.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -66,22 +67,23 @@ func tracerCache() string {
 func (a *app) standIn(command *cobra.Command, flags tracing) error {
 	var p *program
 	var unstarted error
-	// Signals are the program's to act on.
-	command.SetContext(context.WithoutCancel(command.Context()))
 	err := a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
 		session, err := tracer.Start(ctx, hub, flags.Options)
 		if err != nil {
 			return err
 		}
-		if p, unstarted = a.startProgram(flags.Command, session.Env()); unstarted != nil {
+		if p, unstarted = a.startProgram(ctx, flags.Command, session.Env()); unstarted != nil {
 			_, err := session.Close(ctx)
 			return err
 		}
 		return a.reportOn(hub, session, p, flags)
 	})(command, nil)
 	if p == nil && unstarted == nil {
+		if err := command.Context().Err(); err != nil {
+			return err
+		}
 		a.log.Warn("the program runs untraced: " + err.Error())
-		p, unstarted = a.startProgram(flags.Command, nil)
+		p, unstarted = a.startProgram(command.Context(), flags.Command, nil)
 	} else if err != nil {
 		a.log.Warn("no report: " + err.Error())
 	}
@@ -108,6 +110,8 @@ func (a *app) reportOn(hub *client.Client, session *tracer.Session, p *program, 
 		return err
 	case result.Processes == 0:
 		return fmt.Errorf("%s started CUDA in no process while it was traced; `gpudyno doctor` checks this host", flags.Command[0])
+	case result.Ops == 0 && result.CutOff > 0:
+		return fmt.Errorf("no GPU op was recorded; %d of %d processes were killed, or left by _exit, before their first records were sent", result.CutOff, result.Processes)
 	case result.Ops == 0 && flags.Skip+flags.For > 0:
 		return fmt.Errorf("no GPU op ran in the window, which begins %s after the program does", flags.Skip)
 	case result.Ops == 0:
@@ -118,25 +122,22 @@ func (a *app) reportOn(hub *client.Client, session *tracer.Session, p *program, 
 	}
 	// A window that the user has placed is taken whole.
 	request := schemas.Analysis{Scope: schemas.Scope{Runs: []string{result.Run}, Steady: flags.Skip == 0 || over == nil}}
+	awaitRanks(ctx, hub, result.Run)
 	report, err := hub.Report(ctx, request)
-	if err == nil && awaitRanks(ctx, hub, report) {
-		report, err = hub.Report(ctx, request)
-	}
 	if err != nil {
 		return err
 	}
 	return a.printRun(report, flags)
 }
 
-// awaitRanks reports whether a run was still arriving from other hosts.
-func awaitRanks(ctx context.Context, hub *client.Client, report schemas.Report) (waited bool) {
-	live := schemas.Query{SQL: "SELECT 1 FROM sources WHERE status = 'live' AND run_id = '" + report.Runs[0].RunID.String() + "' LIMIT 1"}
-	for deadline := time.Now().Add(otherRanksTime); !report.Runs[0].Complete && time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+// awaitRanks gives the ranks that other hosts trace a while to end. An error shows again in the report.
+func awaitRanks(ctx context.Context, hub *client.Client, run string) {
+	live := schemas.Query{SQL: "SELECT 1 FROM sources WHERE status = 'live' AND rank IS NOT NULL AND run = '" + strings.ReplaceAll(run, "'", "''") + "' LIMIT 1"}
+	for deadline := time.Now().Add(otherRanksTime); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
 		if answer, err := hub.SQL(ctx, live); err != nil || len(answer.Rows) == 0 {
-			return true
+			return
 		}
 	}
-	return !report.Runs[0].Complete
 }
 
 func (a *app) printRun(report schemas.Report, flags tracing) (err error) {

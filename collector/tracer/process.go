@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -122,11 +123,13 @@ func (p *process) open() error {
 }
 
 func (p *process) end(err error) {
+	cut := errors.Is(err, inject.ErrCutOff)
 	p.mu.Lock()
 	p.result.Processes++
-	p.result.Ops += p.ops
+	if p.result.Ops += p.ops; cut {
+		p.result.CutOff++
+	}
 	p.mu.Unlock()
-	cut := errors.Is(err, inject.ErrCutOff)
 	if !cut {
 		p.fail(err)
 	}
@@ -142,7 +145,7 @@ func (p *process) end(err error) {
 			p.warn("its last records are missing, as it was killed, left without running exit handlers, or is still running")
 		}
 	})
-	p.closeSource(p.source)
+	p.closeSource(p.source, fmt.Sprintf("the %d ops of process %s", p.ops, p.settings["pid"]))
 }
 
 // join gives the run of a process. The first to ask names it, and starts the sampling.
@@ -151,7 +154,7 @@ func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err e
 	defer s.mu.Unlock()
 	s.leads = s.leads || rank.V == 0
 	if s.sampling == nil {
-		run = s.label(job)
+		run = s.label(job, rank.V)
 		if s.sampling, err = s.startSampling(run); err != nil {
 			return "", err
 		}
@@ -165,12 +168,18 @@ func (s *Session) openSource(about schemas.Source) (*collector.Source, error) {
 	return collector.Open(s.delivering, s.hub, about, collector.Options{Live: true, Unattended: true, Logger: s.options.Logger})
 }
 
-// closeSource delivers the rest of a source in the background.
-func (s *Session) closeSource(source *collector.Source) {
+// closeSource delivers the rest of a source in the background. What it holds is for a warning.
+func (s *Session) closeSource(source *collector.Source, holds string) {
+	patience := time.Duration(math.MaxInt64)
+	if s.closing.Add(1) > mostClosing {
+		patience = probeTime
+	}
 	s.closers.Go(func() {
-		ctx, cancel := context.WithTimeout(s.delivering, deliveryTime)
+		defer s.closing.Add(-1)
+		ctx, cancel := context.WithTimeout(s.delivering, patience)
 		defer cancel()
-		_, err := source.Close(ctx)
-		s.fail(err)
+		if _, err := source.Close(ctx); err != nil {
+			s.options.Logger.Warn(fmt.Sprintf("%s may not all be stored: %v", holds, err))
+		}
 	})
 }

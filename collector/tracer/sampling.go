@@ -3,6 +3,7 @@ package tracer
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -30,7 +31,7 @@ func (s *Session) startSampling(run string) (*sampling, error) {
 	ctx, cancel := context.WithCancel(s.delivering)
 	g := &sampling{cancel: cancel}
 	g.done.Go(func() {
-		defer s.closeSource(source)
+		defer s.closeSource(source, "the samples")
 		if err := g.run(ctx, source, s.options); err != nil {
 			s.options.Logger.Warn("the run has no samples of clocks and power: " + err.Error())
 		}
@@ -39,7 +40,7 @@ func (s *Session) startSampling(run string) (*sampling, error) {
 }
 
 func (g *sampling) run(ctx context.Context, source *collector.Source, options Options) error {
-	gpus, err := telemetry.Open(options.Logger)
+	gpus, err := telemetry.Open(slog.New(slog.DiscardHandler)) // the report tells of the faults that concern the run
 	if err != nil {
 		return err
 	}

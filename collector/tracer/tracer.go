@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -27,8 +28,10 @@ const (
 	// afterExit is how long children may outlive the program. afterWindow is a little over
 	// the time for which the library waits for the last kernels of a window.
 	afterExit, afterWindow = 2 * time.Second, 12 * time.Second
-	// A source may take deliveryTime to reach a hub that answers within probeTime.
+	// At the end, what waits may take deliveryTime to reach a hub that answers within probeTime.
 	deliveryTime, probeTime = 2 * time.Minute, 5 * time.Second
+	// mostClosing bounds the sources of ended processes that wait for a hub, and so their memory.
+	mostClosing = 64
 )
 
 // Options configures a Session.
@@ -66,8 +69,8 @@ func (o Options) Check() error {
 type Result struct {
 	// Run is empty if nothing was recorded.
 	Run string
-	// Processes counts those that started CUDA.
-	Processes int
+	// Processes counts those that started CUDA, and CutOff those of them that ended without their last records.
+	Processes, CutOff int
 	// Ops counts the GPU ops that were recorded.
 	Ops int64
 	// Follower is set if the processes were ranks of a job, and rank 0 was not among them.
@@ -92,6 +95,7 @@ type Session struct {
 	hangUp   context.CancelFunc
 	readers  sync.WaitGroup
 	closers  sync.WaitGroup
+	closing  atomic.Int32
 	sampling *sampling
 
 	mu     sync.Mutex
@@ -168,9 +172,8 @@ func (s *Session) Close(ctx context.Context) (Result, error) {
 	s.fail(errors.Join(s.listener.Close(), os.RemoveAll(s.dir)))
 	if s.sampling != nil {
 		s.sampling.stop()
-		probing, cancel := context.WithTimeout(ctx, probeTime)
-		defer cancel()
-		if _, err := s.hub.Info(probing); err != nil {
+		defer time.AfterFunc(deliveryTime, s.giveUp).Stop()
+		if err := s.probe(ctx); err != nil {
 			s.giveUp()
 			s.closers.Wait()
 			return s.result, fmt.Errorf("of %d recorded ops, those that waited for the hub are lost: %w", s.result.Ops, err)
@@ -179,6 +182,20 @@ func (s *Session) Close(ctx context.Context) (Result, error) {
 	s.closers.Wait()
 	s.result.Follower = s.result.Run != "" && !s.leads
 	return s.result, s.err
+}
+
+// probe gives a hub that is just restarting some time.
+func (s *Session) probe(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	for ; ctx.Err() == nil; time.Sleep(probeTime / 25) {
+		_, failed := s.hub.Info(ctx)
+		if failed == nil {
+			return nil
+		}
+		err = cmp.Or(err, failed)
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 func (s *Session) fail(err error) {

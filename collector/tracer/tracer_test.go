@@ -145,6 +145,14 @@ func TestOpsShowWhileTheProgramRunsAndSurviveItsDeath(t *testing.T) {
 	hubtest.Expect(t, s.hub, "SELECT flaw FROM sources WHERE kind = 'cupti'", "cut off")
 }
 
+func TestExitFromASignalHandlerDoesNotHang(t *testing.T) {
+	s := newRig(t).start(t, tracer.Options{})
+	s.run(t, "left\n", "interrupt")
+	if result := s.close(t, ""); result.CutOff != 1 {
+		t.Errorf("result is %+v", result)
+	}
+}
+
 func TestTracerGivesWayToTheProgramsOwnProfiler(t *testing.T) {
 	r := newRig(t)
 	for _, way := range []string{"profile", "lookup"} {
@@ -238,22 +246,12 @@ func TestHubThatIsDownCostsOnlyTheTrace(t *testing.T) {
 
 func TestRanksOfAJobShareARunAndItsNextAttemptGetsAnother(t *testing.T) {
 	r := newRig(t)
-	rank := func(n int) (s trace, resume func() string) {
-		s = r.start(t, tracer.Options{})
-		env := append(s.Env(), fmt.Sprint("RANK=", n), "WORLD_SIZE=2", "LOCAL_WORLD_SIZE=1", "MASTER_ADDR=a", "TORCHELASTIC_RUN_ID=it's")
-		return s, waiting(t, r.command(env, "1", "wait"))
-	}
-	first, resumeFirst := rank(0)
-	r.await(t, "SELECT count(*) = 1 FROM gpu_ops")
-	for n, follows := range []bool{true, false} {
-		s, resume := rank(1 - n)
-		resume()
-		if result := s.close(t, ""); result.Follower != follows {
+	for _, rank := range []int{0, 1, 0} {
+		s := r.start(t, tracer.Options{})
+		env := append(s.Env(), fmt.Sprint("RANK=", rank), "WORLD_SIZE=2", "LOCAL_WORLD_SIZE=1", "MASTER_ADDR=a", "TORCHELASTIC_RUN_ID=it's")
+		hubtest.Must(t, r.command(env, "1").Run())
+		if result := s.close(t, ""); result.Follower != (rank > 0) {
 			t.Errorf("result is %+v", result)
-		}
-		if n == 0 {
-			resumeFirst()
-			first.close(t, "")
 		}
 	}
 	hubtest.Expect(t, r.hub, "SELECT run, rank, metadata->>'world_size' FROM sources WHERE kind = 'cupti' ORDER BY ALL",

@@ -4,7 +4,7 @@
 //   mig      how many MIG instances       pids   the compute processes
 //   xids     XIDs to report, once         used   MiB in use
 //   mode     the compute mode             sent   KiB sent over NVLink
-//   count    of GPU 0: how many GPUs there are
+//   count    of GPU 0: how many GPUs there are      traced   has the UUID that CUPTI's stand-in gives
 // To stand in for a driver that lacks a function, hide it with a version script.
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ int nvmlSystemGetDriverVersion(char *text, unsigned size) { snprintf(text, size,
 int nvmlDeviceGetCount_v2(unsigned *n) { *n = setting(gpus, "count", 2); return SUCCESS; }
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, device **out) { device *d = *out = &gpus[index]; return STATUS; }
 
-TEXT(UUID, d->instance ? "MIG-%d" : "GPU-%d", d->index + d->instance)
+TEXT(UUID, d->instance ? "MIG-%d" : setting(d, "traced", 0) ? "GPU-ab000000-0000-0000-0000-000000000000" : "GPU-%d", d->index + d->instance)
 TEXT(Name, d->instance ? "Stub MIG 1g.10gb" : "Stub")
 TEXT(Serial, "serial-%d", d->index)
 TEXT(VbiosVersion, "96.00")

@@ -7,8 +7,10 @@
 //   lookup       the same, finding CUPTI's functions by dlsym
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
+//   interrupt    exit from a signal handler, which comes while the tracer copies a range's name
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +50,8 @@ static void profile(int (*enable)(uint32_t), int (*subscribe)(void *, void *)) {
     cuptiActivityFlushAll(1);
 }
 
+static void leave(int signal) { puts("left"), exit(0); }
+
 int main(int n, char **words) {
     inject("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2", export_table);
     inject("CUDA_INJECTION64_PATH", "InitializeInjection", NULL);
@@ -64,6 +68,7 @@ int main(int n, char **words) {
         if (IS("lookup")) profile(dlsym(RTLD_DEFAULT, "cuptiActivityEnable"), dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks"));
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
         if (IS("wait")) puts("waiting"), getchar();
+        if (IS("interrupt")) signal(SIGSEGV, leave), ((int (*)(char *))nvtx[9])((char *)8);
         if (IS("die")) _exit(0);
     }
     puts("done");

@@ -1,6 +1,7 @@
 // The ring of frames that wait for the collector.
 #include "tracer.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -14,11 +15,9 @@ enum {
     MAX_TEXT_BYTES = 64 << 10,
     NAME_SLOTS = 1 << 14,
 };
-// How long a program that exits waits for a collector that takes nothing.
-#define PATIENCE_NS SECOND
 
 static int collector = -1;
-static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
+atomic_uint_fast64_t outbox_progress;
 
 static pthread_mutex_t filling = PTHREAD_MUTEX_INITIALIZER; // guards the rest, and is never held across a system call
 static char ring[RING_BYTES];
@@ -30,7 +29,9 @@ bool outbox_open(const char *socket_path) {
     strncpy(address.sun_path, socket_path, sizeof address.sun_path - 1);
     collector = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (connect(collector, (struct sockaddr *)&address, sizeof address) == 0) return true;
+    int cause = errno;
     outbox_abandon();
+    errno = cause;
     return false;
 }
 
@@ -79,6 +80,7 @@ static uint64_t hash_of(const char *text) {
 void outbox_put_record(const void *record, size_t bytes, const char *name) {
     uint64_t hash = hash_of(name);
     uint16_t slot = (hash >> 32) % NAME_SLOTS;
+    outbox_progress++;
     pthread_mutex_lock(&filling);
     if (name_hashes[slot] != hash && put(FRAME_NAME, slot, NULL, 0, name)) name_hashes[slot] = hash;
     if (name_hashes[slot] != hash || !put(FRAME_RECORD, slot, record, bytes, NULL)) dropped++;
@@ -107,9 +109,7 @@ static short send_ready(void) {
     const char *next;
     size_t waiting;
     ssize_t sent = 0;
-    pthread_mutex_lock(&sending);
-    while ((waiting = advance(sent, &next)) > 0 && (sent = send(collector, next, waiting, MSG_NOSIGNAL)) > 0) continue;
-    pthread_mutex_unlock(&sending);
+    while ((waiting = advance(sent, &next)) > 0 && (sent = send(collector, next, waiting, MSG_NOSIGNAL)) > 0) outbox_progress++;
     return waiting > 0 ? POLLOUT : 0;
 }
 
@@ -130,5 +130,5 @@ static bool drain(void) {
 
 void outbox_close(void) {
     if (drain() && outbox_put(FRAME_END, NULL, 0, NULL)) drain();
-    shutdown(collector, SHUT_RDWR); // the descriptor stays, as another thread may be polling it
+    shutdown(collector, SHUT_RDWR); // the descriptor stays, lest a fork close its next owner's
 }

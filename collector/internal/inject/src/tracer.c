@@ -2,6 +2,7 @@
 // program never waits for a word from the collector.
 #include "tracer.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
@@ -23,8 +24,7 @@ static int64_t start_ns, length_ns, period_ns;
 
 // It refuses the thread that holds it, in case CUPTI calls a function that is redirected.
 static pthread_mutex_t control = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static atomic_bool attached;
-static atomic_bool connected;
+static atomic_bool attached, connected, exiting;
 
 int64_t now_ns(void) {
     struct timespec t;
@@ -64,8 +64,18 @@ static void give_way(void) { stop("it started a profiler of its own, which has C
 
 static void finish(void) {
     stop(NULL);
-    if (connected) outbox_close();
+    outbox_close();
     connected = false;
+}
+
+// exit may come from a signal handler, on a thread that holds a lock of ours or of CUPTI's. So it takes none.
+static void await_finish(void) {
+    exiting = true;
+    uint64_t seen = outbox_progress;
+    for (int64_t idle_ns = 0; connected && idle_ns < PATIENCE_NS; idle_ns += MILLISECOND) {
+        nanosleep(&(struct timespec){0, MILLISECOND}, NULL);
+        if (outbox_progress != seen) seen = outbox_progress, idle_ns = 0;
+    }
 }
 
 static void after_fork(void) {
@@ -92,7 +102,7 @@ static int64_t tend(void) {
 }
 
 static void *work(void *unused) {
-    for (int64_t wait_ns; (wait_ns = tend()) > 0;) {
+    for (int64_t wait_ns; !exiting && (wait_ns = tend()) > 0;) {
         if (outbox_pump(wait_ns)) continue;
         if (attached) complain("the collector has gone");
         break;
@@ -136,7 +146,8 @@ EXPORT int InitializeInjection(void) {
     bool on = due(now_ns(), &until_ns);
     if (!on && until_ns == INT64_MAX) return 1;
     if (!(connected = outbox_open(socket))) {
-        complain("its collector is out of reach. Put `gpudyno run` inside srun, ssh or the container, and not around it");
+        complain(errno == ECONNREFUSED ? "the collector has gone"
+                                       : "its collector has ended, or is out of reach. Put `gpudyno run` inside srun, ssh or a container, and not around it");
         return 1;
     }
     pthread_atfork(NULL, NULL, after_fork);
@@ -148,6 +159,6 @@ EXPORT int InitializeInjection(void) {
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
     // After CUPTI has registered its own, so that this runs first.
-    if (failure || atexit(finish) != 0 || !start_thread()) finish();
+    if (failure || atexit(await_finish) != 0 || !start_thread()) finish();
     return 1;
 }

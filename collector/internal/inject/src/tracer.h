@@ -31,7 +31,10 @@ enum frame_type {
     FRAME_END,
 };
 
-// outbox.c
+// How long a program that exits waits for a tracer or a collector that gets nowhere.
+#define PATIENCE_NS SECOND
+
+// outbox.c. Any thread may put and count; the tracer's own does the rest.
 bool outbox_open(const char *socket_path);
 bool outbox_put(enum frame_type type, const void *body, size_t body_bytes, const char *text);
 void outbox_put_record(const void *record, size_t bytes, const char *name);
@@ -40,6 +43,8 @@ void outbox_count_dropped(uint64_t records);
 bool outbox_pump(int64_t wait_ns);
 // Sends the rest for as long as the collector keeps taking it.
 void outbox_close(void);
+// Grows while records come in or go out.
+extern atomic_uint_fast64_t outbox_progress;
 // For the child of a fork, where locks may be held for ever.
 void outbox_abandon(void);
 
