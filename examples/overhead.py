@@ -55,8 +55,6 @@ def milliseconds(step: Step, steps: int) -> float:
 
 def work(profile: bool) -> None:
     train, launch = training(), launching()
-    train()
-    torch.cuda.synchronize()
     print("ready", flush=True)
     input()
     result: dict[str, float | dict[str, int]] = {"step": milliseconds(train, 50), "launch": milliseconds(launch, 100)}

@@ -29,7 +29,7 @@ type GPUSample struct {
 	MemoryReservedBytes Opt[int64]   `json:"memory_reserved_bytes" doc:"Memory that the driver reserves"`
 	EncoderPct          Opt[float64] `json:"encoder_pct" doc:"Utilization of the video encoders"`
 	DecoderPct          Opt[float64] `json:"decoder_pct" doc:"Utilization of the video decoders"`
-	PowerPeakW          Opt[float64] `json:"power_peak_w" doc:"Highest of the driver's own power samples since the previous row"`
+	PowerPeakW          Opt[float64] `json:"power_peak_w" doc:"Highest of the driver's own power samples since the previous row that has one"`
 	EnergyJ             Opt[float64] `json:"energy_j" doc:"Energy used since the driver was loaded; read every 10 s"`
 	GraphicsActivePct   Opt[float64] `json:"graphics_active_pct" doc:"Share of the time in which the compute or graphics engine had work, since the previous row that has it; this and the next four need GPM, which came with Hopper"`
 	SMActivePct         Opt[float64] `json:"sm_active_pct" doc:"Share of the time in which an SM had a warp, averaged over the SMs"`

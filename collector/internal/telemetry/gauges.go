@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -54,8 +55,17 @@ func (g *gpu) readMemory(s *schemas.GPUSample, info func() (nvml.Memory_v2, nvml
 	s.MemoryReservedBytes, s.MemoryTotalBytes = number[int64](m.Reserved, ok), number[int64](m.Total, ok)
 }
 
+// powerRing is a little less than the time for which the driver keeps its own power samples.
+const powerRing = 2*time.Second + tickJitter
+
+// readPowerPeak is a sixth of a round's cost. At one round a second it leaves out every other, which the next one covers.
 func (g *gpu) readPowerPeak(s *schemas.GPUSample) {
+	interval := s.TS.Sub(g.roundAt)
+	if g.roundAt = s.TS; interval > time.Second-tickJitter && g.peakAt.Add(powerRing).After(s.TS.Add(interval)) {
+		return
+	}
 	seen := g.powerSeen
+	g.peakAt = s.TS
 	samples, _ := get(g, "nvmlDeviceGetSamples", func() ([]nvml.Sample, nvml.Return) {
 		_, samples, status := g.device.GetSamples(nvml.TOTAL_POWER_SAMPLES, seen)
 		return samples, status

@@ -21,12 +21,12 @@ type gpu struct {
 	mu      sync.Mutex
 	calling string
 
-	device    nvml.Device // nil until it has told its UUID
-	uuid      string
-	refused   bool   // the user has been told that it cannot be opened
-	described bool   // its row of the inventory has gone out
-	lost      string // the call that found it lost in this round
-	costlyAt  time.Time
+	device                    nvml.Device // nil until it has told its UUID
+	uuid                      string
+	refused                   bool   // the user has been told that it cannot be opened
+	described                 bool   // its row of the inventory has gone out
+	lost                      string // the call that found it lost in this round
+	roundAt, peakAt, costlyAt time.Time
 
 	xidSet    nvml.EventSet
 	hasGPM    bool

@@ -165,7 +165,7 @@ func (s *Sampler) collect(r *Readings, slot *slot, limit time.Duration) bool {
 	case found.samples != nil:
 		s.setFault(r, slot, "", "")
 		r.Samples, r.Processes = append(r.Samples, found.samples...), append(r.Processes, found.processes...)
-		if found.use != nil {
+		if found.use != nil && r.Uses != nil {
 			r.Uses[slot.uuid] = *found.use
 		}
 	}

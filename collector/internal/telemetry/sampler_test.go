@@ -38,7 +38,7 @@ func TestReadings(t *testing.T) {
 		want := schemas.GPUSample{
 			TS: s.now(), UUID: "GPU-0", Device: i(0), UtilPct: f(0), MemoryUtilPct: f(7), EncoderPct: f(11), DecoderPct: f(12),
 			MemoryUsedBytes: n(5 << 30), MemoryTotalBytes: n(80 << 30), MemoryFreeBytes: n(74 << 30), MemoryReservedBytes: n(1 << 30),
-			PowerW: f(123.456), PowerLimitW: f(650), PowerPeakW: f(300), TemperatureC: f(40), EventReasons: n(4),
+			PowerW: f(123.456), PowerLimitW: f(650), TemperatureC: f(40), EventReasons: n(4),
 			SMClockMHz: i(1000), GraphicsClockMHz: i(900), MemoryClockMHz: i(2000), ECCCorrected: n(3), ECCUncorrected: n(2),
 			GraphicsActivePct: f(1), SMActivePct: f(2), SMOccupancyPct: f(3), TensorActivePct: f(5), DRAMActivePct: f(10),
 			PCIeTxBytesPerS: f(20 << 20), PCIeRxBytesPerS: f(21 << 20), NVLinkRxBytesPerS: f(60 << 20), NVLinkTxBytesPerS: f(61 << 20),
@@ -47,6 +47,7 @@ func TestReadings(t *testing.T) {
 		same(t, 0, len(cheap.Devices)+len(cheap.Events))
 
 		s.set("1.sent", 5000)
+		want.PowerPeakW = f(300)
 		want.GraphicsActivePct, want.DRAMActivePct, want.PCIeGeneration, want.PCIeWidth = schemas.Opt[float64]{}, schemas.Opt[float64]{}, i(4), i(8)
 		costly := s.after(9 * time.Second)
 		want.TS, want.EnergyJ, want.MemoryTemperatureC, want.PCIeReplays, want.NVLinksUp = s.now(), f(9000.5), f(55), n(13), i(3)
@@ -70,6 +71,27 @@ func TestGPMSamplesAreOver100msApart(t *testing.T) {
 			given = append(given, s.after(100 * time.Millisecond).Samples[0].SMActivePct.Valid)
 		}
 		same(t, []bool{false, false, true, false, true}, given)
+	})
+}
+
+func TestPowerPeaksLeaveNoTimeOut(t *testing.T) {
+	withStub(t, func(s *stub) {
+		var given []bool
+		for _, ms := range []time.Duration{0, 1000, 1000, 1000, 1000, 500, 500, 1500, 1500} {
+			given = append(given, s.after(ms * time.Millisecond).Samples[0].PowerPeakW.Valid)
+		}
+		same(t, []bool{false, false, true, false, true, true, true, true, true}, given)
+	})
+}
+
+func TestCloseTakesARoundThatCameLate(t *testing.T) {
+	withStub(t, func(s *stub) {
+		s.after(0)
+		slot := s.slots[0]
+		slot.pending = begin(func() round { return slot.gpu.read(s.now(), false) })
+		s.Close()
+		same(t, true, slot.pending == nil)
+		s.slots = nil // the test's own Close finds nothing to free
 	})
 }
 
