@@ -31,7 +31,7 @@ func askHistory[T schemas.Known | schemas.Best](ctx context.Context, db *sql.DB,
 		return nil, err
 	}
 	defer s.end()
-	s.given.setNull("kernel", "asked_gpu", "asked_size")
+	s.given.setNull("kernel", "asked_size")
 	s.given.setText("objective", objective)
 	for name, value := range map[string]string{"kernel": asked.Kernel, "asked_gpu": asked.DeviceName, "asked_size": sizeList(asked.ProblemSize)} {
 		if value != "" {

@@ -41,7 +41,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	defer s.end()
 	_, err = s.choose(t.Context(), schemas.Scope{})
 	must(err)
-	s.given.setNull("kernel", "kind", "source_id", "objective", "asked_gpu", "asked_size")
+	s.given.setNull("kernel", "kind", "source_id", "objective", "asked_size")
 
 	must(fs.WalkDir(files, "sql", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -71,7 +71,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 		if diff := cmp.Diff(columns, listed); diff != "" && !strings.Contains(path, "scoped/") {
 			t.Errorf("%s, columns: %s", path, diff)
 		}
-		if otherwise := r.section("Otherwise"); otherwise != nil && regexp.MustCompile(` [A-Z]+`).ReplaceAllString(otherwise[0], "") != strings.Join(columns, ", ") {
+		if otherwise := r.section("Otherwise"); otherwise != nil && regexp.MustCompile(` [A-Z]+(\[\])?`).ReplaceAllString(otherwise[0], "") != strings.Join(columns, ", ") {
 			t.Errorf("%s: what stands in for it has other columns", path)
 		}
 		must(rows.Err())

@@ -24,7 +24,7 @@ type snapshot struct {
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 	given, thresholds := parameters{}, builtInThresholds()
-	given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "host", "device")
+	given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "host", "device", "asked_gpu")
 	for name, value := range thresholds {
 		given.setNumber(name, value)
 	}
@@ -73,7 +73,7 @@ func (s *snapshot) worthRunning(r relation) bool {
 
 // row lists what relations are read into. Columns meet fields by their JSON names.
 type row interface {
-	schemas.Known | schemas.Best | schemas.Trial |
+	schemas.Known | schemas.Best | schemas.Trial | schemas.Rates | schemas.Sequence |
 		schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
 		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | schemas.Sampled | schemas.Alert | schemas.GPUStatus | openRun | reporter | extent | ruleRow | series | column
 }

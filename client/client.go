@@ -114,6 +114,17 @@ func (c *Client) Compare(ctx context.Context, pair schemas.Pair) (schemas.Compar
 	return post[schemas.Comparison](ctx, c, request{path: "compare"}, pair)
 }
 
+// Rates gives what is known of a GPU model, of which deviceName may be a part. An empty name is
+// the model that was measured last, or else seen last.
+func (c *Client) Rates(ctx context.Context, deviceName string) (schemas.Rates, error) {
+	return call[schemas.Rates](ctx, c, request{path: "rates", query: url.Values{"gpu": {deviceName}}})
+}
+
+// Sequences lists the kernels that might be fused and that repeat in a scope, most time first.
+func (c *Client) Sequences(ctx context.Context, scope schemas.Scope) ([]schemas.Sequence, error) {
+	return post[[]schemas.Sequence](ctx, c, request{path: "sequences"}, scope)
+}
+
 // Runs lists the runs, oldest first.
 func (c *Client) Runs(ctx context.Context) ([]schemas.Run, error) {
 	return call[[]schemas.Run](ctx, c, request{path: "runs"})

@@ -31,7 +31,7 @@ type request struct {
 
 type answer interface {
 	schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
-		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus
+		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence
 }
 
 // dialError is a failure to connect.
@@ -40,7 +40,7 @@ type dialError struct{ error }
 // finalError is an answer that another try would not change.
 type finalError struct{ error }
 
-func post[A answer, B schemas.Query | schemas.Analysis | schemas.Pair](ctx context.Context, c *Client, r request, body B) (result A, err error) {
+func post[A answer, B schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair](ctx context.Context, c *Client, r request, body B) (result A, err error) {
 	if r.body, err = json.Marshal(body); err != nil {
 		return result, err
 	}

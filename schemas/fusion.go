@@ -9,7 +9,10 @@ type Rates struct {
 	GBPerS       Opt[float64] `json:"gb_per_s"`
 	TFLOPS       Opt[float64] `json:"tflops"`
 	TensorTFLOPS Opt[float64] `json:"tensor_tflops"`
-	// L2GBPerS is the rate of a copy that stays within the L2 cache.
+	// GBPerSFrom and TFLOPSFrom are "measured", "attributes" or "datasheet".
+	GBPerSFrom string `json:"gb_per_s_from,omitempty"`
+	TFLOPSFrom string `json:"tflops_from,omitempty"`
+	// L2GBPerS is the rate of a copy that stays within the L2 cache. It and LaunchNS come from benchmarks only.
 	L2GBPerS Opt[float64] `json:"l2_gb_per_s"`
 	// LaunchNS is what one more kernel costs a GPU whose queue is full.
 	LaunchNS Opt[float64] `json:"launch_ns"`
@@ -19,6 +22,33 @@ type Rates struct {
 	L2Bytes             Opt[int64] `json:"l2_bytes"`
 	SMs                 Opt[int32] `json:"sms"`
 	SharedBytesPerBlock Opt[int32] `json:"shared_bytes_per_block"`
+}
+
+// Sequence is kernels that ran in a row on one stream, again and again, at about the same sizes.
+type Sequence struct {
+	// Number is its place among those of one answer, from 1, by the time in its kernels.
+	Number     int    `json:"number"`
+	DeviceName string `json:"device_name"`
+	Repeats    int64  `json:"repeats"`
+	// Kernels starts with the op that came before those that might be fused, if one did.
+	Kernels []SequenceKernel `json:"kernels"`
+}
+
+// SequenceKernel is one place in a Sequence. Its launch and shapes are those of one repetition.
+type SequenceKernel struct {
+	Name string `json:"name"`
+	// Role is "elementwise", "reduction" or "normalization", or for a first kernel
+	// "matrix", "fused", "collective", "copy" or "other".
+	Role string `json:"role"`
+	// Threads counts those of all its blocks.
+	Threads Opt[float64] `json:"threads"`
+	MeanNS  float64      `json:"mean_ns"`
+	// FreeNS is the time, over all repetitions, in which it ran alone and that no other rule claims.
+	FreeNS float64 `json:"free_ns"`
+	// Operator launched it. InputDims and InputTypes are as in HostOp.
+	Operator   string `json:"operator"`
+	InputDims  JSON   `json:"input_dims"`
+	InputTypes JSON   `json:"input_types"`
 }
 
 // Fusion is a group of operations that was timed as separate kernels and as one.

@@ -1,6 +1,6 @@
 -- How did each GPU spend its span?
 --
--- Reads: gpus, peaks, ops, stretches, spent_time
+-- Reads: gpus, ops, stretches, spent_time
 -- Only with: gpu_sources
 -- Columns:
 --   gpu                     as in gpus
@@ -24,8 +24,8 @@
 --   launch_delay_p99_ns     its 99th percentile
 --   bytes                   bytes of the ops that state a size
 --   bandwidth_gb_per_s      those bytes over those ops' summed time
---   peak_gb_per_s           as memory_gb_per_s in peaks
---   peak_from               as memory_from in peaks
+--   peak_gb_per_s           as memory_gb_per_s in gpus
+--   peak_from               as memory_from in gpus
 WITH counted AS (
     SELECT gpu, count(*) AS ops, try_cast(sum(bytes) AS BIGINT) AS bytes, sum(whole_ns) FILTER (bytes IS NOT NULL) AS moving_ns,
         quantile_disc(greatest(0, start_ns - launch_end_ns), [0.5, 0.99]) FILTER (launch_end_ns IS NOT NULL) AS delays
@@ -48,6 +48,6 @@ SELECT gpu, run, host, rank, device, model AS name, coalesce(ops, 0) AS ops, spa
     100.0 * busy_ns / nullif(span_ns, 0) AS utilization_pct, compute_ns, communication_ns, copy_ns, coalesce(idle_ns, '{}') AS idle_ns,
     100.0 * hidden_ns / nullif(hidden_ns + communication_ns, 0) AS overlap_pct, hidden_ns, longest_gap_ns,
     delays[1] AS launch_delay_median_ns, delays[2] AS launch_delay_p99_ns, bytes, bytes / nullif(moving_ns, 0) AS bandwidth_gb_per_s,
-    peaks.memory_gb_per_s AS peak_gb_per_s, memory_from AS peak_from
-FROM whole LEFT JOIN counted USING (gpu) JOIN gpus USING (gpu) JOIN peaks USING (gpu) LEFT JOIN idle USING (gpu)
+    memory_gb_per_s AS peak_gb_per_s, memory_from AS peak_from
+FROM whole LEFT JOIN counted USING (gpu) JOIN gpus USING (gpu) LEFT JOIN idle USING (gpu)
 ORDER BY run, rank, host, device, gpu

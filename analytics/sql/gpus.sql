@@ -1,6 +1,6 @@
 -- What are the GPUs of the chosen runs, and their limits?
 --
--- Reads: gpu_sources
+-- Reads: gpu_sources, peaks
 -- Columns:
 --   gpu                  as in gpu_sources
 --   run                  the run's label
@@ -16,15 +16,22 @@
 --   blocks_per_sm        as in devices, or else what its compute capability allows
 --   registers_per_sm     as in devices
 --   shared_bytes_per_sm  as in devices
---   memory_gb_per_s      peak bandwidth from its attributes
+--   memory_gb_per_s      as gb_per_s in peaks
+--   memory_from          as gb_per_s_from in peaks
+--   fp32_tflops          as in peaks
+--   tf32_tflops          as in peaks
+--   fp16_tflops          as tensor_tflops in peaks
+--   link_gb_per_s        as in peaks, or else by its compute capability
 SELECT DISTINCT ON (gpu) gpu, s.run, s.host, s.rank, s.device,
     concat('rank ' || s.rank || ', ', 'device ', s.device, ' on ' || s.host) AS place,
     d.name AS model,
     CASE WHEN warp_size = 32 AND d.name NOT ILIKE '%AMD%' THEN 10 * compute_major + compute_minor END AS compute,
-    sms, warp_size, threads_per_sm,
+    d.sms, warp_size, threads_per_sm,
     coalesce(d.blocks_per_sm, CASE WHEN compute IN (75, 86, 87) THEN 16 WHEN compute = 89 OR compute >= 110 THEN 24 ELSE 32 END) AS blocks_per_sm,
     registers_per_sm, shared_bytes_per_sm,
-    coalesce(memory_bytes_per_s / 1e9, 2e-3 * max_memory_clock_mhz * memory_bus_bits / 8) AS memory_gb_per_s
+    gb_per_s AS memory_gb_per_s, gb_per_s_from AS memory_from, fp32_tflops, tf32_tflops, tensor_tflops AS fp16_tflops,
+    coalesce(link_gb_per_s, CASE WHEN compute >= 90 THEN 50 WHEN compute < 80 THEN 12 ELSE 25 END) AS link_gb_per_s
 FROM gpu_sources AS s
 LEFT JOIN devices AS d ON d.source_id = s.source_id AND d.device = s.device AND coalesce(d.gpu_uuid = s.gpu_uuid, true)
+LEFT JOIN peaks ON device_name = d.name
 ORDER BY gpu, s.source_id

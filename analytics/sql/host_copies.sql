@@ -1,7 +1,7 @@
 -- Which sizeable copies to or from the host or a peer ran alone, and how much of that time would be left with
 -- pinned memory? Its rate is that of the run's own large pinned copies, or else of the GPU's link.
 --
--- Reads: peaks, ops, exposed_ops
+-- Reads: gpus, ops, exposed_ops
 -- Parameters:
 --   $min_copy_bytes  as in calls
 -- Columns:
@@ -20,7 +20,7 @@ WITH seen AS (
     WHERE host_memory = 'pinned' AND bytes >= 64 * $min_copy_bytes
     GROUP BY gpu
 ), rates AS (
-    SELECT gpu, coalesce(gb_per_s, link_gb_per_s) AS pinned_gb_per_s FROM peaks LEFT JOIN seen USING (gpu)
+    SELECT gpu, coalesce(gb_per_s, link_gb_per_s) AS pinned_gb_per_s FROM gpus LEFT JOIN seen USING (gpu)
 )
 SELECT gpu, direction, host_memory, count(*) AS copies, sum(bytes) AS bytes, sum(whole_ns) AS total_ns, sum(alone_ns) AS alone_ns, pinned_gb_per_s,
     sum(e.alone_ns * CASE WHEN host_memory = 'pageable' THEN least(1, e.bytes / pinned_gb_per_s / whole_ns) ELSE 1 END) AS pinned_ns

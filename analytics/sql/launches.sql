@@ -2,7 +2,7 @@
 -- Each falls to one at most. A kernel is taken to speed up in proportion to its resident threads until
 -- they saturate the memory, and a thread with many registers to have more loads in flight.
 --
--- Reads: gpus, peaks, names, exposed_ops
+-- Reads: gpus, names, exposed_ops
 -- Parameters:
 --   $min_occupancy_pct = 25  below this, few kernels hide the latency of memory
 --   $saturation_pct = 60     occupancy from which more threads gain a streaming kernel nothing
@@ -10,6 +10,7 @@
 --   $block_dispatch_ns = 0.6 what handing a block to an SM takes, as measured on an H100
 -- Columns:
 --   gpu                      as in gpus
+--   name_id                  as in names
 --   kernel                   name as recorded
 --   blocks                   as in ops
 --   threads                  as in ops
@@ -36,7 +37,7 @@ WITH grouped AS (
         floor(4 * floor(registers_per_sm / 4 / (256 * ceil(nullif(registers, 0)::DOUBLE * warp_size / 256))) / warps) AS by_registers,
         floor(shared_bytes_per_sm / (nullif(shared_bytes, 0)::DOUBLE + CASE WHEN compute >= 80 THEN 1024 ELSE 0 END)) AS by_shared,
         greatest(1, least(by_threads, by_registers, by_shared, blocks_per_sm)) AS resident
-    FROM grouped JOIN gpus USING (gpu) JOIN names USING (name_id) JOIN (SELECT gpu, fp32_tflops / coalesce(tf32_tflops, fp16_tflops) AS fp32_speed FROM peaks) USING (gpu)
+    FROM grouped JOIN gpus USING (gpu) JOIN names USING (name_id)
 ), judged AS (
     SELECT *,
         CASE WHEN blocks / sms < resident THEN 'the grid' WHEN resident = by_threads THEN 'threads' WHEN resident = blocks_per_sm THEN 'the limit on blocks'
@@ -54,7 +55,7 @@ WITH grouped AS (
         END AS rule
     FROM limits
 )
-SELECT gpu, name AS kernel, blocks, threads, registers, shared_bytes, sms, calls, mean_ns, gainable_ns, limited_by, occupancy_pct, rule,
-    CASE WHEN rule = 'no_tensor_cores' THEN coalesce(fp32_speed, 0.5) WHEN rule IS NULL THEN 1 ELSE least(1, blocks / sms,
+SELECT gpu, name_id, name AS kernel, blocks, threads, registers, shared_bytes, sms, calls, mean_ns, gainable_ns, limited_by, occupancy_pct, rule,
+    CASE WHEN rule = 'no_tensor_cores' THEN coalesce(fp32_tflops / coalesce(tf32_tflops, fp16_tflops), 0.5) WHEN rule IS NULL THEN 1 ELSE least(1, blocks / sms,
         CASE WHEN NOT tiled THEN occupancy_pct * greatest(1, registers / 64) / $saturation_pct END, CASE WHEN dispatch_bound THEN threads / 128 END) END AS speed
 FROM judged

@@ -8,6 +8,8 @@
 --   work     'communication' for collectives, 'copy' for copies and memsets, else 'compute'
 --   tiled    whether it is a matrix, convolution or attention kernel, which hides latency with few threads by design
 --   fp32     whether it multiplies 32-bit matrices, or convolves them, without tensor cores
+--   role     what it is to fusion: 'elementwise', 'reduction', 'normalization', 'matrix' for a product or convolution,
+--            'fused' already, 'collective', 'copy' or 'other'
 SELECT row_number() OVER (ORDER BY name, kind)::INTEGER AS name_id, kind, name,
     CASE
         WHEN kind IN ('memcpy', 'memset') THEN 'copy'
@@ -16,6 +18,19 @@ SELECT row_number() OVER (ORDER BY name, kind)::INTEGER AS name_id, kind, name,
     END AS work,
     regexp_matches(lower(name), 'gemm|matmul|[^a-z]b?mm[^a-z]|^bmm|(^|[^a-z]|[xhiw]|wg)mma|nvjet|cutlass|cudnn|cijk_|conv[^e]|convolve|winograd|[dw]grad|flash|fmha|attn|attention|triton_tem|fft') AS tiled,
     regexp_matches(lower(name), '(^|[^a-z])sgemm|scudnn|simt_sgemm|f32_f32f32|(grad(_alg\d|2d)?_engine\w*|winograd\w*|fft2d_\w*|pointwise_mult_and_sum_complex)<float')
-        AND NOT regexp_matches(lower(name), 'tf32|tensorop|s884|s1688|wmma|__half|bfloat') AS fp32
+        AND NOT regexp_matches(lower(name), 'tf32|tensorop|s884|s1688|wmma|__half|bfloat') AS fp32,
+    CASE
+        WHEN work <> 'compute' THEN replace(work, 'communication', 'collective')
+        WHEN kind <> 'kernel' OR regexp_matches(name, 'FillFunctor|index|scatter|gather|distribution_') THEN 'other'
+        WHEN regexp_matches(name, 'elementwise_kernel|fused_dropout_kernel') THEN 'elementwise'
+        WHEN regexp_matches(name, '(?i)triton_|fused|(^|[^f])fusion|_and_|multi_tensor|foreach|flash|fmha|attn|attention') THEN 'fused'
+        WHEN regexp_matches(name, 'softmax_warp|cunn_SoftMax|vectorized_layer_norm|bn_fw_|batch_norm_transform') THEN 'normalization'
+        WHEN tiled THEN 'matrix'
+        WHEN regexp_matches(name, 'native.*reduce_kernel|^cupy_(sum|prod|mean|max|min)($|_with)') THEN 'reduction'
+        -- CuPy's and TensorFlow's, and a program's own that is named for what it does to each element.
+        WHEN regexp_matches(name, '^cupy_[a-z0-9_]+__|_GPU_DT_')
+            OR regexp_matches(split_part(split_part(name, '(', 1), '<', 1), '(?i)(^|[^a-z]|vec|vector)(add|mul|multiply|scale|bias|s?axpy|residual|relu|gelu|silu|sigmoid|tanh)($|[^a-z]|kernel|bias)') THEN 'elementwise'
+        ELSE 'other'
+    END AS role
 FROM (SELECT DISTINCT kind, name FROM gpu_ops SEMI JOIN gpu_sources USING (source_id))
 ORDER BY name_id

@@ -1,6 +1,6 @@
 -- What should the reader know before trusting the report?
 --
--- Reads: gpu_sources, gpus, peaks, ops, calls, gaps, device_time
+-- Reads: gpu_sources, gpus, ops, calls, gaps, device_time
 -- Only with: runs
 -- Parameters:
 --   $run_ids           as in gpu_sources
@@ -41,8 +41,8 @@ WITH files AS (
     SELECT false, format('Launch sizes are not judged, as the limits of {} are unknown.', coalesce(model, 'this GPU'))
     FROM gpus WHERE compute IS NULL OR sms IS NULL OR threads_per_sm IS NULL
     UNION ALL
-    SELECT false, format('The peak FLOP rate{} of {} is unknown.', CASE WHEN peaks.memory_gb_per_s > 0 THEN '' ELSE ', like the bandwidth,' END, coalesce(model, 'this GPU'))
-    FROM gpus JOIN peaks USING (gpu) WHERE fp16_tflops IS NULL
+    SELECT false, format('The peak FLOP rate{} of {} is unknown.', CASE WHEN memory_gb_per_s > 0 THEN '' ELSE ', like the bandwidth,' END, coalesce(model, 'this GPU'))
+    FROM gpus WHERE fp16_tflops IS NULL
     UNION ALL
     SELECT false, 'Its operations were timed on the host, so they include waiting and overstate the busy time.' FROM ops WHERE timed_by = 'host' HAVING count(*) > 0
 )

@@ -1,6 +1,6 @@
 -- How near to the GPU's peaks did the operators come that took the most time?
 --
--- Reads: peaks, operators
+-- Reads: gpus, operators
 -- Only with: shaped
 -- Parameters:
 --   $top           as in top_kernels
@@ -21,7 +21,7 @@ WITH against AS (
             WHEN type LIKE 'Float8%' THEN 2 * fp16_tflops
             WHEN type = 'float' THEN CASE WHEN fp32 THEN fp32_tflops ELSE coalesce(tf32_tflops, fp32_tflops) END
         END AS peak_tflops
-    FROM operators JOIN peaks USING (gpu)
+    FROM operators JOIN gpus USING (gpu)
 ), summed AS (
     SELECT operator, shapes, type, peak_tflops, peak_gb_per_s, sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns,
         sum(flops * against.calls) / sum(against.total_ns) / 1e3 AS tflops, sum(bytes * against.calls) / sum(against.total_ns) AS gb_per_s

@@ -9,6 +9,7 @@
 --   op               numbers the ops, within one report
 --   gpu              as in gpus
 --   source_id        as in gpu_ops
+--   stream           as in gpu_ops
 --   name_id          as in names
 --   work             as in names
 --   start_ns         start, clipped
@@ -28,7 +29,7 @@
 --   direction        as in gpu_ops
 --   host_memory      as in gpu_ops
 --   ranks            a collective's process group, if recorded
-SELECT row_number() OVER () AS op, gpu, o.source_id, name_id, work,
+SELECT row_number() OVER () AS op, gpu, o.source_id, stream, name_id, work,
     greatest(start_ns, $from_ns::BIGINT) AS start_ns, least(end_ns, $to_ns::BIGINT) AS end_ns, duration_ns AS whole_ns,
     o.start_ns = first_ns AS opens, timed_by, launch_start_ns, launch_end_ns, correlation, external_id,
     grid_x::DOUBLE * grid_y * grid_z AS blocks, block_x::DOUBLE * block_y * block_z AS threads, registers, shared_bytes, bytes, direction, host_memory,

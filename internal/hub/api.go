@@ -41,6 +41,8 @@ func (a api) routes() *http.ServeMux {
 	mux.Handle("GET /api/v1/history", answer(a.history))
 	mux.Handle("GET /api/v1/best", answer(a.best))
 	mux.Handle("GET /api/v1/known", answer(a.known))
+	mux.Handle("GET /api/v1/rates", answer(a.rates))
+	mux.Handle("POST /api/v1/sequences", answer(a.sequences))
 	mux.Handle("GET /api/v1/sources/{id}", answer(a.receipt))
 	mux.Handle("GET /api/v1/logs", answer(a.logs))
 	return mux
@@ -98,6 +100,18 @@ func (a api) compare(r *http.Request) (schemas.Comparison, error) {
 		return schemas.Comparison{}, err
 	}
 	return analytics.Compare(r.Context(), a.pipeline.DB(), pair)
+}
+
+func (a api) rates(r *http.Request) (schemas.Rates, error) {
+	return analytics.Rates(r.Context(), a.pipeline.DB(), r.FormValue("gpu"))
+}
+
+func (a api) sequences(r *http.Request) ([]schemas.Sequence, error) {
+	scope, err := body[schemas.Scope](r)
+	if err != nil {
+		return nil, err
+	}
+	return analytics.Sequences(r.Context(), a.pipeline.DB(), scope)
 }
 
 func (a api) runs(r *http.Request) ([]schemas.Run, error) {
@@ -185,7 +199,7 @@ func (a api) receipt(r *http.Request) (schemas.Receipt, error) {
 	return analytics.Receipt(r.Context(), a.pipeline.DB(), source)
 }
 
-func body[T schemas.Query | schemas.Analysis | schemas.Pair | schemas.Export](r *http.Request) (request T, err error) {
+func body[T schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair | schemas.Export](r *http.Request) (request T, err error) {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&request); err != nil {
@@ -200,7 +214,7 @@ type failure struct {
 
 type reply interface {
 	schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
-		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | failure
+		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence | failure
 }
 
 func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {

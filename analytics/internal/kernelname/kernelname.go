@@ -11,9 +11,10 @@ import (
 )
 
 var (
+	anonymous  = strings.NewReplacer("(anonymous namespace)::", "", "<unnamed>::", "")
 	identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
 	// telling matches the template arguments that say what a generic kernel computes.
-	telling = regexp.MustCompile(`Functor|[a-z]Ops$|^\w+_(?:kernel|functor)|[a-z]Kernel(?:CUDA)?Impl|^cutlass_|^(?:Gemm|Flash)[A-Z]|Epilogue$`)
+	telling = regexp.MustCompile(`Functor|[a-z]Ops$|^\w+_(?:kernel|functor)|[a-z]Kernel(?:CUDA)?Impl|^cutlass_|^(?:Gemm|Flash)[A-Z]|^launch_clamp|Epilogue$`)
 	// plumbing is what matches telling, yet only wraps the operation.
 	plumbing = []string{
 		"gpu_kernel_impl", "gpu_kernel_impl_nocast", "gpu_kernel", "gpu_index_kernel", "UnaryFunctor", "BinaryFunctor", "AUnaryFunctor", "BUnaryFunctor",
@@ -23,7 +24,7 @@ var (
 // Readable returns a kernel's own name, without namespaces, types or parameters. Where a template
 // argument names the operation, as in PyTorch's elementwise kernels, it follows in angle brackets.
 func Readable(full string) string {
-	name := strings.ReplaceAll(demangle.Filter(strings.TrimSuffix(full, ".kd")), "(anonymous namespace)::", "")
+	name := anonymous.Replace(demangle.Filter(strings.TrimSuffix(full, ".kd")))
 	head, rest := name, ""
 	if at := strings.IndexAny(name, "<("); at >= 0 {
 		head, rest = name[:at], name[at:]

@@ -1,7 +1,7 @@
 -- Does work that only moves memory move it slowly? Elementwise operators, copies on the GPU and benchmarks
 -- count. This is a symptom: the trace does not tell whether strides, alignment or arithmetic is the cause.
 --
--- Reads: peaks, names, ops, operators, device_time
+-- Reads: gpus, names, ops, operators, device_time
 -- Summary: `{kernel}` reaches only {peak_pct} of the memory's bandwidth
 -- Evidence:
 --   `{kernel}` moved {bytes} a call at {gb_per_s}, which is {peak_pct} of the peak. Such work takes {slow_pct} of the span.
@@ -32,7 +32,7 @@ WITH moves AS (
     GROUP BY ALL
 ), slow AS (
     SELECT kernel, shapes, bytes, sum(total_ns)::BIGINT AS total_ns, bytes * sum(calls) / sum(moves.total_ns) AS gb_per_s, 100 * gb_per_s / memory_gb_per_s AS peak_pct
-    FROM moves JOIN peaks USING (gpu)
+    FROM moves JOIN gpus USING (gpu)
     WHERE bytes >= $min_moved_bytes
     GROUP BY kernel, shapes, bytes, memory_gb_per_s
     HAVING peak_pct < $min_bandwidth_pct

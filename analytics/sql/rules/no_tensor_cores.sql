@@ -1,7 +1,7 @@
 -- Are 32-bit matrices multiplied without the tensor cores that the GPU has? The saving is what those kernels
 -- would gain, while they run alone, by the ratio of the two peaks, or by half where those are unknown.
 --
--- Reads: gpus, peaks, launches
+-- Reads: gpus, launches
 -- Only with: compute >= $min_saving_pct
 -- Summary: {saving_pct} of this run is 32-bit products without tensor cores; allow {precision}
 -- Evidence:
@@ -23,7 +23,7 @@ SELECT kernel, model, CASE WHEN compute >= 80 THEN 'TF32' ELSE '16 bits' END AS 
         ELSE 'Run the model under torch.autocast, with sizes that are multiples of 8.' END AS fix,
     coalesce(tf32_tflops, fp16_tflops) / fp32_tflops AS speedup, sum(calls)::BIGINT AS calls, sum(launches.calls * mean_ns)::BIGINT AS total_ns,
     sum(gainable_ns * (1 - speed))::BIGINT AS saving_ns
-FROM launches JOIN gpus USING (gpu) JOIN peaks USING (gpu)
+FROM launches JOIN gpus USING (gpu)
 WHERE rule = 'no_tensor_cores'
 GROUP BY kernel, model, precision, speedup
 ORDER BY saving_ns DESC, kernel, model

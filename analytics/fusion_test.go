@@ -1,0 +1,132 @@
+package analytics_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+func (l *timeline) now() int64 {
+	if len(l.ops) == 0 {
+		return 0
+	}
+	return l.ops[len(l.ops)-1].EndNS / 1000
+}
+
+// then adds a kernel that starts as the last one ends.
+func (l *timeline) then(name string, length int64) *schemas.GPUOp {
+	return l.kernel(name, 0, l.now(), l.now()+length)
+}
+
+func (l *timeline) launchedBy(op *schemas.GPUOp, operator, dims string) {
+	launcher := l.call(schemas.HostOperator, "aten::"+operator, 0, 5)
+	op.ExternalID, launcher.ExternalID, launcher.InputDims = op.Correlation, op.Correlation, schemas.JSON(dims)
+}
+
+// elementwise adds 100 µs of PyTorch's kernel for an operator on one tensor of floats.
+func (l *timeline) elementwise(operator string, elements int32) *schemas.GPUOp {
+	op := l.then("void at::native::vectorized_elementwise_kernel<4, at::native::"+operator+"_kernel_cuda<float>, std::array<char*, 2ul> >()", 100)
+	l.launchedBy(op, operator, fmt.Sprintf("[[%d]]", elements))
+	return sized(op, elements/1024, 128, 32, 0)
+}
+
+func TestSequencesAreCutWhereTheProgramLoopsAndConfinedToAStream(t *testing.T) {
+	c := hubtest.Open(t)
+	for name, test := range map[string]struct {
+		build func(*timeline)
+		want  []string
+	}{
+		"an optimizer's loop": {func(l *timeline) {
+			for parameter := range int32(20) {
+				for _, operator := range []string{"mul_", "add_", "mul_", "addcdiv_"} {
+					l.elementwise(operator, 1<<(22+parameter%2))
+				}
+			}
+		}, []string{"10: mul_ add_ mul_ addcdiv_", "10: mul_ add_ mul_ addcdiv_"}},
+		"a polynomial between products": {func(l *timeline) {
+			for range 3 {
+				l.then("gemm", 10)
+				l.then("Memset", 1).Kind = schemas.OpMemset
+				for range 3 {
+					l.elementwise("mul", 1<<22)
+					l.elementwise("add", 1<<22)
+				}
+			}
+		}, []string{"3: gemm mul add mul add mul add"}},
+		"two streams": {func(l *timeline) {
+			for range 4 {
+				l.elementwise("mul", 1<<22)
+				l.elementwise("tanh", 1<<22).Stream = some64(8)
+				l.then("other", 1)
+				l.then("other", 1).Stream = some64(8)
+			}
+		}, nil},
+		"once": {func(l *timeline) { l.elementwise("mul", 1<<22); l.elementwise("tanh", 1<<22) }, nil},
+		"fused already": {func(l *timeline) {
+			for range 4 {
+				l.then("triton_poi_fused_add_mul_0", 100)
+				l.then("multi_tensor_apply_kernel<add>", 100)
+				l.then("ncclDevKernel_AllReduce_add", 100)
+			}
+		}, nil},
+	} {
+		sequences, err := c.Sequences(t.Context(), store(t, c, name, test.build))
+		hubtest.Must(t, err)
+		var got []string
+		for _, sequence := range sequences {
+			text := fmt.Sprint(sequence.Repeats, ":")
+			for _, k := range sequence.Kernels {
+				if k.Operator == "" {
+					k.Operator = k.Name
+				}
+				text += " " + strings.TrimPrefix(k.Operator, "aten::")
+			}
+			got = append(got, text)
+		}
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestRatesAreMeasuredOrElseStated(t *testing.T) {
+	c := hubtest.Open(t)
+	some := schemas.Some[float64]
+	check := func(asked string, want schemas.Rates) {
+		t.Helper()
+		got, err := c.Rates(t.Context(), asked)
+		hubtest.Must(t, err)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%q: %s", asked, diff)
+		}
+	}
+	benchmark := func(model string, day int, b schemas.Benchmark) {
+		b.Kernel, b.DeviceName, b.Method, b.Status, b.TS = "k", model, "events", schemas.StatusOK, time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)
+		hubtest.Store(t, c, schemas.Source{Kind: "test", Run: "bench"}, func(s *collector.Source) error {
+			return errors.Join(collector.Publish(t.Context(), s, schemas.Device{Name: model, L2Bytes: some64(1 << 20), SMs: some32(0)}), collector.Publish(t.Context(), s, b))
+		})
+	}
+	check("", schemas.Rates{})
+	check("abacus", schemas.Rates{DeviceName: "abacus"})
+	check("h200", schemas.Rates{DeviceName: "h200", GBPerS: some(4800), GBPerSFrom: "datasheet", TFLOPS: some(67), TFLOPSFrom: "datasheet", TensorTFLOPS: some(989.4)})
+
+	benchmark("Maker One", 2, schemas.Benchmark{PeakGBPerS: some(1000), PeakTFLOPS: some(10), PeakL2GBPerS: some(3000), LaunchNS: some(1500)})
+	benchmark("Maker T4", 1, schemas.Benchmark{PeakGBPerS: some(250)})
+	check("", schemas.Rates{
+		DeviceName: "Maker One", GBPerS: some(1000), GBPerSFrom: "measured", TFLOPS: some(10), TFLOPSFrom: "measured",
+		L2GBPerS: some(3000), LaunchNS: some(1500), Measured: true, L2Bytes: some64(1 << 20),
+	})
+	check("t4", schemas.Rates{
+		DeviceName: "Maker T4", GBPerS: some(250), GBPerSFrom: "measured", TFLOPS: some(8.1), TFLOPSFrom: "datasheet", TensorTFLOPS: some(65), L2Bytes: some64(1 << 20),
+	})
+	if _, err := c.Rates(t.Context(), "maker"); err == nil || !strings.Contains(err.Error(), "Maker One; Maker T4") {
+		t.Errorf("a name that fits two models gives %v", err)
+	}
+}
