@@ -1,5 +1,5 @@
 // Package fusion plans which operations of a graph to run as one kernel, prices that, and writes
-// the CUDA of elementwise groups. It needs no GPU and no database. docs/fusion.md describes the graph's file.
+// the CUDA of elementwise groups. It needs no GPU and no database. docs/graphs.md describes the graph's file.
 package fusion
 
 import "github.com/gpudyno/gpudyno/schemas"
@@ -14,6 +14,16 @@ type Graph struct {
 	Edges []Edge `json:"edges,omitempty"`
 	// Outputs names tensors that are needed afterwards, besides those that no node reads.
 	Outputs []string `json:"outputs,omitempty"`
+	// Rules are the user's word on what can be fused. The first that matches two nodes decides.
+	Rules []Rule `json:"rules,omitempty"`
+}
+
+// Rule allows or forbids fusing a node with one that reads its result. Producer and Consumer each
+// match a node's name, operation, function or behavior, and may hold the wildcards of path.Match.
+type Rule struct {
+	Producer string `json:"producer"`
+	Consumer string `json:"consumer"`
+	Fuse     bool   `json:"fuse"`
 }
 
 // Tensor is an array in GPU memory. One that a node writes need not be declared.
@@ -26,6 +36,10 @@ type Tensor struct {
 	// Strides, in elements, is for Strided, and Block for Blocked.
 	Strides []int64 `json:"strides,omitempty"`
 	Block   []int64 `json:"block,omitempty"`
+	// UnknownDims stands in for Dims, and makes Type optional. Bytes then gives the size; without it,
+	// the size is estimated from the measured times of the nodes that use the tensor.
+	UnknownDims bool  `json:"unknown_dims,omitempty"`
+	Bytes       int64 `json:"bytes,omitempty"`
 }
 
 // Type is the type of a tensor's elements.
@@ -44,7 +58,17 @@ const (
 )
 
 func (t Type) bytes() int64 {
-	return map[Type]int64{F64: 8, F32: 4, F16: 2, BF16: 2, I32: 4, I16: 2, I8: 1, U8: 1}[t]
+	switch t {
+	case F64:
+		return 8
+	case F32, I32:
+		return 4
+	case F16, BF16, I16:
+		return 2
+	case I8, U8:
+		return 1
+	}
+	return 0
 }
 
 // Layout says how a tensor lies in memory. Empty is RowMajor.
@@ -74,15 +98,18 @@ const (
 	// Reduce has the Function sum, mean, max or min.
 	Reduce Op = "reduce"
 	// Broadcast stretches its input to its declared output.
-	Broadcast   Op = "broadcast"
+	Broadcast Op = "broadcast"
+	// Convolution takes an input [N, C, …], weights [K, C/Groups, …] and perhaps a bias [K].
 	Convolution Op = "convolution"
 	// Activation is any function of one element: relu, gelu, gelu_tanh, silu, sigmoid, tanh, exp,
 	// log, sqrt, rsqrt, square, abs, neg, or identity, which converts to its output's type.
 	Activation Op = "activation"
-	BatchNorm  Op = "batch_norm"
+	// BatchNorm takes an input [N, C, …] and perhaps a scale and a bias. With a mean and a variance too, it is elementwise.
+	BatchNorm Op = "batch_norm"
 	// Normalize has the Function layer, rms, group or softmax.
 	Normalize Op = "normalize"
-	Custom    Op = "custom"
+	// Custom is any other kernel, with any tensors. Its Behavior says how it can be fused.
+	Custom Op = "custom"
 )
 
 // Node is an operation that would be one kernel.
@@ -99,6 +126,54 @@ type Node struct {
 	Axes []int `json:"axes,omitempty"`
 	// KeepDims leaves reduced axes in the output, with a size of 1.
 	KeepDims bool `json:"keep_dims,omitempty"`
+	// Stride, Padding and Dilation of a Convolution have one number, or one for each spatial axis.
+	Stride   []int64 `json:"stride,omitempty"`
+	Padding  []int64 `json:"padding,omitempty"`
+	Dilation []int64 `json:"dilation,omitempty"`
+	// Groups divides the channels of a Convolution, or of a Normalize by group.
+	Groups int64 `json:"groups,omitempty"`
+	// Behavior is for Custom. Empty is Opaque.
+	Behavior Behavior `json:"behavior,omitempty"`
+
+	Memory Memory `json:"memory,omitzero"`
+	Cost   Cost   `json:"cost,omitzero"`
+	Launch Launch `json:"launch,omitzero"`
+	// Divergence is the share of a warp's threads that branches leave idle, from 0 to 1.
+	Divergence float64 `json:"divergence,omitempty"`
+}
+
+// Behavior says which elements of its inputs a node needs for one element of its outputs.
+type Behavior string
+
+// The values of Behavior. Only a Rule fuses a node that is Opaque.
+const (
+	Elementwise Behavior = "elementwise"
+	Reduction   Behavior = "reduction"
+	Matrix      Behavior = "matrix"
+	Opaque      Behavior = "opaque"
+
+	transposing Behavior = "transpose"
+)
+
+// Memory is what a node needs besides its tensors. Zero leaves a figure to the planner's estimate.
+type Memory struct {
+	WorkspaceBytes int64 `json:"workspace_bytes,omitempty"`
+	// SharedBytes is for a block, and Registers for a thread.
+	SharedBytes int64 `json:"shared_bytes,omitempty"`
+	Registers   int64 `json:"registers,omitempty"`
+}
+
+// Cost is what is known of a node's work. Zero leaves a figure to the cost model.
+type Cost struct {
+	FLOPs float64 `json:"flops,omitempty"`
+	// MeasuredNS replaces the model's time for the node, launch included, and calibrates its part in a fused kernel.
+	MeasuredNS float64 `json:"measured_ns,omitempty"`
+}
+
+// Launch is how a node's kernel is launched. Each list has up to three sizes, or none if it is not known.
+type Launch struct {
+	Grid  []int64 `json:"grid,omitempty"`
+	Block []int64 `json:"block,omitempty"`
 }
 
 // Edge makes one node wait for another.
