@@ -21,6 +21,9 @@ func (s *snapshot) diagnose(ctx context.Context, own []relation, report *schemas
 		d.spanNS += float64(device.SpanNS)
 	}
 	if s.has["gpu_sources"] > 0 {
+		if err := s.planFusion(ctx); err != nil {
+			return err
+		}
 		if err := s.runRules(ctx, "rules/", d.add); err != nil {
 			return err
 		}

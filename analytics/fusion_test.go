@@ -3,6 +3,7 @@ package analytics_test
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +36,17 @@ func (l *timeline) elementwise(operator string, elements int32) *schemas.GPUOp {
 	op := l.then("void at::native::vectorized_elementwise_kernel<4, at::native::"+operator+"_kernel_cuda<float>, std::array<char*, 2ul> >()", 100)
 	l.launchedBy(op, operator, fmt.Sprintf("[[%d]]", elements))
 	return sized(op, elements/1024, 128, 32, 0)
+}
+
+// chains takes four steps of two operators and a product.
+func chains(first, second int32) ranks {
+	return ranks{func(l *timeline) {
+		for range 4 {
+			l.elementwise("mul", first)
+			l.elementwise("tanh", second)
+			l.then("gemm", 0)
+		}
+	}}
 }
 
 func TestSequencesAreCutWhereTheProgramLoopsAndConfinedToAStream(t *testing.T) {
@@ -91,6 +103,62 @@ func TestSequencesAreCutWhereTheProgramLoopsAndConfinedToAStream(t *testing.T) {
 			got = append(got, text)
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestFusionAdviceFitsWhatLaunchedTheKernels(t *testing.T) {
+	c := hubtest.Open(t)
+	for advice, step := range map[string]func(*timeline){
+		"torch.compile around the function that calls `aten::exp`, `aten::log`, `aten::neg`, `aten::abs`, `aten::sin` and 3 more": func(l *timeline) {
+			for _, operator := range []string{"exp", "log", "neg", "abs", "sin", "cos", "tan", "erf"} {
+				l.elementwise(operator, 1<<24)
+			}
+		},
+		"fused=True": func(l *timeline) { l.elementwise("sqrt", 1<<24); l.elementwise("addcdiv_", 1<<24) },
+		"cuBLASLt": func(l *timeline) {
+			l.launchedBy(l.then("nvjet_tst", 200), "mm", "[[4096, 1024], [1024, 4096]]")
+			l.elementwise("gelu", 1<<24)
+		},
+		"cupy.fuse": func(l *timeline) { l.then("cupy_exp__float32_float32", 100); l.then("cupy_log__float32_float32", 100) },
+		"--emit":    func(l *timeline) { l.then("add_bias(float*)", 100); l.then("relu_kernel(float*)", 100) },
+	} {
+		r := report(t, c, store(t, c, fmt.Sprintf("%.20s", advice), func(l *timeline) {
+			for range 4 {
+				step(l)
+				l.then("other", 1)
+			}
+		}))
+		if finding, _ := findingOf(r, "fusion"); !strings.Contains(finding.Action, advice) || strings.Contains(finding.Evidence, "Other groups") {
+			t.Errorf("want one group and %q, got: %s %s", advice, finding.Evidence, finding.Action)
+		}
+	}
+}
+
+func TestFusionPromisesOnlyWhatOtherRulesLeave(t *testing.T) {
+	c := hubtest.Open(t)
+	chain := chains(1<<24, 1<<24)[0]
+	for name, test := range map[string]struct {
+		build func(*timeline)
+		want  map[string]float64
+	}{
+		"hidden behind another stream": {func(l *timeline) { chain(l); l.kernel("long", 0, 0, 400).Stream = some64(8) }, map[string]float64{"fusion": 25}},
+		"blocks of 16 threads": {func(l *timeline) {
+			chain(l)
+			for i := range l.ops {
+				sized(&l.ops[i], 1<<17, 16, 32, 0)
+			}
+		}, map[string]float64{"small_blocks": 83.1, "fusion": 8.4}},
+		"a copy to hide": {func(l *timeline) { chain(l); l.memcpy("HtoD", "pinned", 40e6, 800, 1600) }, map[string]float64{"fusion": 25, "exposed_copy": 25}},
+	} {
+		got := map[string]float64{}
+		for _, finding := range report(t, c, store(t, c, name, test.build)).Findings {
+			if finding.SavingPct.Valid {
+				got[finding.Rule] = finding.SavingPct.V
+			}
+		}
+		if diff := cmp.Diff(test.want, got, cmp.Comparer(func(a, b float64) bool { return math.Abs(a-b) < 0.2 })); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

@@ -110,6 +110,7 @@ func TestEachRuleFiresAndItsNearMissStaysQuiet(t *testing.T) {
 		{"straggler", 20, "late too: rank", ranks{late[0], late[0], late[1], func(l *timeline) { late[1](l); l.ops[1].StartNS++ }}, ranks{late[1], late[1], late[1]}},
 		{"transfer_bound", 0, "`Memcpy HtoD`", copyAndCompute("pinned", 7000, 7000), copyAndCompute("pinned", 6000, 6000)},
 		{"small_grid", 89.85, "`GammaKernel`", one("GammaKernel", 16, 1024, 32, 0), one("xmma_gemm", 100, 128, 32, 0)},
+		{"fusion", 50, "`aten::mul` and `aten::tanh` ran in a row 4 times", chains(1<<24, 1<<24), chains(1<<24, 1<<23)},
 		{"low_bandwidth", 0, "39.2% of the peak", deviceCopy(510), deviceCopy(490)},
 		{"low_utilization", 0, "79.4%", pause(520, api("x", 0, 1)), pause(500, api("x", 0, 1))},
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector/importer"
@@ -55,23 +56,8 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 	if err != nil {
 		return err
 	}
-	files, err := a.importAll(ctx, hub, paths, importer.Options{Run: flags.run})
-	if err != nil {
+	if err := a.completeScope(ctx, hub, &request.Scope, paths, flags.run, flags.scope.since); err != nil {
 		return err
-	}
-	for _, file := range files {
-		request.Runs = append(request.Runs, file.Run)
-	}
-	if flags.run != "" {
-		request.Runs = []string{flags.run}
-	}
-	if flags.scope.since > 0 {
-		// Samples are placed on the hub's clock, which this host's may be off.
-		info, err := hub.Info(ctx)
-		if err != nil {
-			return err
-		}
-		request.From, request.To = info.Now.Add(-flags.scope.since), info.Now
 	}
 	report, err := hub.Report(ctx, request)
 	if err != nil {
@@ -90,6 +76,29 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 		if finding.Priority.Compare(gate) >= 0 {
 			return tripped{fmt.Errorf("%s has priority %s", finding.Rule, finding.Priority)}
 		}
+	}
+	return nil
+}
+
+// completeScope imports paths, and gives a scope their runs and the window of --since.
+func (a *app) completeScope(ctx context.Context, hub *client.Client, scope *schemas.Scope, paths []string, run string, since time.Duration) error {
+	files, err := a.importAll(ctx, hub, paths, importer.Options{Run: run})
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		scope.Runs = append(scope.Runs, file.Run)
+	}
+	if run != "" {
+		scope.Runs = []string{run}
+	}
+	if since > 0 {
+		// Samples are placed on the hub's clock, which this host's may be off.
+		info, err := hub.Info(ctx)
+		if err != nil {
+			return err
+		}
+		scope.From, scope.To = info.Now.Add(-since), info.Now
 	}
 	return nil
 }

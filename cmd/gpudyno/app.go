@@ -51,7 +51,7 @@ func (a *app) root() *cobra.Command {
 	root.MarkFlagsMutuallyExclusive("data", "hub")
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
 		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
-	root.AddCommand(a.bestCommand(), a.historyCommand(), a.runCommand(), a.doctorCommand(), a.topCommand(), a.findingsCommand())
+	root.AddCommand(a.bestCommand(), a.historyCommand(), a.runCommand(), a.doctorCommand(), a.topCommand(), a.findingsCommand(), a.fuseCommand())
 	return root
 }
 

@@ -37,13 +37,13 @@ func (f *format) Set(text string) error {
 
 // result lists what commands print.
 type result interface {
-	schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | []doctor.Check |
+	schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | []doctor.Check | planned |
 		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
 }
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
-	schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus | doctor.Check |
+	schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus | doctor.Check | flatCandidate |
 		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
 }
 

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/gpudyno/gpudyno/analytics/fusion"
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// tracePattern matches the start of a gzip file, of an SQLite file, or of a Chrome trace.
+var tracePattern = regexp.MustCompile(`\A(\x1f|SQLite format|\x{feff}?\s*(\[|\{(?s:.*)"(traceEvents|schemaVersion|deviceProperties)"\s*:))`)
+
+// isTrace tells a recording from a graph. A pipe can be read only once, and is taken for a graph.
+func isTrace(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return err == nil && info.IsDir()
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 64<<10)) // whoever reads it next reports an error
+	return tracePattern.Match(start)
+}
+
+func (a *app) fuseRun(ctx context.Context, hub *client.Client, paths []string, flags fuseFlags, options fusion.Options) error {
+	scope, err := flags.scope.parse()
+	if err != nil {
+		return err
+	}
+	if err := a.completeScope(ctx, hub, &scope, paths, flags.run, flags.scope.since); err != nil {
+		return err
+	}
+	sequences, err := hub.Sequences(ctx, scope)
+	if err != nil {
+		return err
+	}
+	if len(sequences) > 0 {
+		options.Rates.DeviceName = cmp.Or(flags.gpu, sequences[0].DeviceName)
+	}
+	if options.Rates, err = a.rates(ctx, hub, options.Rates.DeviceName); err != nil {
+		return err
+	}
+	traced := fusion.Trace(cmp.Or(append(scope.Runs, "run")...), sequences, options.Rates)
+	result := fusion.Result{WhyNone: []string{"no sequence of kernels that might be fused runs more than once"}, Rates: options.Rates, Assumed: []string{}}
+	if len(traced.Graph.Nodes) > 0 {
+		if result, err = fusion.Plan(traced.Graph, options); err != nil {
+			return err
+		}
+		traced.Explain(&result)
+	}
+	if flags.saveGraph != "" {
+		if err := saveGraph(flags.saveGraph, traced.Graph, sequences); err != nil {
+			return fmt.Errorf("--save-graph: %w", err)
+		}
+	}
+	plan := newPlanned(traced.Graph.Name, result)
+	plan.repeat(traced, sequences)
+	return a.printPlan(plan, flags.full)
+}
+
+// repeat counts each candidate as often as its sequence ran, and puts the most time first.
+func (p *planned) repeat(traced fusion.Traced, sequences []schemas.Sequence) {
+	p.Inferred, p.SavedNS = true, 0
+	for i := range p.Candidates {
+		c := &p.Candidates[i]
+		c.Repeats = sequences[traced.Origins[c.Nodes[0]].Sequence].Repeats
+		c.SavedNS *= float64(c.Repeats)
+		p.SavedNS += c.SavedNS
+	}
+	slices.SortStableFunc(p.Candidates, func(a, b candidate) int { return cmp.Compare(b.SavedNS, a.SavedNS) })
+}
+
+// saveGraph writes YAML with one item a line. It replaces no file, as that may hold a user's corrections.
+func saveGraph(path string, graph *fusion.Graph, sequences []schemas.Sequence) error {
+	if len(graph.Nodes) == 0 {
+		return errors.New("the run has no kernels that repeat and might be fused, so its graph is empty")
+	}
+	var text bytes.Buffer
+	text.WriteString("# One repetition of each sequence of kernels. Which node reads which tensor is a guess: correct it here.\n")
+	for _, sequence := range sequences {
+		fmt.Fprintf(&text, "# s%d ran %d times.\n", sequence.Number, sequence.Repeats)
+	}
+	text.WriteString("name: ")
+	err := errors.Join(json.NewEncoder(&text).Encode(graph.Name), writeList(&text, "nodes", graph.Nodes),
+		writeList(&text, "edges", graph.Edges), writeList(&text, "tensors", graph.Tensors), writeList(&text, "outputs", graph.Outputs))
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = text.WriteTo(file)
+	return errors.Join(err, file.Close())
+}
+
+func writeList[T fusion.Node | fusion.Edge | fusion.Tensor | string](text *bytes.Buffer, key string, items []T) error {
+	encoder := json.NewEncoder(text)
+	encoder.SetEscapeHTML(false)
+	for i, item := range items {
+		if i == 0 {
+			text.WriteString(key + ":\n")
+		}
+		text.WriteString("  - ")
+		if err := encoder.Encode(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
