@@ -107,6 +107,20 @@ func TestNeighboursWithoutAnEdgeAreExplained(t *testing.T) {
 	}
 }
 
+func TestAChainOfKnownOperatorsCanBeEmitted(t *testing.T) {
+	plan, err := Plan(traceOf(recordedKernels{
+		launched(vectorized("Mul", 1, 1<<24), "mul", "[[4096, 4096], []]", `["float", "double"]`),
+		launched(broadcasting("Add", 1<<24), "add_", "[[4096, 4096], [4096], []]", `["float", "float", "Scalar"]`),
+		launched(vectorized("Tanh", 1, 1<<24), "tanh", "[[4096, 4096]]", `["float"]`),
+	}).Graph, Options{})
+	if err != nil || len(plan.Candidates) != 1 || len(plan.Candidates[0].Nodes) != 3 {
+		t.Fatal(plan, err)
+	}
+	if _, err := plan.Candidates[0].Emit("chain"); err != nil {
+		t.Error(err)
+	}
+}
+
 // A report must not fail on what a trace holds.
 func TestEveryTracedGraphCanBePlanned(t *testing.T) {
 	size := rapid.SampledFrom([]int64{-1, 0, 1, 1, 8, 64, 64, 64, 4096, 4096, 1 << 62})

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// maxGraphBytes is far more than a graph of 100,000 nodes takes.
-const maxGraphBytes = 256 << 20
+// maxGraphBytes ends an endless input. fusion.Read refuses a file of half as much.
+const maxGraphBytes = 128 << 20
 
 // fuseFlags is the command line of fuse.
 type fuseFlags struct {
@@ -33,7 +33,7 @@ func (a *app) fuseCommand() *cobra.Command {
 			"In a run, the sequences of kernels that repeat make the graph, and its edges are inferred. Traces are imported first.\n" +
 			"With no path or --run, it is the run whose GPU ops arrived last.",
 		Example: "  gpudyno fuse trace.json.gz --aggressive\n  gpudyno fuse --run nightly --save-graph step.yaml\n" +
-			"  gpudyno fuse step.yaml --gpu h200 --set depth=8,least_gain=10%",
+			"  gpudyno fuse step.yaml --set depth=8,least_gain=10%\n  gpudyno fuse block.yaml --gpu h200",
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) error {
 			options, err := flags.options()
 			if err != nil {
@@ -94,12 +94,9 @@ func (a *app) readGraph(path string) (*fusion.Graph, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxGraphBytes+1))
+	text, err := io.ReadAll(io.LimitReader(file, maxGraphBytes))
 	if err != nil {
 		return nil, err
-	}
-	if len(text) > maxGraphBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a graph", displayName(path), maxGraphBytes>>20)
 	}
 	return fusion.Read(displayName(path), text)
 }
