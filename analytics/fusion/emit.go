@@ -40,6 +40,9 @@ func (c Candidate) Emit(name string) (Emitted, error) {
 	}
 	e := &emitter{tensors: map[string]Tensor{}, identifiers: map[string]string{}}
 	for n, t := range c.graph.Tensors {
+		if t.UnknownDims {
+			return Emitted{}, errors.New("the dims of " + t.Name + " are unknown")
+		}
 		e.tensors[t.Name], e.identifiers[t.Name] = t, fmt.Sprint(identifier(t.Name), "_", n)
 	}
 	nodes, err := elementwiseFirst(c.graph)
@@ -59,7 +62,7 @@ func (c Candidate) Emit(name string) (Emitted, error) {
 	}
 	arguments, scratch := fused.buffers(steps[len(steps)-1])
 	var source strings.Builder
-	source.WriteString("// Written by gpudyno fuse, for the sizes of its graph. Buffers must be aligned to 16 bytes.\n\n" + commonSource)
+	source.WriteString("// Written by gpudyno fuse, which replaces this file while it has this line.\n// The graph's sizes are built in. Buffers must not overlap, and must be aligned to 16 bytes.\n\n" + commonSource)
 	if fused.reduction != nil {
 		source.WriteString(foldSource)
 	}

@@ -26,9 +26,10 @@ type kernel struct {
 	reads, writes []Tensor
 	loop          loop
 	// reduction is nil without one. Its result is not among writes.
-	reduction            *Node
-	result               Tensor
-	width, lanes, splits int64
+	reduction *Node
+	result    Tensor
+	// width, lanes and splits are the usual ones.
+	widest, width, lanes, splits int64
 }
 
 func (e *emitter) newKernel(name string, nodes []Node, stored []string) (*kernel, error) {
@@ -65,8 +66,9 @@ func (e *emitter) newKernel(name string, nodes []Node, stored []string) (*kernel
 	if k.result.Layout == Blocked {
 		return nil, errors.New(k.result.Name + " is blocked")
 	}
-	narrowest := slices.MinFunc(moved, func(a, b Tensor) int { return int(a.Type.bytes() - b.Type.bytes()) })
-	if k.width = k.loop.widest(narrowest.Type.bytes(), k.reduction != nil); k.reduction != nil {
+	byBytes := func(a, b Tensor) int { return int(a.Type.bytes() - b.Type.bytes()) }
+	k.widest = k.loop.widest(slices.MinFunc(moved, byBytes).Type.bytes(), k.reduction != nil)
+	if k.width = min(k.widest, vectorBytes/slices.MaxFunc(moved, byBytes).Type.bytes()); k.reduction != nil {
 		k.share()
 	}
 	return k, nil
@@ -212,7 +214,7 @@ func (k *kernel) writeBody(out *strings.Builder) {
 	line("constexpr int n = decltype(vector)::value;")
 	variables := map[string]string{}
 	for _, t := range k.reads {
-		id, a := k.identifiers[t.Name], k.loop.access(t, k.width)
+		id, a := k.identifiers[t.Name], k.loop.access(t, k.widest)
 		if variables[t.Name] = id + "v.at[k]"; a.whole {
 			line("const auto @v = load<n>(@ + @);", id, id, a.offset)
 		} else {
@@ -232,20 +234,25 @@ func (k *kernel) writeBody(out *strings.Builder) {
 		for _, input := range node.Inputs {
 			operands = append(operands, variables[input])
 		}
-		value, output := compute(node, k.arithmetic(node), operands), k.tensors[node.Outputs[0]]
+		output := k.tensors[node.Outputs[0]]
+		value := compute(node, k.arithmetic(node), operands, output.Type)
 		if reduces(node) {
 			line("    values.at[k] = @;", value)
 			continue
 		}
 		variables[output.Name] = k.identifiers[output.Name] + "s"
-		line("    const auto @ = @;", variables[output.Name], convert(spellings[output.Type].cuda, value))
+		rounding := spellings[output.Type].cuda
+		if output.Type == BF16 && !slices.ContainsFunc(k.writes, func(t Tensor) bool { return t.Name == output.Name }) {
+			rounding = "round_to_bf16" // as a float, which spares unpacking it
+		}
+		line("    const auto @ = @;", variables[output.Name], convert(rounding, value))
 	}
 	for _, t := range k.writes {
 		line("    @v.at[k] = @;", k.identifiers[t.Name], variables[t.Name])
 	}
 	line("}")
 	for _, t := range k.writes {
-		id, a, guard := k.identifiers[t.Name], k.loop.access(t, k.width), ""
+		id, a, guard := k.identifiers[t.Name], k.loop.access(t, k.widest), ""
 		if a.condition != "" {
 			guard = "if (" + a.condition + ") "
 		}

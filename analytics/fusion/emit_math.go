@@ -27,6 +27,12 @@ var formulas = map[string]string{
 	"gelu_tanh": "X * T(0.5) * (1 + tanh(T(0.7978845608028654) * (X + T(0.044715) * X * X * X)))",
 }
 
+// quickFormulas are for results of 16 bits, where memory is fast enough to wait for the others. They are within about 1e-5.
+var quickFormulas = map[string]string{
+	"exp": "__expf(X)", "sigmoid": "__fdividef(1, 1 + __expf(-X))", "silu": "__fdividef(X, 1 + __expf(-X))", "gelu": "X * normal_below(X)",
+	"gelu_tanh": "__fdividef(X, 1 + __expf(X * fmaf(X * X, -0.0713548163f, -1.5957691216f)))",
+}
+
 // folding is a reduction: what each value X becomes, how A and B combine, and what the N values' A then gives.
 type folding struct {
 	each            string
@@ -72,8 +78,11 @@ func arithmetic(n Node, types []Type) string {
 }
 
 // compute is a node's formula over variables.
-func compute(n Node, arithmetic string, operands []string) string {
+func compute(n Node, arithmetic string, operands []string, result Type) string {
 	formula, _ := formulaOf(n)
+	if quick := quickFormulas[n.Function]; quick != "" && arithmetic == "float" && (result == F16 || result == BF16) {
+		formula = quick
+	}
 	y := constant(n.Scalar.V, arithmetic)
 	if len(operands) > 1 {
 		y = convert(arithmetic, operands[1])

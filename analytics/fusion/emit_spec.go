@@ -20,10 +20,10 @@ func (k *kernel) spec(arguments, scratch []buffer, steps []*kernel) string {
 	for _, t := range k.results() {
 		outputs = append(outputs, k.identifiers[t.Name])
 	}
-	fmt.Fprintf(&out, "# Written by gpudyno fuse. The sizes are built into the source: emit it again to change them.\nkernel: %s<%s>\nsource: %[1]s.cu\nsize: {%[3]s}\nargs:\n",
+	fmt.Fprintf(&out, "# Written by gpudyno fuse, which replaces this file while it has this line.\n# The sizes are built into the source: emit it again to change them.\nkernel: %s<%s>\nsource: %[1]s.cu\nsize: {%[3]s}\nargs:\n",
 		k.name, strings.Join(names, ", "), strings.Join(sizes, ", "))
 	k.declare(&out, arguments)
-	fmt.Fprintf(&out, "outputs: [%s]\nparams:\n  block_x: [64, 128, 256, 512, 1024]\n  width: %s\n", strings.Join(outputs, ", "), doublings(k.width/4, k.width))
+	fmt.Fprintf(&out, "outputs: [%s]\nparams:\n  block_x: [64, 128, 256, 512, 1024]\n  width: %s\n", strings.Join(outputs, ", "), doublings(k.width/4, k.widest))
 	if k.reduction == nil {
 		out.WriteString("  items: [1, 2, 4, 8]\n")
 	} else {

@@ -82,6 +82,19 @@ func randomGroup(r *rand.Rand, function string, types ...Type) *Graph {
 	return g
 }
 
+// aroundZero applies a function to numbers from -3 to 3, in bf16, which holds those exactly.
+func aroundZero(function string) *Graph {
+	g := &Graph{Outputs: []string{"z"}, Nodes: []Node{
+		{Name: "a", Op: Subtract, Inputs: []string{"w"}, Outputs: []string{"x"}, Scalar: schemas.Some(2.5)},
+		{Name: "b", Op: Add, Inputs: []string{"x", "x"}, Outputs: []string{"y"}},
+		{Name: "c", Op: Activation, Function: function, Inputs: []string{"y"}, Outputs: []string{"z"}},
+	}}
+	for _, name := range []string{"w", "x", "y", "z"} {
+		g.Tensors = append(g.Tensors, Tensor{Name: name, Dims: []int64{16}, Type: BF16})
+	}
+	return g
+}
+
 // everyIndex calls visit with each index of dims.
 func everyIndex(dims []int64, visit func(index []int64)) {
 	for index := make([]int64, len(dims)); ; {
@@ -219,20 +232,25 @@ func TestEmittedKernelsComputeWhatTheirNodesMean(t *testing.T) {
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	var groups []*Graph
-	var specs []*spec.Spec
-	program, main := "#include \"cpu.h\"\n", ""
 	for _, function := range slices.Repeat(slices.Sorted(maps.Keys(meanings)), 2) {
-		if formulas[function] == "" || strings.Contains(formulas[function], "Y") {
+		if strings.Contains(formulas[function], "Y") {
 			function = "identity"
 		}
-		g := randomGroup(r, function, F32, F32, F64)
+		groups = append(groups, randomGroup(r, function, F32, F32, F64))
+	}
+	for _, function := range slices.Sorted(maps.Keys(quickFormulas)) {
+		groups = append(groups, aroundZero(function))
+	}
+	var specs []*spec.Spec
+	program, main := "#include \"cpu.h\"\n", ""
+	for n, g := range groups {
 		s, err := spec.Load(saved(t, g), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		program += fmt.Sprintf("namespace case%d {\n%s}\n", len(groups), harness(r, s))
-		main += fmt.Sprintf("case%d::run();", len(groups))
-		groups, specs = append(groups, g), append(specs, s)
+		program += fmt.Sprintf("namespace case%d {\n%s}\n", n, harness(r, s))
+		main += fmt.Sprintf("case%d::run();", n)
+		specs = append(specs, s)
 	}
 	binary := filepath.Join(t.TempDir(), "cpu")
 	cxx := exec.Command("c++", "-std=c++20", "-w", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error", "-Itestdata", "-o", binary, "-x", "c++", "-")
@@ -252,7 +270,12 @@ func TestEmittedKernelsComputeWhatTheirNodesMean(t *testing.T) {
 			tensor, _ := strconv.Atoi(name[strings.LastIndex(name, "_")+1:])
 			for offset, text := range strings.Fields(lines[0]) {
 				got, err := strconv.ParseFloat(text, 64)
-				if right := want[g.Tensors[tensor].Name][int64(offset)]; err != nil || !(math.Abs(got-right) <= 1e-3*(1+math.Abs(right))) {
+				right := want[g.Tensors[tensor].Name][int64(offset)]
+				allowed := 1e-3 * (1 + math.Abs(right))
+				if g.Tensors[tensor].Type == BF16 {
+					allowed = math.Abs(right) / 256
+				}
+				if err != nil || !(math.Abs(got-right) <= allowed) {
 					t.Fatalf("case %d: %s[%d] is %s, and should be %g\n%+v\n%s", n, name, offset, text, right, g, specs[n].Source)
 				}
 			}
@@ -282,15 +305,10 @@ func TestGroupsThatCannotBeEmittedSayWhy(t *testing.T) {
 	for want, spoil := range map[string]func(*Graph){
 		"b is not among":                func(g *Graph) { g.Nodes[1].Op = MatMul },
 		"b comes after the reduction a": func(g *Graph) { g.Nodes[0].Op, g.Nodes[0].Function = Reduce, "sum" },
-		"x is blocked":                  func(g *Graph) { g.Tensors[0].Layout = Blocked },
+		"w is blocked":                  func(g *Graph) { g.Tensors[0].Layout = Blocked },
+		"the dims of y are unknown":     func(g *Graph) { g.Tensors[2].UnknownDims = true },
 	} {
-		g := &Graph{Outputs: []string{"z"}, Nodes: []Node{
-			{Name: "a", Op: Activation, Function: "relu", Inputs: []string{"x"}, Outputs: []string{"y"}},
-			{Name: "b", Op: Add, Inputs: []string{"x", "y"}, Outputs: []string{"z"}},
-		}}
-		for _, name := range []string{"x", "y", "z"} {
-			g.Tensors = append(g.Tensors, Tensor{Name: name, Dims: []int64{8}, Type: F32})
-		}
+		g := aroundZero("relu")
 		spoil(g)
 		if _, err := (Candidate{graph: g}).Emit("g"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -82,34 +82,37 @@ func (a *app) benchCommand() *cobra.Command {
 }
 
 func (a *app) bench(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) error {
+	result, run, err := benchmark(ctx, hub, kernel, config, about)
+	if err != nil {
+		return err
+	}
+	b := withRates(run, result)
+	return printResult(a, b, []benchmarked{b}, func(p *page) { p.benchmark(b) })
+}
+
+// benchmark stores its result, unless there is no hub.
+func benchmark(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) (_ schemas.Benchmark, run string, err error) {
 	var source *collector.Source
 	if hub != nil {
-		var err error
 		if source, err = collector.Open(ctx, hub, about, collector.Options{}); err != nil {
-			return err
+			return schemas.Benchmark{}, "", err
 		}
 		defer source.Abort(ctx) //nolint:errcheck // unless it was closed, its rows never show either way
 	}
 	result, err := kernel.Benchmark(ctx, config)
+	if err == nil && result.Status != schemas.StatusOK {
+		err = fmt.Errorf("%s: %s: %s", result.Kernel, result.Status, result.Error)
+	}
+	if err != nil || source == nil {
+		return result.Benchmark, "", err
+	}
+	err = cmp.Or(collector.Publish(ctx, source, kernel.Devices()...), collector.Publish(ctx, source, result.Benchmark),
+		collector.Publish(ctx, source, result.GPUOps...), collector.Publish(ctx, source, result.HostOps...))
 	if err != nil {
-		return err
+		return result.Benchmark, "", err
 	}
-	if result.Status != schemas.StatusOK {
-		return fmt.Errorf("%s: %s: %s", result.Kernel, result.Status, result.Error)
-	}
-	var receipt schemas.Receipt
-	if source != nil {
-		err = cmp.Or(collector.Publish(ctx, source, kernel.Devices()...), collector.Publish(ctx, source, result.Benchmark),
-			collector.Publish(ctx, source, result.GPUOps...), collector.Publish(ctx, source, result.HostOps...))
-		if err != nil {
-			return err
-		}
-		if receipt, err = source.Close(ctx); err != nil {
-			return err
-		}
-	}
-	b := withRates(receipt.Run, result.Benchmark)
-	return printResult(a, b, []benchmarked{b}, func(p *page) { p.benchmark(b) })
+	receipt, err := source.Close(ctx)
+	return result.Benchmark, receipt.Run, err
 }
 
 // withRates gives the rates of one member, and the energy's of all.

@@ -21,7 +21,8 @@ type fuseFlags struct {
 	scope                           scopeFlags
 	run, gpu, strategies, saveGraph string
 	settings                        assignments
-	aggressive, full                bool
+	emit                            string
+	aggressive, full, measure       bool
 }
 
 func (a *app) fuseCommand() *cobra.Command {
@@ -42,6 +43,9 @@ func (a *app) fuseCommand() *cobra.Command {
 			if len(paths) == 1 && !isTrace(paths[0]) {
 				return a.fuseGraph(ctx, hub, paths[0], flags, options)
 			}
+			if flags.emit != "" || flags.measure {
+				return errUsage("--emit and --measure need a GRAPH, as a trace does not say what its kernels compute; --save-graph drafts one")
+			}
 			return a.fuseRun(ctx, hub, paths, flags, options)
 		}),
 	}
@@ -53,6 +57,9 @@ func (a *app) fuseCommand() *cobra.Command {
 	set.BoolVar(&flags.aggressive, "aggressive", false, "relax the limits that are not set")
 	set.BoolVar(&flags.full, "full", false, "print all candidates, and the details of each")
 	set.StringVar(&flags.saveGraph, "save-graph", "", "write the run's graph to a new `file`, to correct and plan again")
+	set.StringVar(&flags.emit, "emit", "", "write CUDA and a tuning spec for each elementwise group of a graph into this `folder`")
+	set.BoolVar(&flags.measure, "measure", false, "run those groups unfused and fused on the GPU, check and tune them, and store the times")
+	command.MarkFlagsMutuallyExclusive("gpu", "measure")
 	flags.scope.declare(command)
 	return command
 }
@@ -81,11 +88,15 @@ func (a *app) fuseGraph(ctx context.Context, hub *client.Client, path string, fl
 	if err != nil {
 		return err
 	}
-	result, err := a.planGraph(ctx, hub, graph, options)
+	prepare := a.emitGraph
+	if flags.measure {
+		prepare = a.measureGraph
+	}
+	plan, err := prepare(ctx, hub, graph, flags.emit, options)
 	if err != nil {
 		return err
 	}
-	return a.printPlan(newPlanned(graph.Name, result), flags.full)
+	return a.printPlan(plan, flags.full || flags.measure || flags.emit != "")
 }
 
 func (a *app) readGraph(path string) (*fusion.Graph, error) {

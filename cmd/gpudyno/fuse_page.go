@@ -30,6 +30,7 @@ type planned struct {
 // candidate has the figures of one repetition, except for SavedNS, which is of all.
 type candidate struct {
 	fusion.Candidate
+	proof
 	Repeats int64   `json:"repeats"`
 	SavedNS float64 `json:"saved_ns"`
 }
@@ -45,7 +46,7 @@ type flatCandidate struct {
 func newPlanned(graph string, result fusion.Result) planned {
 	plan := planned{Graph: graph, SavedNS: result.UnfusedNS - result.FusedNS, Result: result, Candidates: []candidate{}}
 	for _, c := range result.Candidates {
-		plan.Candidates = append(plan.Candidates, candidate{c, 1, c.UnfusedNS - c.FusedNS})
+		plan.Candidates = append(plan.Candidates, candidate{Candidate: c, Repeats: 1, SavedNS: c.UnfusedNS - c.FusedNS})
 	}
 	return plan
 }
@@ -88,7 +89,7 @@ func (p *page) plan(plan planned, full bool) {
 	for i, c := range plan.Candidates[:explained] {
 		p.line("")
 		p.paragraph("", fmt.Sprintf("%d. %s", i+1, strings.Join(c.Nodes, ", ")))
-		for _, line := range slices.Concat(reasons("Still stored, ", c.Kept), reasons("Left out, ", c.LeftOut)) {
+		for _, line := range slices.Concat(reasons("Still stored, ", c.Kept), reasons("Left out, ", c.LeftOut), c.proofLines()) {
 			p.paragraph("   ", line)
 		}
 	}

@@ -1,16 +1,17 @@
-// These have the bits of CUDA's __nv_bfloat16 and __half, and need no headers.
+// bf16 and f16 have the bits of CUDA's __nv_bfloat16 and __half, and need no headers.
+__device__ inline float round_to_bf16(float x) {
+    unsigned word = __float_as_uint(x);
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(x), "f"(0.f));
+#else
+    word = (x != x ? 0x7fff0000 : word + 0x7fff + (word >> 16 & 1)) & 0xffff0000;
+#endif
+    return __uint_as_float(word);
+}
 struct bf16 {
     unsigned short bits;
     bf16() = default;
-    __device__ explicit bf16(float x) {
-        unsigned word = __float_as_uint(x);
-#if __CUDA_ARCH__ >= 800
-        asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(word) : "f"(x));
-#else
-        word = x != x ? 0x7fff0000 : word + 0x7fff + (word >> 16 & 1);
-#endif
-        bits = word >> 16;
-    }
+    __device__ explicit bf16(float x) : bits(__float_as_uint(round_to_bf16(x)) >> 16) {}
     __device__ operator float() const { return __uint_as_float((unsigned)bits << 16); }
 };
 #ifdef __CUDACC__
@@ -25,6 +26,14 @@ struct f16 {
     }
 };
 #endif
+
+// The normal distribution function within 1e-7, by formula 26.2.17 of Abramowitz and Stegun, in half the instructions of erf.
+__device__ inline float normal_below(float x) {
+    const float t = __fdividef(1, fmaf(0.2316419f, fabsf(x), 1));
+    const float series = t * fmaf(t, fmaf(t, fmaf(t, fmaf(t, 0.5307027145f, -0.7265760135f), 0.7107068705f), -0.142248368f), 0.127414796f);
+    const float tail = series * __expf(-0.5f * x * x);
+    return x < 0 ? tail : 1 - tail;
+}
 
 template <int n> struct Width { static constexpr int value = n; };
 template <class T, int n> struct alignas(n * sizeof(T) < 16 ? n * sizeof(T) : 16) Vector { T at[n]; };

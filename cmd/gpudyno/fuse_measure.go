@@ -1,0 +1,168 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gpudyno/gpudyno/analytics/fusion"
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/gpudyno/gpudyno/tuner"
+)
+
+// A fused kernel has at most a few hundred configurations, of which many are nearly the best.
+const (
+	fusedEvals = 40
+	fusedTime  = 30 * time.Second
+)
+
+// proof is what became of a candidate under --emit and --measure.
+type proof struct {
+	// Spec is the path of its tuning spec, which NotEmitted explains the lack of.
+	Spec       *string `json:"spec"`
+	NotEmitted *string `json:"not_emitted"`
+	// Config is the best that was found, and gave MeasuredFusedNS.
+	MeasuredUnfusedNS schemas.Opt[float64] `json:"measured_unfused_ns"`
+	MeasuredFusedNS   schemas.Opt[float64] `json:"measured_fused_ns"`
+	Config            schemas.Config       `json:"config"`
+}
+
+// emitGraph plans, and given a folder, writes there the kernels of the candidates that it can.
+func (a *app) emitGraph(ctx context.Context, hub *client.Client, graph *fusion.Graph, dir string, options fusion.Options) (planned, error) {
+	result, err := a.planGraph(ctx, hub, graph, options)
+	plan := newPlanned(graph.Name, result)
+	for i := 0; err == nil && dir != "" && i < len(plan.Candidates); i++ {
+		c := &plan.Candidates[i]
+		emitted, refusal := c.Emit(fmt.Sprint(plan.Graph, "_", i+1))
+		if refusal != nil {
+			c.NotEmitted = new(refusal.Error())
+			continue
+		}
+		path := filepath.Join(dir, emitted.Name)
+		c.Spec = new(path + ".yaml")
+		err = cmp.Or(os.MkdirAll(dir, 0o777), replaceOwn(path+".cu", emitted.Source), replaceOwn(*c.Spec, emitted.Spec))
+	}
+	return plan, err
+}
+
+// replaceOwn knows a file of ours by its first line, which says that it will be replaced.
+func replaceOwn(path, text string) error {
+	old, err := os.ReadFile(path)
+	first, _, _ := bytes.Cut([]byte(text), []byte("\n"))
+	if !errors.Is(err, fs.ErrNotExist) && !bytes.HasPrefix(old, first) {
+		return cmp.Or(err, fmt.Errorf("%s is there already, and is not as fuse wrote it; move it, or choose another folder", path))
+	}
+	return os.WriteFile(path, []byte(text), 0o666)
+}
+
+// calibrate names this host's GPU model. If the store lacks its rates, it measures them.
+func (a *app) calibrate(ctx context.Context, hub *client.Client, h *harness, run string) (model string, err error) {
+	const preset = "copy"
+	kernel, err := a.openKernel(ctx, h, preset)
+	if err != nil {
+		return "", err
+	}
+	defer kernel.Close()
+	model = kernel.Target().DeviceName
+	if rates, err := hub.Rates(ctx, model); err != nil || rates.Measured && rates.DeviceName == model {
+		return model, err
+	}
+	a.log.Info("measuring the rates of " + model)
+	config, err := kernel.Config(nil)
+	if err == nil {
+		_, _, err = benchmark(ctx, hub, kernel, config, measuring("bench", preset, preset, run))
+	}
+	return model, err
+}
+
+// measureGraph predicts before it measures, and stores the two side by side. The kernels stay in the folder kept, if one is named.
+func (a *app) measureGraph(ctx context.Context, hub *client.Client, graph *fusion.Graph, kept string, options fusion.Options) (plan planned, err error) {
+	h := newHarness(20*time.Millisecond, 0.01)
+	about := measuring("fuse", graph.Name, graph.Name, "")
+	if options.Rates.DeviceName, err = a.calibrate(ctx, hub, h, about.Run); err != nil {
+		return plan, err
+	}
+	dir := kept
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "gpudyno-fuse-"); err != nil {
+			return plan, err
+		}
+		defer os.RemoveAll(dir)
+	}
+	plan, err = a.emitGraph(ctx, hub, graph, dir, options)
+	for i := 0; err == nil && i < len(plan.Candidates); i++ {
+		if c := &plan.Candidates[i]; c.Spec != nil {
+			a.log.Info(fmt.Sprintf("tuning candidate %d of %d", i+1, len(plan.Candidates)))
+			if err = a.prove(ctx, hub, h, c, about); kept == "" {
+				c.Spec = nil
+			}
+		}
+	}
+	return plan, err
+}
+
+// prove tunes a fused kernel, each trial of which must agree with the separate kernels, and then times the two in turns.
+func (a *app) prove(ctx context.Context, hub *client.Client, h *harness, c *candidate, about schemas.Source) error {
+	kernel, err := a.openKernel(ctx, h, *c.Spec)
+	if err != nil {
+		return err
+	}
+	defer kernel.Close()
+	s := search{run: about.Run, Options: tuner.Options{MaxEvals: fusedEvals, MaxTime: fusedTime, Seed: 1}}
+	if err := s.onGPU(kernel, *c.Spec); err != nil {
+		return err
+	}
+	found, err := a.tune(ctx, hub, &s)
+	if err != nil {
+		return err
+	}
+	unfused, fused, err := kernel.Race(ctx, found.Best.Config)
+	for _, m := range []schemas.Measurement{unfused, fused} {
+		if err == nil && m.Status != schemas.StatusOK {
+			err = fmt.Errorf("%s: %s: %s", m.Kernel, m.Status, m.Error)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	c.Config, c.MeasuredUnfusedNS, c.MeasuredFusedNS = fused.Config, schemas.Some(1e6*unfused.TimeMS.V), schemas.Some(1e6*fused.TimeMS.V)
+	nodes, err := json.Marshal(c.Nodes)
+	if err != nil {
+		return err
+	}
+	source, err := collector.Open(ctx, hub, about, collector.Options{})
+	if err != nil {
+		return err
+	}
+	err = collector.Publish(ctx, source, schemas.Fusion{
+		TS: fused.TS, Graph: about.Path, Kernel: fused.Kernel, Nodes: schemas.JSON(nodes), DeviceName: fused.DeviceName, UUID: fused.UUID, Config: fused.Config,
+		PredictedUnfusedMS: schemas.Some(c.UnfusedNS / 1e6), PredictedFusedMS: schemas.Some(c.FusedNS / 1e6), UnfusedMS: unfused.TimeMS, FusedMS: fused.TimeMS,
+	})
+	_, failed := source.Close(ctx)
+	return cmp.Or(err, failed)
+}
+
+// proofLines tells of a proof under its candidate.
+func (c candidate) proofLines() (lines []string) {
+	if c.NotEmitted != nil {
+		lines = append(lines, "Not emitted: "+*c.NotEmitted)
+	}
+	if c.Spec != nil {
+		lines = append(lines, "Emitted as "+*c.Spec)
+	}
+	if before, after := c.MeasuredUnfusedNS.V, c.MeasuredFusedNS.V; c.MeasuredFusedNS.Valid {
+		lines = append(lines, fmt.Sprintf("Measured: %s unfused and %s fused, which is %.2fx; %.2fx was predicted. The results agree. Best with %s",
+			units.Duration(before), units.Duration(after), before/after, c.UnfusedNS/c.FusedNS, c.Config))
+	}
+	return lines
+}
