@@ -33,7 +33,7 @@ func nodeFlaw(index int, name string, err error) error {
 	return flaw{"nodes", index, fmt.Errorf("node %.200q: %w", name, err)}
 }
 
-func checkSize(g *Graph) error {
+func checkWhole(g *Graph) error {
 	links := len(g.Edges)
 	for i := range g.Nodes {
 		links += len(g.Nodes[i].Inputs) + len(g.Nodes[i].Outputs)
@@ -47,6 +47,8 @@ func checkSize(g *Graph) error {
 		return fmt.Errorf("the graph has over %d edges, tensors or uses of tensors, which is the limit", maxGraphLinks)
 	case len(g.Rules) > maxGraphRules:
 		return fmt.Errorf("the graph has %d rules, over the limit of %d", len(g.Rules), maxGraphRules)
+	case g.Name != "":
+		return about("graph", g.Name, checkName(g.Name))
 	}
 	return nil
 }

@@ -130,6 +130,8 @@ type price struct {
 	computeBound bool
 }
 
+func (p price) savedNS() float64 { return p.unfusedNS - p.fusedNS }
+
 // modelPrice prices the sketch's members as separate kernels in a row, and as one.
 func (p *planner) modelPrice(k *sketch) (total price) {
 	r := &p.Rates

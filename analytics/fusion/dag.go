@@ -82,7 +82,7 @@ type link struct {
 
 // resolve checks a graph, and shares nothing with it that is ever written to.
 func resolve(g *Graph) (*dag, error) {
-	if err := checkSize(g); err != nil {
+	if err := checkWhole(g); err != nil {
 		return nil, err
 	}
 	d := &dag{arrays: make(map[string]*array, len(g.Nodes)), links: make(map[[2]*vertex]*link, len(g.Nodes))}

@@ -1,6 +1,7 @@
 package fusion
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -189,7 +190,7 @@ func (o *Options) complete() (assumed []string, err error) {
 		}
 	}
 	if o.Weights.sum() == 0 {
-		return nil, fmt.Errorf("one of time_weight, memory_weight and complexity_weight must be above 0")
+		return nil, errors.New("one of time_weight, memory_weight and complexity_weight must be above 0")
 	}
 	if len(o.Strategies) == 0 {
 		o.Strategies = everyStrategy()

@@ -15,9 +15,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxGraphFileBytes holds several hundred thousand nodes.
-const maxGraphFileBytes = 64 << 20
-
 // Read reads and checks a graph in YAML or JSON. name is the file's, for errors and for a graph without a name.
 func Read(name string, text []byte) (*Graph, error) {
 	graph, err := readGraph(name, text)
@@ -37,6 +34,9 @@ func readGraph(name string, text []byte) (*Graph, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	if err != nil {
 		return nil, err
+	}
+	if countMarks(text) > maxMarks {
+		return nil, fmt.Errorf("the file has over %d lines, brackets, commas and colons, which is the limit", maxMarks)
 	}
 	var root item
 	if strings.EqualFold(filepath.Ext(name), ".json") || json.Valid(text) {
@@ -111,7 +111,7 @@ func (r *graphReader) read(root item) error {
 		f[key] = func(it item) error {
 			if r.lists[key] = it.items; it.shape == textItem {
 				it.key = ""
-				r.lists[key] = []item{it}
+				r.lists[key] = it.list()
 			}
 			return nil
 		}
@@ -200,8 +200,9 @@ func (r *graphReader) tensor(it item, t *Tensor) (err error) {
 func (r *graphReader) node(it item, n *Node) (err error) {
 	n.Name, it = named(it, "op")
 	if it.shape == textItem {
-		if it, err = expandNode(it); err != nil {
-			return about("node", n.Name, err)
+		outputs, operation := splitAssignment(it.text, n.Name)
+		if it, err = expandNode(it, outputs, operation); err != nil {
+			return about("node", cmp.Or(n.Name, outputs), err)
 		}
 	}
 	memory := fields{

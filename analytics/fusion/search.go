@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/gpudyno/gpudyno/internal/units"
 )
 
 // halfSimple is the complexity that earns half of the score for being simple.
@@ -113,7 +115,7 @@ func (p *planner) judge(members []*vertex) (v verdict, obstacle string) {
 	if !slices.Contains(p.Strategies, v.strategy) {
 		return v, fmt.Sprintf("it takes the strategy %s, which is not chosen (strategies)", v.strategy)
 	}
-	saved := v.unfusedNS - v.fusedNS
+	saved := v.savedNS()
 	if !(saved > 0) {
 		return v, "one kernel would be no faster"
 	}
@@ -230,7 +232,11 @@ func (p *planner) merge(first, second *cluster) (obstacle string) {
 		return obstacle
 	}
 	if v.score <= first.score+second.score {
-		return "they score better apart"
+		more := v.savedNS() - first.savedNS() - second.savedNS()
+		if more <= 0 {
+			return "one kernel would save no more time"
+		}
+		return fmt.Sprintf("a saving of %s more does not raise the score of the more complex kernel (complexity_weight)", units.Duration(more))
 	}
 	rank, obstacle := p.makeRoom(first, second)
 	if obstacle == "" {

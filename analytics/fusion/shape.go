@@ -90,8 +90,8 @@ func (s *vertex) inferShapes() error {
 			return err
 		}
 	}
-	for _, in := range s.operands {
-		if result.UnknownDims && (s.kind == Elementwise || s.kind == transposing) && !in.sizeless() {
+	if result.UnknownDims && (s.kind == Elementwise || s.kind == transposing) && !slices.ContainsFunc(s.operands, (*array).sizeless) {
+		for _, in := range s.operands {
 			result.Bytes = max(result.Bytes, int64(in.size))
 		}
 	}

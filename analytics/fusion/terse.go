@@ -39,10 +39,17 @@ func expandTensor(it item) (item, error) {
 	return it, nil
 }
 
-// expandNode reads "y = add(x, b)", "s = sum(y, axes=[0, 1])" or "z = y * 0.5".
-func expandNode(it item) (item, error) {
-	outputs, right, _ := strings.Cut(it.text, "=")
-	right = strings.TrimSpace(right)
+// splitAssignment cuts "y = relu(x)" in two. In "y: relu(x)" the node's name is also its output's.
+func splitAssignment(text, name string) (outputs, operation string) {
+	left, right, found := strings.Cut(text, "=")
+	if !found || strings.Contains(left, "(") {
+		left, right = name, text
+	}
+	return strings.TrimSpace(left), strings.TrimSpace(right)
+}
+
+// expandNode reads "add(x, b)", "sum(y, axes=[0, 1])" or "y * 0.5".
+func expandNode(it item, outputs, right string) (item, error) {
 	var op string
 	var arguments []string
 	if parts := callPattern.FindStringSubmatch(right); parts != nil {
@@ -100,7 +107,11 @@ func (it item) list() []item {
 		return it.items
 	case textItem:
 		var items []item
-		for _, part := range splitCommas(strings.Trim(it.text, "[]() ")) {
+		text := it.text
+		if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "(") {
+			text = strings.Trim(text, "[]()")
+		}
+		for _, part := range splitCommas(text) {
 			items = append(items, it.field(it.key, part))
 		}
 		return items

@@ -14,8 +14,21 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// maxNesting is far more than a graph needs, and keeps a parser from going deep.
-const maxNesting = 16
+// These bound the time and the memory of reading a file. A node takes from 3 marks to about 30.
+const (
+	maxGraphFileBytes = 64 << 20
+	maxMarks          = 4_000_000
+	maxNesting        = 16
+	maxYAMLKeys       = 10_000
+)
+
+// countMarks counts the characters that can start or end a value.
+func countMarks(text []byte) (marks int) {
+	for _, mark := range []byte("[]{},:\n") {
+		marks += bytes.Count(text, []byte{mark})
+	}
+	return marks + bytes.Count(text, []byte("- "))
+}
 
 // item is a value of a YAML or JSON file, as it was typed.
 type item struct {
@@ -99,21 +112,55 @@ func (t *jsonTree) next(depth int) (it item, err error) {
 	return it, err
 }
 
-func parseYAML(text string) (item, error) {
-	tokens := lexer.Tokenize(text)
-	depth := 0
+// checkYAML refuses what would take the parser a time that grows with its square.
+func checkYAML(tokens token.Tokens) error {
+	type block struct{ column, keys int }
+	var open []block
+	brackets, empty := 0, 0
 	for _, t := range tokens {
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
-			depth++
+			brackets++
 		case token.SequenceEndType, token.MappingEndType:
-			depth--
+			brackets--
+		case token.SequenceEntryType, token.MappingValueType:
+			start, keys := t, 0
+			if t.Type == token.MappingValueType && t.Prev != nil {
+				start, keys = t.Prev, 1
+			}
+			column := start.Position.Column
+			if t.Next != nil && t.Next.Position.Line > t.Position.Line && t.Next.Position.Column <= column {
+				empty++
+			}
+			if brackets > 0 {
+				continue
+			}
+			for len(open) > 0 && open[len(open)-1].column >= column {
+				if last := open[len(open)-1]; last.column == column {
+					keys += last.keys
+				}
+				open = open[:len(open)-1]
+			}
+			if open = append(open, block{column, keys}); keys > maxYAMLKeys {
+				return lineError{t.Position.Line, fmt.Errorf(`a YAML mapping takes %d keys at most; make it a list, with "- " before each`, maxYAMLKeys)}
+			}
 		}
-		if depth > maxNesting {
-			return item{}, lineError{t.Position.Line, fmt.Errorf("values are nested over %d deep", maxNesting)}
+		if brackets+len(open) > maxNesting {
+			return lineError{t.Position.Line, fmt.Errorf("values are nested over %d deep", maxNesting)}
+		}
+		if empty > maxYAMLKeys {
+			return lineError{t.Position.Line, fmt.Errorf("over %d values are empty, which is the limit; leave them out", maxYAMLKeys)}
 		}
 	}
-	file, err := parser.Parse(tokens, 0)
+	return nil
+}
+
+func parseYAML(text string) (item, error) {
+	tokens := lexer.Tokenize(text)
+	if err := checkYAML(tokens); err != nil {
+		return item{}, err
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // the reader finds those, in any spelling
 	if problem, ok := errors.AsType[yaml.Error](err); ok && problem.GetToken() != nil {
 		line, hint := problem.GetToken().Position.Line, ""
 		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.Contains(lines[line-1], "[") {
