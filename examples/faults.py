@@ -116,6 +116,30 @@ def low_bandwidth(fixed: bool) -> Step:
     return lambda: [x + y for _ in range(6)]
 
 
+def unfused(fixed: bool) -> Step:
+    x, y, work = torch.randn(4096, 8192, device="cuda"), torch.randn(4096, 8192, device="cuda"), products(4096, 2)
+
+    def chain(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        return (torch.sigmoid(2 * x + 1) - y).square().sum(-1)
+
+    run = torch.compile(chain) if fixed else chain
+    return lambda: (work(), run(x, y))
+
+
+def unfused_training(fixed: bool) -> Step:
+    layers = [torch.nn.Linear(2048, 2048, device="cuda", dtype=torch.bfloat16) for _ in range(4)]
+    batch = torch.randn(16384, 2048, device="cuda", dtype=torch.bfloat16)
+
+    def forward(x: torch.Tensor) -> torch.Tensor:
+        for layer in layers:
+            h = layer(x)
+            x = x + 0.5 * h * (1 + torch.tanh(0.8 * h))
+        return x.float().square().mean()
+
+    run = torch.compile(forward) if fixed else forward
+    return torch.enable_grad()(lambda: run(batch).backward())
+
+
 CASES: dict[str, Callable[[bool], Step]] = {
     "input_stall": input_stall,
     "host_sync": host_sync,
@@ -129,6 +153,8 @@ CASES: dict[str, Callable[[bool], Step]] = {
     "no_tensor_cores-matrices": matrices,
     "no_tensor_cores-convolutions": convolutions,
     "low_bandwidth": low_bandwidth,
+    "fusion-inference": unfused,
+    "fusion-training": unfused_training,
 }
 
 
