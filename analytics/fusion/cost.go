@@ -62,7 +62,7 @@ func assumeRate[T int32 | int64 | float64](assumed *[]string, name string, rate 
 	if !rate.Valid {
 		*rate, *assumed = schemas.Some(value), append(*assumed, name)
 	}
-	if !(rate.V > 0) || math.IsInf(float64(rate.V), 0) {
+	if v := float64(rate.V); v <= 0 || math.IsNaN(v) || math.IsInf(v, 0) {
 		return fmt.Errorf("the rate %s must be a positive number, not %v", name, rate.V)
 	}
 	return nil

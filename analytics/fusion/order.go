@@ -46,7 +46,8 @@ func (p *planner) makeRoom(first, second *cluster) (rank int64, obstacle string)
 func (p *planner) pushPast(start, goal *cluster, sign int64, budget int) (done bool, obstacle string) {
 	p.searches++
 	start.visit = p.searches
-	reached := append(p.reached[:0], start)
+	reached := p.reached[:0]
+	reached = append(reached, start)
 	defer func() { p.reached = reached }()
 	room := int64(rankGap)
 	for i := 0; i < len(reached); i++ {

@@ -1,7 +1,6 @@
 package fusion
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -42,7 +41,7 @@ func readGraph(name string, text []byte) (*Graph, error) {
 	if strings.EqualFold(filepath.Ext(name), ".json") || json.Valid(text) {
 		root, err = parseJSON(text)
 	} else {
-		root, err = parseYAML(string(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+		root, err = parseYAML(strings.NewReplacer("\r\n", "\n", "\u00a0", " ").Replace(string(text)))
 	}
 	if err != nil {
 		return nil, err

@@ -66,10 +66,11 @@ func TestEveryWayToWriteAGraphReadsTheSame(t *testing.T) {
 	const terse = "tensors:\n  x: f32[8, 4]\nnodes:\n  - y = x * 0.5\n  - z = layer_norm(y, axes=[1])\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(terse)
 	for name, text := range map[string]string{
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(terse, "\n", "\r\n"),
-		"UTF-16":       utf16,
-		"sizes last":   "---\nTensors:\n- x: Float32 [2*n, n] Row-Major\nnodes:\n- y = MUL(0.5, x)\n- z = LayerNorm(y, axis=1)\nsizes: {n: 4}\n",
-		"by name":      "tensors:\n  x: {dtype: fp32, shape: [8, 4]}\nnodes:\n  y: {op: elementwise multiply, input: x, output: y, scalar: .5}\n  z: layer_norm(y, axes=1)\n",
+		"BOM and CRLF":  "\ufeff" + strings.ReplaceAll(terse, "\n", "\r\n"),
+		"pasted spaces": strings.ReplaceAll(terse, " ", "\u00a0"),
+		"UTF-16":        utf16,
+		"sizes last":    "---\nTensors:\n- x: Float32 [2*n, n] Row-Major\nnodes:\n- y = MUL(0.5, x)\n- z = LayerNorm(y, axis=1)\nsizes: {n: 4}\n",
+		"by name":       "tensors:\n  x: {dtype: fp32, shape: [8, 4]}\nnodes:\n  y: {op: elementwise multiply, input: x, output: y, scalar: .5}\n  z: layer_norm(y, axes=1)\n",
 		"JSON": `{"tensors": [{"name": "x", "dims": [8, 4], "type": "f32"}], "edges": null,
 			"nodes": ["y = x * 5e-1", {"op": "normalize", "function": "layer", "inputs": ["y"], "outputs": ["z"], "axes": [1]}]}`,
 	} {

@@ -163,7 +163,7 @@ func parseYAML(text string) (item, error) {
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // the reader finds those, in any spelling
 	if problem, ok := errors.AsType[yaml.Error](err); ok && problem.GetToken() != nil {
 		line, hint := problem.GetToken().Position.Line, ""
-		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.Contains(lines[line-1], "[") {
+		if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.Count(lines[line-1], "[")+strings.Count(lines[line-1], "{") > 1 {
 			hint = `; inside [ ] or { }, put quotes around a value such as "f32[M, N]"`
 		}
 		return item{}, lineError{line, fmt.Errorf("not valid YAML: %s%s", problem.GetMessage(), hint)}
