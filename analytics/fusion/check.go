@@ -79,6 +79,8 @@ func (n *Node) check() error {
 		return fmt.Errorf("it has over %d tensors, which is the limit", maxNodeTensors)
 	case n.Scalar.Valid && !n.arithmetic():
 		return fmt.Errorf("%s takes no scalar", n.Op)
+	case n.ScalarFirst && !n.Scalar.Valid:
+		return errors.New("scalar_first needs a scalar")
 	case math.IsNaN(n.Scalar.V) || math.IsInf(n.Scalar.V, 0):
 		return errors.New("its scalar must be finite")
 	case (len(n.Inputs) < least || len(n.Inputs) > most) && n.arithmetic():

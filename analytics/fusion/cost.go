@@ -25,7 +25,7 @@ const (
 // The rates that are assumed are those of an H100 SXM.
 const (
 	assumedGBPerS        = 3020
-	assumedL2Speedup     = 1.6
+	assumedL2Speedup     = 2.0
 	assumedTFLOPS        = 60
 	assumedTensorSpeedup = 12
 	assumedLaunchNS      = 1900

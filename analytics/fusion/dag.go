@@ -268,6 +268,14 @@ func (d *dag) applyRules(g *Graph) error {
 		if err := rule.check(); err != nil {
 			return flaw{"rules", i, err}
 		}
+		for _, pattern := range []string{rule.Producer, rule.Consumer} {
+			// Rules may be shared between graphs, so only a word that could match in none is a slip.
+			op, _, _ := operationNamed(pattern)
+			general := op != "" || strings.ContainsAny(pattern, "*?[") || slices.Contains([]Behavior{Elementwise, Reduction, Matrix, Opaque}, Behavior(pattern))
+			if !general && !slices.ContainsFunc(d.vertices, matcher(pattern)) {
+				return flaw{"rules", i, fmt.Errorf("a rule names %.200q, which is no node, operation, function or behavior", pattern)}
+			}
+		}
 		produces, consumes := matcher(rule.Producer), matcher(rule.Consumer)
 		for _, s := range d.vertices {
 			for _, l := range s.out {
@@ -334,7 +342,15 @@ func cycleFlaw(ring []*vertex) error {
 	if len(ring) > shown {
 		names = append(names[:shown], fmt.Sprintf("%d more", len(ring)-shown), ring[0].Name)
 	}
-	return nodeFlaw(ring[0].listed, ring[0].Name, fmt.Errorf("it is part of a cycle: %s", strings.Join(names, " -> ")))
+	hint := ""
+	for _, s := range ring {
+		for _, c := range s.writes {
+			if c.shaped && slices.ContainsFunc(c.readers, func(r *vertex) bool { return r.listed < s.listed }) {
+				hint = fmt.Sprintf("; if %.200q is updated in place, add a write_after_read edge from its reader to %.200q, or give the result another name", c.Name, s.Name)
+			}
+		}
+	}
+	return nodeFlaw(ring[0].listed, ring[0].Name, fmt.Errorf("it is part of a cycle: %s%s", strings.Join(names, " -> "), hint))
 }
 
 func byPosition(a, b *vertex) int { return cmp.Compare(a.position, b.position) }

@@ -101,7 +101,7 @@ func elementwiseFirst(g *Graph) ([]Node, error) {
 		}
 		for _, r := range reductions {
 			if reduces(n) || slices.Contains(n.Inputs, r.Outputs[0]) {
-				return nil, fmt.Errorf("%s comes after the reduction %s", n.Name, r.Name)
+				return nil, fmt.Errorf("%s comes after the reduction %s; a lower depth, or the strategy elementwise alone, ends the group sooner", n.Name, r.Name)
 			}
 		}
 		if reduces(n) {

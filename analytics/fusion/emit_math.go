@@ -83,11 +83,13 @@ func compute(n Node, arithmetic string, operands []string, result Type) string {
 	if quick := quickFormulas[n.Function]; quick != "" && arithmetic == "float" && (result == F16 || result == BF16) {
 		formula = quick
 	}
-	y := constant(n.Scalar.V, arithmetic)
+	x, y := convert(arithmetic, operands[0]), constant(n.Scalar.V, arithmetic)
 	if len(operands) > 1 {
 		y = convert(arithmetic, operands[1])
+	} else if n.ScalarFirst {
+		x, y = y, x
 	}
-	return strings.NewReplacer("X", convert(arithmetic, operands[0]), "Y", y, "T(", arithmetic+"(").Replace(formula)
+	return strings.NewReplacer("X", x, "Y", y, "T(", arithmetic+"(").Replace(formula)
 }
 
 func convert(to, value string) string {

@@ -56,13 +56,17 @@ func (k *kernel) spec(arguments, scratch []buffer, steps []*kernel) string {
 // declare keeps inputs positive where a root, logarithm or quotient would make nonsense of others.
 func (k *kernel) declare(out *strings.Builder, buffers []buffer) {
 	positive := slices.ContainsFunc(k.nodes, func(n Node) bool {
-		return n.Op == Divide && len(n.Inputs) > 1 || slices.Contains([]string{"log", "sqrt", "rsqrt"}, n.Function)
+		return n.Op == Divide && (len(n.Inputs) > 1 || n.ScalarFirst) || slices.Contains([]string{"log", "sqrt", "rsqrt"}, n.Function)
 	})
 	for _, b := range buffers {
 		content := ""
 		switch {
 		case b.readOnly && positive:
 			content = " = random(1, 4)"
+			// Between 0 and 1, both x and 1 - x are positive.
+			if !strings.Contains(b.spelling.spec, "int") {
+				content = " = random(0.25, 0.75)"
+			}
 		case b.readOnly:
 			content = " = random"
 		case strings.HasSuffix(b.name, "arrivals"):

@@ -64,7 +64,7 @@ func randomGroup(r *rand.Rand, function string, types ...Type) *Graph {
 	last := add(Node{Op: Activation, Function: function, Inputs: []string{tensor(small)}}, small)
 	last = add(Node{Op: Broadcast, Inputs: []string{last}}, dims)
 	last = add(Node{Op: oneOf(r, Add, Subtract, Multiply, Divide), Inputs: []string{last, tensor(oneOf(r, dims, part()))}}, dims)
-	last = add(Node{Op: oneOf(r, Subtract, Multiply), Inputs: []string{last}, Scalar: schemas.Some(oneOf(r, -2, 1.5))}, dims)
+	last = add(Node{Op: oneOf(r, Subtract, Multiply), Inputs: []string{last}, Scalar: schemas.Some(oneOf(r, -2, 1.5)), ScalarFirst: r.IntN(2) == 0}, dims)
 	if n := (Node{Op: Reduce, Function: oneOf(r, "", "", "sum", "mean", "max", "min", "l1", "l2"), Inputs: []string{last}, KeepDims: r.IntN(2) == 0}); n.Function != "" {
 		var left []int64
 		for axis, size := range dims {
@@ -143,13 +143,15 @@ func interpret(g *Graph) map[string]map[int64]float64 {
 		out, values := g.Tensors[position(n.Outputs[0])], map[int64]float64{}
 		if written[out.Name] = values; n.Op != Reduce {
 			everyIndex(out.Dims, func(index []int64) {
-				y, meaning := n.Scalar.V, meanings[string(n.Op)]
+				x, y, meaning := read(n.Inputs[0], index), n.Scalar.V, meanings[string(n.Op)]
 				if len(n.Inputs) > 1 {
 					y = read(n.Inputs[1], index)
+				} else if n.ScalarFirst {
+					x, y = y, x
 				} else if meaning == nil {
 					meaning = meanings[n.Function]
 				}
-				values[offsetIn(out, index)] = meaning(read(n.Inputs[0], index), y)
+				values[offsetIn(out, index)] = meaning(x, y)
 			})
 			continue
 		}
@@ -297,6 +299,25 @@ func TestEmittedKernelsOfEveryTypeCompile(t *testing.T) {
 		}
 		if err != nil {
 			t.Errorf("%s of %v: %v", function, types, err)
+		}
+	}
+}
+
+func TestALeadingScalarKeepsTheTypeAndASumOfBytesIsWidened(t *testing.T) {
+	for text, want := range map[string]string{
+		"tensors: {x: 'bf16[4096, 4096]'}\nnodes: [y = 1 - x, z = 2 / y]": "bf16(float(2) / float(y_1s))",
+		"tensors: {x: 'u8[4096, 4096]'}\nnodes: [y = x * 2, z = sum(y)]":  "int* __restrict__ z_2",
+	} {
+		g, err := Read("g.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		plan, err := Plan(g, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if emitted, err := plan.Candidates[0].Emit("g"); err != nil || !strings.Contains(emitted.Source, want) {
+			t.Errorf("%s lacks %s: %v", emitted.Source, want, err)
 		}
 	}
 }

@@ -120,8 +120,9 @@ type Node struct {
 	// Inputs and Outputs name tensors.
 	Inputs  []string `json:"inputs"`
 	Outputs []string `json:"outputs"`
-	// Scalar is the second operand of Add to Divide, where there is only one input.
-	Scalar schemas.Opt[float64] `json:"scalar,omitzero"`
+	// Scalar is the other operand of Add to Divide, where there is only one input: the second, unless ScalarFirst is set.
+	Scalar      schemas.Opt[float64] `json:"scalar,omitzero"`
+	ScalarFirst bool                 `json:"scalar_first,omitempty"`
 	// Axes are those that Reduce, Norm and Normalize work along, by default the last, or a Transpose's order.
 	Axes []int `json:"axes,omitempty"`
 	// KeepDims leaves reduced axes in the output, with a size of 1.

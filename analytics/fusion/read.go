@@ -215,7 +215,7 @@ func (r *graphReader) node(it item, n *Node) (err error) {
 		"name": textField(&n.Name), "op": textField(&n.Op), "function": textField(&n.Function), "behavior": textField(&n.Behavior),
 		"inputs": namesField(&n.Inputs), "outputs": namesField(&n.Outputs),
 		"scalar": func(it item) error { n.Scalar.Valid = true; return numberField(&n.Scalar.V)(it) },
-		"axes":   r.wholesField(&axes), "keep_dims": flagField(&n.KeepDims),
+		"axes":   r.wholesField(&axes), "keep_dims": flagField(&n.KeepDims), "scalar_first": flagField(&n.ScalarFirst),
 		"stride": r.wholesField(&n.Stride), "padding": r.wholesField(&n.Padding), "dilation": r.wholesField(&n.Dilation),
 		"groups": r.wholeField(&n.Groups), "divergence": numberField(&n.Divergence),
 		"memory": memory.read, "cost": cost.read, "launch": launch.read,

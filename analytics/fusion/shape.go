@@ -68,6 +68,9 @@ func (s *vertex) resultType() (t Type) {
 	if t.whole() && fractional {
 		return promote(t, F16)
 	}
+	if t.whole() && s.Op == Reduce && s.Function == "sum" {
+		return I32
+	}
 	return t
 }
 

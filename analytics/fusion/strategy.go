@@ -129,7 +129,10 @@ func (k *sketch) reductionObstacle(reductions []*vertex) (rowBytes float64, obst
 			}
 			result := largest(s.writes)
 			widens := result != nil && out != nil && countOf(result.Dims) > countOf(out.Dims)
-			if s.kind == transposing || s.kind == Matrix && r.slot < slices.IndexFunc(k.members, isMatrix) || widens && !aligned && s.kind != Matrix {
+			if s.kind == Matrix && r.slot < slices.IndexFunc(k.members, isMatrix) {
+				return 0, fmt.Sprintf("a reduction such as %s cannot be the prologue of %s, whose blocks each load only a tile", r.Name, s.Name)
+			}
+			if s.kind == transposing || widens && !aligned && s.kind != Matrix {
 				return 0, fmt.Sprintf("%s needs results of %s from other blocks", s.Name, r.Name)
 			}
 			revisits = revisits || widens

@@ -72,7 +72,7 @@ func expandNode(it item, outputs, right string) (item, error) {
 			inputs.items = append(inputs.items, it.field("", argument))
 		default:
 			if known, _, _ := operationNamed(op); i == 0 && (known == Subtract || known == Divide) {
-				return it, it.errorf("a number can only be the second operand of %s; declare the first as a tensor, such as one: f32[]", known)
+				settings = append(settings, it.field("scalar_first", "true"))
 			}
 			settings = append(settings, it.field("scalar", argument))
 		}

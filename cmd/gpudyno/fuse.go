@@ -81,12 +81,12 @@ func (f fuseFlags) options() (options fusion.Options, err error) {
 }
 
 func (a *app) fuseGraph(ctx context.Context, hub *client.Client, path string, flags fuseFlags, options fusion.Options) error {
-	if flags.run != "" || flags.saveGraph != "" || flags.scope != (scopeFlags{}) {
-		return errUsage(displayName(path) + " is no trace; --run, --save-graph and the flags of a window are for runs")
-	}
 	graph, err := a.readGraph(path)
 	if err != nil {
 		return err
+	}
+	if flags.run != "" || flags.saveGraph != "" || flags.scope != (scopeFlags{}) {
+		return errUsage(displayName(path) + " is no trace; --run, --save-graph and the flags of a window are for runs")
 	}
 	prepare := a.emitGraph
 	if flags.measure {
@@ -96,7 +96,11 @@ func (a *app) fuseGraph(ctx context.Context, hub *client.Client, path string, fl
 	if err != nil {
 		return err
 	}
-	return a.printPlan(plan, flags.full || flags.measure || flags.emit != "")
+	err = a.printPlan(plan, flags.full || flags.measure || flags.emit != "")
+	if at := slices.IndexFunc(plan.Candidates, func(c candidate) bool { return c.Failure != nil }); at >= 0 && err == nil {
+		return fmt.Errorf("candidate %d could not be measured. To change its inputs or sizes, --emit it, edit the spec and run `gpudyno tune` on that", at+1)
+	}
+	return err
 }
 
 func (a *app) readGraph(path string) (*fusion.Graph, error) {

@@ -31,6 +31,8 @@ type proof struct {
 	// Spec is the path of its tuning spec, which NotEmitted explains the lack of.
 	Spec       *string `json:"spec"`
 	NotEmitted *string `json:"not_emitted"`
+	// Failure is why it has no measurement.
+	Failure *string `json:"failure"`
 	// Config is the best that was found, and gave MeasuredFusedNS.
 	MeasuredUnfusedNS schemas.Opt[float64] `json:"measured_unfused_ns"`
 	MeasuredFusedNS   schemas.Opt[float64] `json:"measured_fused_ns"`
@@ -103,7 +105,10 @@ func (a *app) measureGraph(ctx context.Context, hub *client.Client, graph *fusio
 	for i := 0; err == nil && i < len(plan.Candidates); i++ {
 		if c := &plan.Candidates[i]; c.Spec != nil {
 			a.log.Info(fmt.Sprintf("tuning candidate %d of %d", i+1, len(plan.Candidates)))
-			if err = a.prove(ctx, hub, h, c, about); kept == "" {
+			if failed := a.prove(ctx, hub, h, c, about); failed != nil {
+				c.Failure = new(failed.Error())
+			}
+			if err = ctx.Err(); kept == "" {
 				c.Spec = nil
 			}
 		}
@@ -156,6 +161,9 @@ func (a *app) prove(ctx context.Context, hub *client.Client, h *harness, c *cand
 func (c candidate) proofLines() (lines []string) {
 	if c.NotEmitted != nil {
 		lines = append(lines, "Not emitted: "+*c.NotEmitted)
+	}
+	if c.Failure != nil {
+		lines = append(lines, "Not measured: "+*c.Failure)
 	}
 	if c.Spec != nil {
 		lines = append(lines, "Emitted as "+*c.Spec)

@@ -43,6 +43,16 @@ func (a *app) fuseRun(ctx context.Context, hub *client.Client, paths []string, f
 	if err := a.completeScope(ctx, hub, &scope, paths, flags.run, flags.scope.since); err != nil {
 		return err
 	}
+	if scope.Runs == nil && scope.From.IsZero() && scope.To.IsZero() {
+		// The plan names its run, so that is chosen here.
+		latest, err := hub.SQL(ctx, schemas.Query{SQL: "SELECT run FROM gpu_ops ORDER BY arrived DESC, run_id DESC LIMIT 1"})
+		if err != nil {
+			return err
+		}
+		for _, row := range latest.Rows {
+			scope.Runs = []string{row[0].String()}
+		}
+	}
 	sequences, err := hub.Sequences(ctx, scope)
 	if err != nil {
 		return err
@@ -53,7 +63,10 @@ func (a *app) fuseRun(ctx context.Context, hub *client.Client, paths []string, f
 	if options.Rates, err = a.rates(ctx, hub, options.Rates.DeviceName); err != nil {
 		return err
 	}
-	traced := fusion.Trace(cmp.Or(append(scope.Runs, "run")...), sequences, options.Rates)
+	if flags.gpu != "" && len(sequences) > 0 && options.Rates.DeviceName != sequences[0].DeviceName {
+		a.log.Warn("a run's times stay those of its own GPU, " + cmp.Or(sequences[0].DeviceName, "which is unnamed") + "; --gpu changes only the share that fusing saves")
+	}
+	traced := fusion.Trace(cmp.Or(append(scope.Runs, "the store")...), sequences, options.Rates)
 	result := fusion.Result{WhyNone: []string{"no sequence of kernels that might be fused runs more than once"}, Rates: options.Rates, Assumed: []string{}}
 	if len(traced.Graph.Nodes) > 0 {
 		if result, err = fusion.Plan(traced.Graph, options); err != nil {
@@ -90,6 +103,7 @@ func saveGraph(path string, graph *fusion.Graph, sequences []schemas.Sequence) e
 	}
 	var text bytes.Buffer
 	text.WriteString("# One repetition of each sequence of kernels. Which node reads which tensor is a guess: correct it here.\n")
+	fmt.Fprintf(&text, "# Its times are those of --gpu %q.\n", sequences[0].DeviceName)
 	for _, sequence := range sequences {
 		fmt.Fprintf(&text, "# s%d ran %d times.\n", sequence.Number, sequence.Repeats)
 	}

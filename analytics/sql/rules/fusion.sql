@@ -10,7 +10,7 @@
 --   Other groups in the saving: {others}.
 --   That one feeds the next is inferred, with a confidence of {confidence_pct}.
 -- Action:
---   {fix} `gpudyno fuse --aggressive` lists the groups of a run.
+--   {fix} `gpudyno fuse --aggressive --run NAME` lists the groups.
 -- Parameters:
 --   $planned        the planner's groups, as JSON
 -- Columns:
@@ -51,7 +51,7 @@ SELECT number AS sequence, operators, len(places) AS kernels, repeats, gpus, unf
     CASE origin
         WHEN 'epilogue' THEN 'Let the product apply the bias and activation as it stores its result: a cuBLASLt epilogue, which torch.nn.Linear uses for its bias, or torch.compile with mode="max-autotune".'
         WHEN 'optimizer' THEN 'Pass fused=True to the optimizer, or wrap its step in torch.compile.'
-        WHEN 'torch' THEN 'Put torch.compile around the function that calls ' || operators || '.'
+        WHEN 'torch' THEN 'Put torch.compile around the function that calls ' || operators || ', or if they are of a backward pass, around its forward module.'
         WHEN 'cupy' THEN 'Put @cupy.fuse() on a function that does these steps, or write them as one cupy.ElementwiseKernel.'
         WHEN 'tensorflow' THEN 'Put tf.function(jit_compile=True) around these operations.'
         ELSE 'Write them as one kernel. `gpudyno fuse --save-graph FILE` gives a graph in which to name their operations, and `gpudyno fuse FILE --emit DIR` writes its CUDA.'
