@@ -131,9 +131,6 @@ type Checked struct {
 	Compiler   string             `json:"compiler"`
 }
 
-// newestCUDA is the last major version whose NVRTC Check looks for.
-const newestCUDA = 13
-
 // Check compiles a spec's default configuration, with some values replaced, and its reference
 // kernel. It needs no GPU. Arch is a compute capability without its dot, such as 90.
 func Check(name string, sizes map[string]int64, changes map[string]string, arch int32) (c Checked, err error) {
@@ -152,7 +149,7 @@ func Check(name string, sizes map[string]int64, changes map[string]string, arch 
 	if block := launch.Block; float64(block[0])*float64(block[1])*float64(block[2]) > mostThreads {
 		return c, fmt.Errorf("%s: a block of %v is over CUDA's limit of %d threads", name, block, mostThreads)
 	}
-	compiler, err := cuda.OpenCompiler(newestCUDA)
+	compiler, err := cuda.OpenCompiler(cuda.NewestMajor)
 	if err != nil {
 		return c, err
 	}

@@ -2,8 +2,8 @@ package cuda
 
 import "fmt"
 
-// newestMajor is the latest version of CUDA whose CUPTI records the tracer knows.
-const newestMajor = 13
+// NewestMajor is the latest version of CUDA whose NVRTC and CUPTI gpudyno knows.
+const NewestMajor = 13
 
 // DriverVersion is the CUDA version that the driver supports, as 1000 * major + 10 * minor. It starts no GPU.
 func DriverVersion() (version int32, err error) {
@@ -19,9 +19,9 @@ func DriverVersion() (version int32, err error) {
 func NewestUsable() int {
 	version, err := DriverVersion()
 	if err != nil {
-		return newestMajor
+		return NewestMajor
 	}
-	return min(newestMajor, int(version/1000))
+	return min(NewestMajor, int(version/1000))
 }
 
 // CountDevices starts CUDA, and makes no context.
