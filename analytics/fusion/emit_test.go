@@ -144,11 +144,12 @@ func interpret(g *Graph) map[string]map[int64]float64 {
 		if written[out.Name] = values; n.Op != Reduce {
 			everyIndex(out.Dims, func(index []int64) {
 				x, y, meaning := read(n.Inputs[0], index), n.Scalar.V, meanings[string(n.Op)]
-				if len(n.Inputs) > 1 {
+				switch {
+				case len(n.Inputs) > 1:
 					y = read(n.Inputs[1], index)
-				} else if n.ScalarFirst {
+				case n.ScalarFirst:
 					x, y = y, x
-				} else if meaning == nil {
+				case meaning == nil:
 					meaning = meanings[n.Function]
 				}
 				values[offsetIn(out, index)] = meaning(x, y)
