@@ -30,8 +30,7 @@ type Options struct {
 	NATSURL string
 	// NATSListen is where the embedded server listens, as host:port. Empty opens no port.
 	NATSListen string
-	// Token is required by the embedded server, and offered to an outside one.
-	Token string
+	Access
 	// Logger gets warnings. Nil discards them.
 	Logger *slog.Logger
 }
@@ -91,10 +90,10 @@ func (p *Pipeline) open(ctx, running context.Context, options Options) (<-chan d
 	if err := cmp.Or(os.RemoveAll(p.scratch), os.Mkdir(p.scratch, 0o700)); err != nil {
 		return nil, err
 	}
-	connection := []nats.Option{nats.Name("gpudyno hub"), nats.MaxReconnects(-1), nats.Token(options.Token),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.log.Warn("NATS: " + err.Error()) })}
+	connection := append(options.credentials(), nats.Name("gpudyno hub"), nats.MaxReconnects(-1),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.log.Warn("NATS: " + err.Error()) }))
 	if options.NATSURL == "" {
-		if p.broker, err = broker.Start(filepath.Join(dir, "log"), options.NATSListen, options.Token, p.log); err != nil {
+		if p.broker, err = broker.Start(filepath.Join(dir, "log"), options.NATSListen, options.secure, p.log); err != nil {
 			return nil, err
 		}
 		connection = append(connection, nats.InProcessServer(p.broker))
@@ -114,12 +113,15 @@ func (p *Pipeline) DB() *sql.DB { return p.store.DB }
 // ScratchDir is the one folder that DB can write files to. Open empties it.
 func (p *Pipeline) ScratchDir() string { return p.scratch }
 
+// embedded returns the embedded server that runs now, or nil.
+func (p *Pipeline) embedded() *server.Server { return p.broker }
+
 // NATSAddr is where the embedded server listens, or nil.
 func (p *Pipeline) NATSAddr() net.Addr {
-	if p.broker == nil {
+	if p.embedded() == nil {
 		return nil
 	}
-	return p.broker.Addr()
+	return p.embedded().Addr()
 }
 
 // DialNATS connects to the embedded server without a port.

@@ -178,12 +178,12 @@ func TestBadMessageIsSetAsideAndBlocksNothing(t *testing.T) {
 }
 
 func TestOutsideLogIsReadFromWhereIngestStopped(t *testing.T) {
-	server, err := broker.Start(t.TempDir(), "127.0.0.1:0", "secret", slog.New(slog.DiscardHandler))
+	server, err := broker.Start(t.TempDir(), "127.0.0.1:0", Access{Token: "secret"}.secure, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { server.Shutdown(); server.WaitForShutdown() })
-	r, source := start(t, Options{NATSURL: server.ClientURL(), Token: "secret"}), uuid.New()
+	r, source := start(t, Options{NATSURL: server.ClientURL(), Access: Access{Token: "secret"}}), uuid.New()
 	conn, err := nats.Connect(server.ClientURL(), nats.Token("secret"))
 	r.must(err)
 	defer conn.Close()

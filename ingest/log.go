@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -34,8 +35,8 @@ type delivery struct {
 func (p *Pipeline) follow(ctx, running context.Context) (<-chan delivery, error) {
 	deliveries := make(chan delivery, queuedBatches)
 	for _, class := range []struct{ name, subjects string }{
-		{"GPUDYNO_PERMANENT", "gpudyno.*.permanent.*"},
-		{"GPUDYNO_BULK", "gpudyno.*.bulk.*"},
+		{"GPUDYNO_PERMANENT", "gpudyno.*.permanent.>"},
+		{"GPUDYNO_BULK", "gpudyno.*.bulk.>"},
 	} {
 		// An existing stream keeps its configuration, which an operator may have given replicas or limits.
 		stream, err := p.js.Stream(ctx, class.name)
@@ -116,5 +117,8 @@ func receive(stream store.Stream, messages jetstream.MessagesContext) delivery {
 	}
 	d := delivery{at: store.Position{Stream: stream, Sequence: meta.Sequence.Stream, Arrived: meta.Timestamp}, behind: meta.NumPending > 0}
 	d.batch, d.invalid = schemas.Decode(message.Data())
+	if parts := strings.SplitN(message.Subject(), ".", 5); len(parts) == 5 {
+		d.at.Publisher = parts[4]
+	}
 	return d
 }

@@ -44,7 +44,7 @@ func serveWatching(t *testing.T, dir, listen, token string, watch hub.Watch) (st
 	ready, ended := make(chan net.Addr, 1), make(chan error, 1)
 	go func() {
 		ended <- hub.Serve(ctx, hub.Options{
-			Options: ingest.Options{Dir: dir, Token: token, Logger: quiet, NATSListen: "127.0.0.1:0"},
+			Options: ingest.Options{Dir: dir, Access: ingest.Access{Token: token}, Logger: quiet, NATSListen: "127.0.0.1:0"},
 			Listen:  listen, Watch: watch, Ready: func(a net.Addr) { ready <- a },
 		})
 	}()

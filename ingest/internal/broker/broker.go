@@ -13,12 +13,13 @@ import (
 )
 
 // Start starts a server that keeps its streams in dir. With an empty listen address it opens no
-// port; port 0 takes any free one. A token, if given, is required of every client.
-func Start(dir, listen, token string, log *slog.Logger) (*server.Server, error) {
+// port; port 0 takes any free one. configure sets the rest.
+func Start(dir, listen string, configure func(*server.Options), log *slog.Logger) (*server.Server, error) {
 	options := &server.Options{
 		ServerName: "gpudyno", JetStream: true, StoreDir: dir, DisableJetStreamBanner: true,
-		DontListen: listen == "", NoSigs: true, Authorization: token,
+		DontListen: listen == "", NoSigs: true,
 	}
+	configure(options)
 	if listen != "" {
 		address, err := net.ResolveTCPAddr("tcp", listen)
 		if err != nil {

@@ -20,6 +20,8 @@ type Position struct {
 	Stream   Stream
 	Sequence uint64
 	Arrived  time.Time
+	// Publisher is what follows the table in the subject, if anything.
+	Publisher string
 }
 
 // compactAfter is how many rows the positions and the ledger may gain before they are rewritten

@@ -44,7 +44,7 @@ func appendOne(t *testing.T, s *Store, sequence uint64, source uuid.UUID) {
 	must(t, err)
 	batch, err := schemas.Decode(message)
 	must(t, err)
-	must(t, s.Append(Position{Stream{"s", 1}, sequence, time.Now()}, batch))
+	must(t, s.Append(Position{Stream: Stream{"s", 1}, Sequence: sequence, Arrived: time.Now()}, batch))
 }
 
 func count(t *testing.T, db *sql.DB, table string) (n int) {

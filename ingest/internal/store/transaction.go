@@ -51,6 +51,12 @@ func (s *Store) Append(at Position, batch schemas.Batch) error {
 	if batch.Table == schemas.TableOf[schemas.Forgetting]() {
 		s.txn.forgets = append(s.txn.forgets, forgetting{batch.Source, at.Arrived})
 	}
+	if batch.Table == schemas.TableOf[schemas.Source]() && at.Publisher != "" {
+		if _, err := s.writer.exec(`INSERT INTO raw.publishers SELECT $1::UUID, $2 WHERE $1::UUID NOT IN (SELECT source_id FROM raw.publishers UNION ALL SELECT source_id FROM raw.sources)`,
+			mapping.CreateVarchar(batch.Source.String()), mapping.CreateVarchar(strings.ToValidUTF8(at.Publisher, "\uFFFD"))); err != nil {
+			return err
+		}
+	}
 
 	a, err := s.appender(batch.Table)
 	if err != nil {

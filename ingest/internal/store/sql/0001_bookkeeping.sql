@@ -11,6 +11,9 @@ CREATE TABLE raw.ledger (source_id UUID, first BIGINT, last BIGINT, arrived TIME
 -- Messages that could not be stored. They stay in the log.
 CREATE TABLE raw.rejects (stream VARCHAR, sequence UBIGINT, arrived TIMESTAMP, reason VARCHAR);
 
+-- The token under which a source first spoke of itself, unless that was the admin's.
+CREATE TABLE raw.publishers (source_id UUID, publisher VARCHAR);
+
 -- The run of each source that names one.
 CREATE TABLE raw.members (source_id UUID, run_id UUID, run VARCHAR);
 

@@ -6,9 +6,10 @@ SELECT source_id, members.run_id,
         WHEN members.run_id IN (FROM raw.deleted) THEN 'deleted'
         ELSE coalesce(outcomes.status, CASE state WHEN 'open' THEN 'live' ELSE 'incomplete' END)
     END AS status,
-    latest.* EXCLUDE (source_id, arrived), arrived
+    latest.* EXCLUDE (source_id, arrived), publisher, arrived
 FROM (SELECT DISTINCT ON (source_id) * FROM raw.sources ORDER BY source_id, batches DESC) AS latest
 LEFT JOIN raw.members USING (source_id)
+LEFT JOIN raw.publishers USING (source_id)
 LEFT JOIN raw.outcomes USING (source_id);
 
 CREATE OR REPLACE VIEW runs AS
