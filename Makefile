@@ -1,4 +1,4 @@
-.PHONY: build check bench gpu-tests
+.PHONY: build check bench scale gpu-tests
 
 build:
 	go build -o bin/gpudyno ./cmd/gpudyno
@@ -10,6 +10,11 @@ check:
 bench:
 	go test ./internal/hub -run '^$$' -bench Ingest -benchtime 3x
 	go test ./collector/ops -run '^$$' -bench Operation -benchtime 100x
+
+# The measurements of docs/scale.md, such as: make scale ONLY=fleet HOSTS=100 FOR=30s
+scale: build
+	go build -o bin/gpudyno-load ./cmd/gpudyno-load
+	bash deploy/measure.sh $(ONLY)
 
 # Test binaries for a GPU host, which needs no Go: copy the folder there and run each with -test.v.
 gpu-tests:

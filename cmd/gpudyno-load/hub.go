@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// tallyWindow keeps each of the queries that check the rows within a hub's time limit.
+const tallyWindow = 5 * time.Minute
+
+// hub sends through the collector and the client that an agent uses.
+type hub struct {
+	options
+	// id tells this run's sources from those of earlier ones.
+	id     uuid.UUID
+	reader *client.Client
+	unseen *unseen
+}
+
+func newHub(o options) (h *hub, err error) {
+	h = &hub{options: o, id: uuid.New(), unseen: &unseen{taken: map[string][]time.Time{}}}
+	h.reader, err = h.client()
+	return h, err
+}
+
+func (h *hub) client() (*client.Client, error) {
+	return client.New(client.Options{URL: h.hub, Token: os.Getenv("GPUDYNO_TOKEN"), Patience: patience})
+}
+
+type hubLink struct {
+	host   string
+	client *client.Client
+	source *collector.Source
+	unseen *unseen
+}
+
+func (h *hub) connect(ctx context.Context, from *host) (link, error) {
+	c, err := h.client()
+	if err != nil {
+		return nil, err
+	}
+	metadata := fmt.Sprintf(`{"interval_ns": %d, "synthetic": true, "seed": %d, "load_id": "%s"}`, h.interval, h.seed, h.id)
+	source, err := collector.Open(ctx, c, schemas.Source{Kind: "agent", Host: from.name, Metadata: schemas.JSON(metadata)}, collector.Options{Live: true})
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return hubLink{from.name, c, source, h.unseen}, collector.Publish(ctx, source, from.devices()...)
+}
+
+func (l hubLink) send(ctx context.Context, b batch) error {
+	l.unseen.add(l.host, b.samples[len(b.samples)-1].TS)
+	return cmp.Or(collector.Publish(ctx, l.source, b.samples...), collector.Publish(ctx, l.source, b.processes...))
+}
+
+func (l hubLink) close(ctx context.Context) error {
+	defer l.client.Close()
+	_, err := l.source.Close(ctx)
+	return err
+}
+
+// settle waits until every batch has been seen in the tables, for as long as more keep showing.
+func (h *hub) settle(ctx context.Context) error {
+	for before, progressed := 0, time.Now(); ; {
+		_, err := h.unseen.look(ctx, h.reader)
+		left, _ := h.unseen.waiting()
+		if left == 0 {
+			return nil
+		}
+		if left != before {
+			before, progressed = left, time.Now()
+		}
+		if time.Since(progressed) > patience {
+			return errors.Join(fmt.Errorf("%d batches are lost, or cannot be queried after %s", left, patience), err)
+		}
+		if !pause(ctx, cmp.Or(h.poll, time.Second)) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (h *hub) verify(ctx context.Context, s sent, out io.Writer) error {
+	check := func(table *schemas.Table, want tally) error {
+		got, err := h.stored(ctx, table, s.from, s.to)
+		if err != nil {
+			return fmt.Errorf("count %s: %w", table.Name, err)
+		}
+		fmt.Fprintf(out, "%s: sent %d rows, checksum %d; stored %d rows, checksum %d\n", table.Name, want.rows, want.checksum, got.rows, got.checksum)
+		if got != want {
+			return fmt.Errorf("%s does not hold what was sent", table.Name)
+		}
+		return nil
+	}
+	return errors.Join(check(schemas.TableOf[schemas.GPUSample](), s.samples), check(schemas.TableOf[schemas.GPUProcess](), s.processes))
+}
+
+func (h *hub) stored(ctx context.Context, table *schemas.Table, from, to time.Time) (total tally, err error) {
+	for ; !from.After(to); from = from.Add(tallyWindow) {
+		result, err := h.reader.SQL(ctx, schemas.Query{SQL: fmt.Sprintf(
+			"%s WHERE ts >= make_timestamp(%d) AND ts < make_timestamp(%d) AND source_id IN (SELECT source_id FROM sources WHERE (metadata->>'load_id') = '%s')",
+			tallySQL(table), from.UnixMicro(), from.Add(tallyWindow).UnixMicro(), h.id)})
+		if err != nil {
+			return total, err
+		}
+		var part tally
+		for i, field := range []*int64{&part.rows, &part.numbers, &part.checksum} {
+			if *field, err = strconv.ParseInt(result.Rows[0][i].String(), 10, 64); err != nil {
+				return total, err
+			}
+		}
+		total.add(part)
+	}
+	return total, nil
+}

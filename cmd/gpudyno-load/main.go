@@ -1,0 +1,93 @@
+// Gpudyno-load sends a hub what the agents of a made-up fleet would, and measures how it copes.
+// All that it sends is marked synthetic. docs/scale.md gives its methods.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// options holds the flags.
+type options struct {
+	hosts, gpus              int
+	interval, live, backfill time.Duration
+	seed                     uint64
+	hub, victoria            string
+	victoriaFormat           string
+	poll, dashboard          time.Duration
+	pid                      int
+}
+
+func main() {
+	// The generator may share its cores with the hub, so it spends memory to save time.
+	debug.SetGCPercent(400)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := command(os.Stdout).ExecuteContext(ctx)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "gpudyno-load:", err)
+		os.Exit(1)
+	}
+}
+
+func command(out io.Writer) *cobra.Command {
+	var o options
+	c := &cobra.Command{
+		Use:   "gpudyno-load",
+		Short: "Send a hub the telemetry of a synthetic fleet, and measure how it copes",
+		Long: "Send a hub the telemetry of a synthetic fleet, and measure how it copes. The rows stay in that hub,\n" +
+			"so give it one of its own. A token is read from GPUDYNO_TOKEN, and must allow publishing and SQL.",
+		Example:       "  gpudyno-load --hub 127.0.0.1:7600 --hosts 1250 --for 5m --hub-pid 4711",
+		Args:          cobra.NoArgs,
+		SilenceErrors: true, SilenceUsage: true,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if o.backfill > 0 && !c.Flags().Changed("for") {
+				o.live = 0
+			}
+			if err := o.validate(); err != nil {
+				return err
+			}
+			return run(c.Context(), o, out)
+		},
+	}
+	flags := c.Flags()
+	flags.StringVar(&o.hub, "hub", "", "`URL` of the hub")
+	flags.StringVar(&o.victoria, "victoria", "", "`URL` of an empty VictoriaMetrics that gets the samples in the hub's place")
+	flags.StringVar(&o.victoriaFormat, "victoria-format", formatInflux, "how it gets them: "+formatInflux+" or "+formatRemoteWrite)
+	flags.IntVar(&o.hosts, "hosts", 1250, "hosts in the fleet")
+	flags.IntVar(&o.gpus, "gpus", 8, "GPUs of each host")
+	flags.DurationVar(&o.interval, "interval", time.Second, "time between a host's samples")
+	flags.DurationVar(&o.live, "for", 5*time.Minute, "how long to send samples as they fall due; not at all after --backfill, unless given")
+	flags.DurationVar(&o.backfill, "backfill", 0, "first send this much of the past, as fast as it is taken")
+	flags.Uint64Var(&o.seed, "seed", 1, "seed of the readings")
+	flags.DurationVar(&o.poll, "poll", 250*time.Millisecond, "time between looks at which samples can be queried; 0 turns them off")
+	flags.DurationVar(&o.dashboard, "dashboard", 5*time.Second, "time between a dashboard's refreshes; 0 turns it off")
+	flags.IntVar(&o.pid, "hub-pid", 0, "process of the hub or of VictoriaMetrics, whose CPU and memory are then measured")
+	c.MarkFlagsOneRequired("hub", "victoria")
+	c.MarkFlagsMutuallyExclusive("hub", "victoria")
+	return c
+}
+
+func (o options) validate() error {
+	switch {
+	case o.hosts < 1 || o.hosts > 100_000 || o.gpus < 1 || o.gpus > 64:
+		return errors.New("--hosts must be 1 to 100,000, and --gpus 1 to 64")
+	case o.interval < 100*time.Millisecond:
+		return errors.New("--interval must be 100ms or more, as an agent's is")
+	case min(o.live, o.backfill, o.poll, o.dashboard) < 0:
+		return errors.New("a duration cannot be negative")
+	case max(o.live, o.backfill) < o.interval:
+		return errors.New("--for or --backfill must be at least --interval")
+	case o.victoriaFormat != formatInflux && o.victoriaFormat != formatRemoteWrite:
+		return fmt.Errorf("--victoria-format is %q, and must be %s or %s", o.victoriaFormat, formatInflux, formatRemoteWrite)
+	}
+	return nil
+}

@@ -1,0 +1,224 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// backfillRounds is how many rounds of a host go into one batch of the past.
+	backfillRounds = 60
+	// atOnce bounds how many hosts connect or close at a time.
+	atOnce = 32
+	// patience is how long the receiver may push back before the run fails.
+	patience = 2 * time.Minute
+)
+
+// target is what gets the load: a hub, or VictoriaMetrics.
+type target interface {
+	connect(ctx context.Context, h *host) (link, error)
+	// watch queries until ctx ends, and returns what prints its findings.
+	watch(ctx context.Context) (report func(io.Writer))
+	// settle returns once all that was sent is stored.
+	settle(ctx context.Context) error
+	// verify prints what is stored, and fails unless that is what was sent.
+	verify(ctx context.Context, s sent, out io.Writer) error
+}
+
+// link is one host's connection.
+type link interface {
+	send(ctx context.Context, b batch) error
+	close(ctx context.Context) error
+}
+
+// sent is what went out between two times.
+type sent struct {
+	samples, processes tally
+	from, to           time.Time
+}
+
+// agent is a host with its connection. One goroutine uses it at a time.
+type agent struct {
+	*host
+	link
+	batch              batch
+	samples, processes tally
+	// late is how long after it was due each live round was taken.
+	late []time.Duration
+}
+
+func (a *agent) flush(ctx context.Context) error {
+	for i := range a.batch.samples {
+		a.samples.count(a.batch.samples[i].TS, readings(&a.batch.samples[i]))
+	}
+	for i := range a.batch.processes {
+		a.processes.count(a.batch.processes[i].TS, readings(&a.batch.processes[i]))
+	}
+	err := a.send(ctx, a.batch)
+	a.batch = batch{a.batch.samples[:0], a.batch.processes[:0]}
+	return err
+}
+
+func run(ctx context.Context, o options, out io.Writer) error {
+	var t target = newVictoria(o)
+	if o.hub != "" {
+		h, err := newHub(o)
+		if err != nil {
+			return err
+		}
+		defer h.reader.Close()
+		t = h
+	}
+	meter, err := newMeter(o.pid)
+	if err != nil {
+		return err
+	}
+	agents := make([]*agent, o.hosts)
+	if err := each(ctx, o.hosts, atOnce, func(ctx context.Context, i int) (err error) {
+		agents[i] = &agent{host: newHost(i, o)}
+		agents[i].link, err = t.connect(ctx, agents[i].host)
+		return err
+	}); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "fleet: %d synthetic hosts of %d GPUs, sampled every %s, seed %d\n", o.hosts, o.gpus, o.interval, o.seed)
+
+	total := sent{from: time.Now().Add(-o.backfill)}
+	if o.backfill > 0 {
+		began := time.Now()
+		if err := backfill(ctx, agents, total.from, o); err != nil {
+			return err
+		}
+		if err := t.settle(ctx); err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "backfill: %s in %.1f s\n", o.backfill, time.Since(began).Seconds())
+	}
+	if o.live > 0 {
+		if err := measureLive(ctx, t, agents, meter, o, out); err != nil {
+			return err
+		}
+	}
+	total.to = time.Now()
+	if err := each(ctx, o.hosts, atOnce, func(ctx context.Context, i int) error { return agents[i].close(ctx) }); err != nil {
+		return err
+	}
+	for _, a := range agents {
+		total.samples.add(a.samples)
+		total.processes.add(a.processes)
+	}
+	// The device's number is no reading.
+	fmt.Fprintf(out, "sent: %d samples, %d readings\n", total.samples.rows, total.samples.numbers-total.samples.rows)
+	return t.verify(ctx, total, out)
+}
+
+// each calls work for 0 to n-1, so many at a time, and stops at the first error.
+func each(ctx context.Context, n, most int, work func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(most)
+	for i := range n {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return work(ctx, i)
+		})
+	}
+	return group.Wait()
+}
+
+// dueAt spreads the hosts evenly over the interval.
+func dueAt(start time.Time, host, round int, o options) time.Time {
+	return start.Add(o.interval*time.Duration(round) + o.interval*time.Duration(host)/time.Duration(o.hosts))
+}
+
+// backfill keeps the hosts abreast, so that the rows arrive roughly in the order of time.
+func backfill(ctx context.Context, agents []*agent, start time.Time, o options) error {
+	rounds := int(o.backfill / o.interval)
+	for first := 0; first < rounds; first += backfillRounds {
+		if err := each(ctx, len(agents), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+			a := agents[i]
+			for round := first; round < min(rounds, first+backfillRounds); round++ {
+				a.sample(&a.batch, dueAt(start, i, round, o))
+			}
+			defer func() { a.batch = batch{} }()
+			return a.flush(ctx)
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func measureLive(ctx context.Context, t target, agents []*agent, m *meter, o options, out io.Writer) error {
+	watching, stop := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	defer stop()
+	var seen func(io.Writer)
+	var unmetered error
+	watchers.Go(func() { seen = t.watch(watching) })
+	watchers.Go(func() { unmetered = m.run(watching, out) })
+
+	start, rounds := time.Now(), int(o.live/o.interval)
+	if err := each(ctx, len(agents), len(agents), func(ctx context.Context, i int) error {
+		a := agents[i]
+		for round := range rounds {
+			due := dueAt(start, i, round, o)
+			if !pause(ctx, time.Until(due)) {
+				return ctx.Err()
+			}
+			now := time.Now()
+			a.late = append(a.late, now.Sub(due))
+			a.sample(&a.batch, now)
+			if err := a.flush(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := t.settle(ctx); err != nil {
+		return err
+	}
+	stop()
+	if watchers.Wait(); unmetered != nil {
+		return unmetered
+	}
+	var late []time.Duration
+	for _, a := range agents {
+		late = append(late, a.late...)
+	}
+	m.report(out, rounds*o.hosts*o.gpus)
+	fmt.Fprintf(out, "generator behind its schedule: %s\n", spread(late))
+	seen(out)
+	return nil
+}
+
+// pause reports whether ctx outlasted the wait.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// spread words the median, the 99th percentile by nearest rank, and the maximum. It sorts times.
+func spread(times []time.Duration) string {
+	if len(times) == 0 {
+		return "none"
+	}
+	slices.Sort(times)
+	at := func(percent int) float64 { return times[(len(times)*percent+99)/100-1].Seconds() }
+	return fmt.Sprintf("median %.3f s, p99 %.3f s, max %.3f s, of %d", at(50), at(99), at(100), len(times))
+}

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/klauspost/compress/snappy"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// The two formats in which agents usually push to VictoriaMetrics.
+const (
+	formatInflux      = "influx"
+	formatRemoteWrite = "remote-write"
+)
+
+// victoria sends each reading as a point of the series gpu_COLUMN{host, gpu_uuid, device}. Processes are not sent.
+type victoria struct {
+	options
+	columns []schemas.Column
+}
+
+func newVictoria(o options) *victoria {
+	return &victoria{o, schemas.TableOf[schemas.GPUSample]().Columns}
+}
+
+type victoriaLink struct {
+	*victoria
+	host string
+	http *http.Client
+	body []byte
+}
+
+func (v *victoria) connect(ctx context.Context, h *host) (link, error) {
+	l := &victoriaLink{victoria: v, host: h.name, http: &http.Client{Transport: &http.Transport{}, Timeout: patience}}
+	_, err := v.call(ctx, l.http, "/health", nil)
+	return l, err
+}
+
+func (l *victoriaLink) send(ctx context.Context, b batch) (err error) {
+	l.body = l.body[:0]
+	if l.victoriaFormat == formatInflux {
+		for i := range b.samples {
+			l.appendLine(&b.samples[i])
+		}
+		_, err = l.call(ctx, l.http, "/write?precision=ms", l.body)
+		return err
+	}
+	for i := range b.samples {
+		l.appendSeries(&b.samples[i])
+	}
+	_, err = l.call(ctx, l.http, "/api/v1/write", snappy.Encode(nil, l.body))
+	return err
+}
+
+func (l *victoriaLink) appendLine(s *schemas.GPUSample) {
+	l.body = fmt.Appendf(l.body, "gpu,device=%d,gpu_uuid=%s,host=%s", s.Device.V, s.UUID, l.host)
+	separator := byte(' ')
+	for i, value := range readings(s) {
+		if name := l.columns[i].Field.Name; name != "device" {
+			l.body = strconv.AppendFloat(append(append(append(l.body, separator), name...), '='), value, 'f', -1, 64)
+			separator = ','
+		}
+	}
+	l.body = fmt.Appendf(l.body, " %d\n", s.TS.UnixMilli())
+}
+
+// appendSeries adds to a WriteRequest of Prometheus's remote.proto.
+func (l *victoriaLink) appendSeries(s *schemas.GPUSample) {
+	field := func(to []byte, number protowire.Number, value []byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(to, number, protowire.BytesType), value)
+	}
+	var scratch, series []byte
+	label := func(to []byte, name, value string) []byte {
+		scratch = field(field(scratch[:0], 1, []byte(name)), 2, []byte(value))
+		return field(to, 1, scratch)
+	}
+	labels := label(label(label(nil, "device", fmt.Sprint(s.Device.V)), "gpu_uuid", s.UUID), "host", l.host)
+	for i, value := range readings(s) {
+		if name := l.columns[i].Field.Name; name != "device" {
+			series = append(label(series[:0], "__name__", "gpu_"+name), labels...)
+			scratch = protowire.AppendFixed64(protowire.AppendTag(scratch[:0], 1, protowire.Fixed64Type), math.Float64bits(value))
+			scratch = protowire.AppendVarint(protowire.AppendTag(scratch, 2, protowire.VarintType), uint64(s.TS.UnixMilli()))
+			series = field(series, 2, scratch)
+			l.body = field(l.body, 1, series)
+		}
+	}
+}
+
+func (l *victoriaLink) close(context.Context) error {
+	l.http.CloseIdleConnections()
+	return nil
+}
+
+func (v *victoria) call(ctx context.Context, through *http.Client, path string, body []byte) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(v.victoria, "/")+path, bytes.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	response, err := through.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return "", fmt.Errorf("VictoriaMetrics answers %s to %s: %.200q", response.Status, path, answer)
+	}
+	return string(answer), err
+}
+
+func (*victoria) watch(context.Context) func(io.Writer) { return func(io.Writer) {} }
+
+func (v *victoria) settle(ctx context.Context) error {
+	_, err := v.call(ctx, http.DefaultClient, "/internal/force_flush", nil)
+	return err
+}
+
+// verify merges all parts first, which is when VictoriaMetrics takes the least room.
+func (v *victoria) verify(ctx context.Context, s sent, out io.Writer) error {
+	if err := v.settle(ctx); err != nil {
+		return err
+	}
+	if _, err := v.call(ctx, http.DefaultClient, "/internal/force_merge", nil); err != nil {
+		return err
+	}
+	var metrics string
+	for merging := true; merging; merging = sum(metrics, "vm_active_force_merges")+sum(metrics, "vm_active_merges{") > 0 {
+		// It keeps its own metrics for a second.
+		if !pause(ctx, 2*time.Second) {
+			return ctx.Err()
+		}
+		var err error
+		if metrics, err = v.call(ctx, http.DefaultClient, "/metrics", nil); err != nil {
+			return err
+		}
+	}
+	points, samples := sum(metrics, `vm_rows{type="storage/`), float64(s.samples.rows)
+	data, index := sum(metrics, `vm_data_size_bytes{type="storage/`), sum(metrics, `vm_data_size_bytes{type="indexdb`)
+	fmt.Fprintf(out, "stored: %.0f readings; after a forced merge %.1f bytes a sample, and %.1f more in the index\n", points, data/samples, index/samples)
+	if want := s.samples.numbers - s.samples.rows; int64(points) != want {
+		return fmt.Errorf("VictoriaMetrics holds %.0f readings, and %d were sent", points, want)
+	}
+	return nil
+}
+
+// sum adds up the metrics whose lines start with prefix.
+func sum(metrics, prefix string) (total float64) {
+	for line := range strings.Lines(metrics) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			value, _ := strconv.ParseFloat(fields[len(fields)-1], 64) // what is no number counts as none, and fails the count of readings
+			total += value
+		}
+	}
+	return total
+}
