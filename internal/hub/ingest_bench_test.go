@@ -6,10 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
+	"log/slog"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -40,10 +45,11 @@ func BenchmarkIngest(b *testing.B) {
 	rows := trainingOps(b)
 	var arrow, floor, perEvent time.Duration
 	var wire int
+	var stored float64
 	for b.Loop() {
 		dir := b.TempDir()
 		took, bytes := arrowIngest(b, dir, rows)
-		arrow, wire = arrow+took, bytes
+		arrow, wire, stored = arrow+took, bytes, storedBytes(b, dir)
 		floor += insertFromMemory(b, dir)
 		perEvent += jsonIngest(b, dir, rows)
 	}
@@ -55,6 +61,80 @@ func BenchmarkIngest(b *testing.B) {
 	b.ReportMetric(arrow.Seconds()/floor.Seconds(), "ingest/duckdb")
 	b.ReportMetric(perEvent.Seconds()/arrow.Seconds(), "json/ingest")
 	b.ReportMetric(float64(wire)/benchmarkRows, "log-B/row")
+	b.ReportMetric(stored/benchmarkRows, "duckdb-B/row")
+}
+
+// BenchmarkIngestBytes imports real traces, each once, and reports the room that their GPU ops take.
+// GPUDYNO_BENCH_TRACES lists files or patterns in place of the bundled ones, which are far too
+// short to fill one of DuckDB's blocks.
+func BenchmarkIngestBytes(b *testing.B) {
+	for b.Loop() {
+		dir := b.TempDir()
+		importTraces(b, dir)
+		db, _ := emptyTable(b, dir, "empty.duckdb")
+		ops, logBytes := encodeAgain(b, db)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(ops, "gpu-ops")
+		b.ReportMetric(logBytes/ops, "log-B/gpu-op")
+		hubtest.Must(b, db.Close())
+		b.ReportMetric(storedBytes(b, dir)/ops, "duckdb-B/gpu-op")
+	}
+}
+
+// storedBytes counts the blocks that hold GPU ops. One that is partly empty, or shared with another table, counts in full.
+func storedBytes(b *testing.B, dir string) (bytes float64) {
+	db, _ := emptyTable(b, dir, "sized.duckdb")
+	defer db.Close()
+	hubtest.Must(b, db.QueryRowContext(b.Context(), `
+		SELECT count(DISTINCT block) * (SELECT block_size FROM pragma_database_size() WHERE database_name = 'stored')
+		FROM (SELECT unnest(list_append(additional_block_ids, block_id)) AS block FROM pragma_storage_info('stored.raw.gpu_ops'))
+		WHERE block >= 0`).Scan(&bytes))
+	if bytes == 0 {
+		b.Fatal("no block of the database holds GPU ops")
+	}
+	return bytes
+}
+
+func importTraces(b *testing.B, dir string) {
+	open := func(path string) (fs.File, error) { return os.Open(path) }
+	var paths []string
+	for pattern := range strings.FieldsSeq(os.Getenv("GPUDYNO_BENCH_TRACES")) {
+		matches, err := filepath.Glob(pattern)
+		if hubtest.Must(b, err); matches == nil {
+			b.Fatalf("no file matches %s", pattern)
+		}
+		paths = append(paths, matches...)
+	}
+	if paths == nil {
+		open, paths = recordings.Files.Open, []string{recordings.Training, recordings.InputStall}
+	}
+	folder, err := hub.OpenFolder(dir, "", slog.New(slog.DiscardHandler))
+	hubtest.Must(b, err)
+	for _, path := range paths {
+		_, err := importer.Import(b.Context(), folder.Client, []importer.File{{Path: path, Open: func() (io.ReadCloser, error) { return open(path) }}}, importer.Options{})
+		hubtest.Must(b, err)
+	}
+	hubtest.Must(b, folder.Close())
+}
+
+// encodeAgain gives the number of stored ops, and the size of the messages that hold them.
+func encodeAgain(b *testing.B, db *sql.DB) (ops, bytes float64) {
+	sources, err := db.QueryContext(b.Context(), "SELECT to_json(list(o ORDER BY rowid))::VARCHAR FROM stored.raw.gpu_ops AS o GROUP BY source_id")
+	hubtest.Must(b, err)
+	defer sources.Close()
+	for sources.Next() {
+		var text []byte
+		var rows []schemas.GPUOp
+		hubtest.Must(b, sources.Scan(&text))
+		hubtest.Must(b, json.Unmarshal(text, &rows))
+		for batch := range slices.Chunk(rows, collector.BatchRows) {
+			message, err := schemas.Encode(uuid.New(), 1, batch)
+			hubtest.Must(b, err)
+			ops, bytes = ops+float64(len(batch)), bytes+float64(len(message))
+		}
+	}
+	hubtest.Must(b, sources.Err())
+	return ops, bytes
 }
 
 // trainingOps repeats a real trace's ops along the time axis, with jitter so that no two
