@@ -5,25 +5,23 @@ package collector
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/internal/spool"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
 const (
-	// queuedBatches lets a source work on while its batches are sent.
-	queuedBatches = 64
-	// unattendedBatches is an hour of an agent's samples at the default interval.
-	unattendedBatches = 3600
-	// unattendedBytes bounds those batches when they are full. It is about four million ops.
-	unattendedBytes = 64 << 20
+	// closingPatience is how long a closing source whose batches are on disk waits for the hub to take another.
+	closingPatience = 10 * time.Second
+	// adoptingPatience is how long it goes on sending what others have left, before its own.
+	adoptingPatience = 3 * time.Second
 )
 
 // Options configures a Source.
@@ -34,6 +32,9 @@ type Options struct {
 	// Publish never wait: while the queue is full, new rows are dropped and counted. Other sources
 	// wait for room, and fail when the client's patience ends.
 	Unattended bool
+	// Spool, if it has a Dir, keeps the queue on disk, and makes any source outlast the hub as an
+	// unattended one does. Open still fails for a hub that refuses, unless the source is unattended.
+	Spool Spool
 	// Logger gets warnings. Nil discards them.
 	Logger *slog.Logger
 }
@@ -41,26 +42,21 @@ type Options struct {
 // Source numbers and sends the events of one file or process. It is safe for concurrent use,
 // and must end with Close or Abort.
 type Source struct {
-	hub     *client.Client
-	id      uuid.UUID
+	outlet
 	options Options
 
-	mu       sync.Mutex // keeps the numbers in the queue's order
-	about    schemas.Source
-	rows     map[string]int64
-	dropping bool
+	mu      sync.Mutex
+	account spool.Account
+	queue   queue
+	warned  map[string]time.Time
+	// waitingSince is when the sender last got anywhere, and zero while it has nothing to do.
+	waitingSince time.Time
+	err          error // of the sender's last try
 
-	queue       chan message
-	queuedBytes atomic.Int64
-	offset      schemas.Opt[int64] // of the clock; set before done is closed
-	cancel      context.CancelFunc
-	done        chan struct{} // closed when the sender ends
-	err         error         // why it ended early; set before done is closed
-}
-
-type message struct {
-	table *schemas.Table
-	bytes []byte
+	// work wakes the sender, and room a publisher. Each holds one signal.
+	work, room           chan struct{}
+	closing, done        chan struct{}
+	cancel, stopAdopting context.CancelFunc
 }
 
 // Open starts a source. The Source keeps about's time, state, counts and clock offset itself.
@@ -69,53 +65,41 @@ func Open(ctx context.Context, hub *client.Client, about schemas.Source, options
 	if err != nil {
 		return nil, err
 	}
-	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	about.Batches, about.Dropped = 0, 0
+	options.Logger, options.Spool = cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), options.Spool.of(hub)
+	about.TS, about.State, about.Batches, about.Dropped, about.ClockOffsetNS = time.Now(), "", 0, 0, schemas.Opt[int64]{}
 	if options.Live {
-		about.TS, about.State, about.RowCounts, about.Batches = time.Now(), schemas.SourceOpen, "{}", 1
+		about.State, about.Batches = schemas.SourceOpen, 1
 	}
-	s := &Source{hub: hub, id: id, options: options, about: about, rows: map[string]int64{}, done: make(chan struct{})}
-	if s.queue = make(chan message, queuedBatches); options.Unattended {
-		s.queue = make(chan message, unattendedBatches)
-	} else if err := s.greet(ctx, about); err != nil {
-		return nil, err
+	s := &Source{
+		outlet: outlet{hub, id}, options: options, warned: map[string]time.Time{},
+		account: spool.Account{Destination: options.Spool.Destination, Source: about, Live: options.Live, Opened: about.TS, Rows: map[string]int64{}},
+		work:    make(chan struct{}, 1), room: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+	}
+	if options.Spool.Dir != "" {
+		if s.queue.disk, err = spool.Create(options.Spool.Dir, options.Spool.Size, id, s.account); err != nil {
+			s.warnOfDisk(err)
+		}
+	}
+	d := &sender{Source: s, opening: openingOf(s.account)}
+	if !options.Unattended {
+		if s.err = d.greet(ctx); s.err != nil && (s.queue.disk == nil || !errors.Is(s.err, client.ErrAway)) {
+			s.removeFolder()
+			return nil, s.err
+		}
 	}
 	// The sender outlives ctx, so that an interrupted command still delivers what it measured.
-	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s.cancel = cancel
-	go s.send(sending, about)
+	var sending, adopting context.Context
+	sending, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	adopting, s.stopAdopting = context.WithCancel(sending)
+	go d.run(sending, adopting)
 	return s, nil
 }
 
-// greet compares clocks with the hub, and announces a live source.
-func (s *Source) greet(ctx context.Context, opening schemas.Source) (err error) {
-	if s.offset, err = clockOffset(ctx, s.hub); err != nil || !s.options.Live {
-		return err
-	}
-	opening.ClockOffsetNS = s.offset
-	return s.tell(ctx, opening)
-}
+// patient reports whether the source outlasts its hub.
+func (s *Source) patient() bool { return s.options.Unattended || s.options.Spool.Dir != "" }
 
-// tell sends the source's account of itself, as the batch that it counts last.
-func (s *Source) tell(ctx context.Context, about schemas.Source) error {
-	bytes, err := schemas.Encode(s.id, about.Batches, []schemas.Source{about})
-	if err != nil {
-		return err
-	}
-	return s.hub.Publish(ctx, schemas.TableOf[schemas.Source](), bytes)
-}
-
-// clockOffset times the second of two calls, as the first may have had to connect or start a hub.
-func clockOffset(ctx context.Context, hub *client.Client) (offset schemas.Opt[int64], err error) {
-	for range 2 {
-		asked := time.Now()
-		info, err := hub.Info(ctx)
-		if err != nil {
-			return offset, err
-		}
-		offset = schemas.Some(asked.Add(time.Since(asked) / 2).Sub(info.Now).Nanoseconds())
-	}
-	return offset, nil
+func (s *Source) ended() bool {
+	return s.account.Source.State == schemas.SourceClosed || s.account.Source.State == schemas.SourceAborted
 }
 
 // Describe changes what the source's closing event says of it. A source that is not live may
@@ -123,51 +107,126 @@ func clockOffset(ctx context.Context, hub *client.Client) (offset schemas.Opt[in
 func (s *Source) Describe(change func(*schemas.Source)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kept := s.about
-	change(&s.about)
-	s.about.State, s.about.Batches = kept.State, kept.Batches
+	about := &s.account.Source
+	kept := *about
+	change(about)
+	about.State, about.Batches = kept.State, kept.Batches
+	if *about != kept {
+		s.save()
+		signal(s.work)
+	}
+}
+
+// Backlog gives the bytes that wait in the spool, and the events that have been dropped.
+func (s *Source) Backlog() (spooledBytes, dropped int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.queue.disk != nil {
+		spooledBytes = s.queue.disk.Waiting()
+	}
+	return spooledBytes, s.account.Source.Dropped
 }
 
 // Close sends what is queued and the closing event, and waits until the hub has stored it all.
-// Without an error, the rows are visible to the next query, or were there already.
-func (s *Source) Close(ctx context.Context) (schemas.Receipt, error) {
-	if err := s.end(ctx, schemas.SourceClosed); err != nil {
-		return schemas.Receipt{}, err
+// Without an error, the rows are visible to the next query, or were there already. If they wait
+// on disk instead, the error is ErrSpooled, and the receipt has only the source's id and run.
+func (s *Source) Close(ctx context.Context) (receipt schemas.Receipt, err error) {
+	if err = s.end(ctx, schemas.SourceClosed); errors.Is(err, errClosed) {
+		return receipt, err
 	}
-	receipt, err := s.hub.Receipt(ctx, s.id)
-	if err == nil && receipt.Status == schemas.SourceDeleted {
+	if err == nil {
+		receipt, err = s.hub.Receipt(ctx, s.id)
+	}
+	if err != nil {
+		return s.leave(err)
+	}
+	s.removeFolder()
+	if receipt.Status == schemas.SourceDeleted {
 		return receipt, fmt.Errorf("run %s was deleted meanwhile", receipt.Run)
 	}
-	if err == nil && receipt.Status != schemas.SourceStored && receipt.Status != schemas.SourceDuplicate {
+	if receipt.Status != schemas.SourceStored && receipt.Status != schemas.SourceDuplicate {
 		err = fmt.Errorf("the hub could not store all of source %s; `gpudyno sql 'FROM rejected_messages'` says why", s.id)
 	}
 	return receipt, err
 }
 
 // Abort withdraws a source that is not live. Its rows never show, even if Abort fails.
-func (s *Source) Abort(ctx context.Context) error { return s.end(ctx, schemas.SourceAborted) }
+func (s *Source) Abort(ctx context.Context) error {
+	err := s.end(ctx, schemas.SourceAborted)
+	if err == nil {
+		s.removeFolder()
+	} else if !errors.Is(err, errClosed) {
+		_, err = s.leave(err)
+	}
+	return err
+}
 
+// end returns once the sender has sent the closing event, or has been given up on.
 func (s *Source) end(ctx context.Context, state schemas.SourceState) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.about.State == schemas.SourceClosed || s.about.State == schemas.SourceAborted {
+	if s.ended() {
+		s.mu.Unlock()
 		return errClosed
 	}
+	about := &s.account.Source
+	silent := about.Batches == 0 && state == schemas.SourceAborted
+	if about.State = state; !silent {
+		about.Batches++
+		s.save()
+	}
+	s.mu.Unlock()
 	defer s.cancel()
+	if silent {
+		s.cancel()
+		<-s.done
+		return nil
+	}
 	defer context.AfterFunc(ctx, s.cancel)()
-	close(s.queue)
-	<-s.done
-	silent := s.about.Batches == 0 && state == schemas.SourceAborted
-	s.about.State = state
-	if s.err != nil {
-		return fmt.Errorf("%d batches were not delivered: %w", len(s.queue)+1, s.err)
+	defer time.AfterFunc(adoptingPatience, s.stopAdopting).Stop()
+	close(s.closing)
+	for {
+		select {
+		case <-s.done:
+			return s.err
+		case <-time.After(closingPatience):
+			s.mu.Lock()
+			if s.queue.durable() && s.stalled(closingPatience) {
+				s.cancel()
+			}
+			s.mu.Unlock()
+		}
 	}
-	counts, err := json.Marshal(s.rows)
-	if err != nil || silent {
-		return err
+}
+
+// leave hands what the hub has not confirmed to the spool, and counts what only memory held.
+func (s *Source) leave(cause error) (schemas.Receipt, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if errors.Is(cause, context.Canceled) && s.patient() {
+		cause = errors.New("the hub took nothing more in time")
 	}
-	s.about.Batches++
-	s.about.TS, s.about.RowCounts, s.about.ClockOffsetNS = time.Now(), schemas.JSON(counts), s.offset
-	s.insist(ctx, func() error { return s.tell(ctx, s.about) })
-	return s.err
+	q := &s.queue
+	for _, r := range q.memory {
+		s.account.Source.Dropped += r.Rows
+	}
+	if q.disk != nil {
+		failed := errors.Join(q.disk.Save(s.account), q.disk.Release())
+		if q.disk = nil; failed == nil && len(q.memory) == 0 {
+			return schemas.Receipt{SourceID: s.id, Run: s.account.Source.Run}, fmt.Errorf("%w in %s, for the next collector or `gpudyno spool send`: %w", ErrSpooled, s.options.Spool.Dir, cause)
+		}
+		cause = errors.Join(cause, failed)
+	}
+	if s.err == nil {
+		return schemas.Receipt{}, cause
+	}
+	return schemas.Receipt{}, fmt.Errorf("%d batches were not delivered: %w", len(q.memory)+1, cause)
+}
+
+func (s *Source) removeFolder() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.queue.disk != nil {
+		_ = s.queue.disk.Remove() // what stays is sent again, and stored once
+		s.queue.disk = nil
+	}
 }

@@ -30,7 +30,7 @@ type Source struct {
 	Batches       int64       `json:"batches" doc:"Batches sent, this event's included"`
 	RowCounts     JSON        `json:"row_counts" doc:"Rows sent, by table"`
 	Dropped       int64       `json:"dropped" doc:"Events that were damaged or did not fit the queue"`
-	Flaw          string      `json:"flaw" doc:"'cut off' for a file that ends early"`
+	Flaw          string      `json:"flaw" doc:"'cut off' for a file or trace that ends early, or 'killed' for a collector that another closed"`
 	Metadata      JSON        `json:"metadata" doc:"What else the source says about itself"`
 }
 

@@ -34,6 +34,7 @@ func (a *app) agentCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			options.Spool = a.spool
 			options.BenchCommand = []string{program, "bench", "--no-store", "--format", "json"}
 			// More processors would only wake each other. A data folder's pipeline needs them.
 			if a.dataFlag == "" && cmp.Or(a.hubFlag, os.Getenv("GPUDYNO_HUB")) != "" {
@@ -52,5 +53,5 @@ func (a *app) agentCommand() *cobra.Command {
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "`address` that serves /metrics to Prometheus, without a token")
 	flags.BoolVar(&options.DCGMNames, "dcgm-names", false, "give those metrics the names, units and labels of dcgm-exporter")
 	flags.DurationVar(&options.BenchEvery, "bench-every", 0, "time the presets this often, on each GPU that is idle (default: never)")
-	return command
+	return a.spooling(command)
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/spf13/cobra"
 )
@@ -25,6 +26,8 @@ type app struct {
 	format            format
 	// started is set once the command line has been accepted.
 	started bool
+	// spool is set for the commands that spool.
+	spool collector.Spool
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
@@ -52,6 +55,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
 		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
 	root.AddCommand(a.bestCommand(), a.historyCommand(), a.runCommand(), a.doctorCommand(), a.topCommand(), a.findingsCommand(), a.fuseCommand())
+	root.AddCommand(a.spoolCommand())
 	return root
 }
 

@@ -78,11 +78,11 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.BoolVar(&check, "check", false, "only read the spec and compile it; needs NVRTC, and no GPU")
 	flags.Int32Var(&arch, "arch", 90, "the compute `capability` that --check compiles for, without its dot")
 	command.MarkFlagsMutuallyExclusive("run", "no-store")
-	return command
+	return a.spooling(command)
 }
 
 func (a *app) bench(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) error {
-	result, run, err := benchmark(ctx, hub, kernel, config, about)
+	result, run, err := a.benchmark(ctx, hub, kernel, config, about)
 	if err != nil {
 		return err
 	}
@@ -91,10 +91,10 @@ func (a *app) bench(ctx context.Context, hub *client.Client, kernel *bench.Kerne
 }
 
 // benchmark stores its result, unless there is no hub.
-func benchmark(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) (_ schemas.Benchmark, run string, err error) {
+func (a *app) benchmark(ctx context.Context, hub *client.Client, kernel *bench.Kernel, config schemas.Config, about schemas.Source) (_ schemas.Benchmark, run string, err error) {
 	var source *collector.Source
 	if hub != nil {
-		if source, err = collector.Open(ctx, hub, about, collector.Options{}); err != nil {
+		if source, err = a.openSpooled(ctx, hub, about, false); err != nil {
 			return schemas.Benchmark{}, "", err
 		}
 		defer source.Abort(ctx) //nolint:errcheck // unless it was closed, its rows never show either way
@@ -111,8 +111,8 @@ func benchmark(ctx context.Context, hub *client.Client, kernel *bench.Kernel, co
 	if err != nil {
 		return result.Benchmark, "", err
 	}
-	receipt, err := source.Close(ctx)
-	return result.Benchmark, receipt.Run, err
+	run, err = a.closeSpooled(ctx, source)
+	return result.Benchmark, run, err
 }
 
 // withRates gives the rates of one member, and the energy's of all.

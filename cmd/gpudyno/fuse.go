@@ -61,7 +61,7 @@ func (a *app) fuseCommand() *cobra.Command {
 	set.BoolVar(&flags.measure, "measure", false, "run those groups unfused and fused on the GPU, check and tune them, and store the times")
 	command.MarkFlagsMutuallyExclusive("gpu", "measure")
 	flags.scope.declare(command)
-	return command
+	return a.spooling(command)
 }
 
 // options leaves only the model's name in the rates.
@@ -117,9 +117,12 @@ func (a *app) readGraph(path string) (*fusion.Graph, error) {
 }
 
 // planGraph plans with the hub's rates for the model that options.Rates names, by default the one measured last.
+// Rates that were measured just now are taken as they are.
 func (a *app) planGraph(ctx context.Context, hub *client.Client, graph *fusion.Graph, options fusion.Options) (_ fusion.Result, err error) {
-	if options.Rates, err = a.rates(ctx, hub, options.Rates.DeviceName); err != nil {
-		return fusion.Result{}, err
+	if !options.Rates.Measured {
+		if options.Rates, err = a.rates(ctx, hub, options.Rates.DeviceName); err != nil {
+			return fusion.Result{}, err
+		}
 	}
 	return fusion.Plan(graph, options)
 }

@@ -67,31 +67,41 @@ func replaceOwn(path, text string) error {
 	return os.WriteFile(path, []byte(text), 0o666)
 }
 
-// calibrate names this host's GPU model. If the store lacks its rates, it measures them.
-func (a *app) calibrate(ctx context.Context, hub *client.Client, h *harness, run string) (model string, err error) {
+// calibrate names this host's GPU model. If the store lacks its rates, it measures them, and if the hub is away it gives them too.
+func (a *app) calibrate(ctx context.Context, hub *client.Client, h *harness, run string) (rates schemas.Rates, err error) {
 	const preset = "copy"
 	kernel, err := a.openKernel(ctx, h, preset)
 	if err != nil {
-		return "", err
+		return rates, err
 	}
 	defer kernel.Close()
-	model = kernel.Target().DeviceName
-	if rates, err := hub.Rates(ctx, model); err != nil || rates.Measured && rates.DeviceName == model {
-		return model, err
+	rates.DeviceName = kernel.Target().DeviceName
+	if !a.away(ctx, hub) {
+		if stored, err := hub.Rates(ctx, rates.DeviceName); err != nil || stored.Measured && stored.DeviceName == rates.DeviceName {
+			return rates, err
+		}
 	}
-	a.log.Info("measuring the rates of " + model)
+	a.log.Info("measuring the rates of " + rates.DeviceName)
 	config, err := kernel.Config(nil)
-	if err == nil {
-		_, _, err = benchmark(ctx, hub, kernel, config, measuring("bench", preset, preset, run))
+	if err != nil {
+		return rates, err
 	}
-	return model, err
+	b, _, err := a.benchmark(ctx, hub, kernel, config, measuring("bench", preset, preset, run))
+	if err != nil || !a.away(ctx, hub) {
+		return rates, err
+	}
+	device := kernel.Devices()[0]
+	return schemas.Rates{
+		DeviceName: rates.DeviceName, GBPerS: b.PeakGBPerS, GBPerSFrom: "measured", TFLOPS: b.PeakTFLOPS, TFLOPSFrom: "measured",
+		L2GBPerS: b.PeakL2GBPerS, LaunchNS: b.LaunchNS, Measured: true, L2Bytes: device.L2Bytes, SMs: device.SMs, SharedBytesPerBlock: device.SharedBytesPerBlock,
+	}, nil
 }
 
 // measureGraph predicts before it measures, and stores the two side by side. The kernels stay in the folder kept, if one is named.
 func (a *app) measureGraph(ctx context.Context, hub *client.Client, graph *fusion.Graph, kept string, options fusion.Options) (plan planned, err error) {
 	h := newHarness(20*time.Millisecond, 0.01)
 	about := measuring("fuse", graph.Name, graph.Name, "")
-	if options.Rates.DeviceName, err = a.calibrate(ctx, hub, h, about.Run); err != nil {
+	if options.Rates, err = a.calibrate(ctx, hub, h, about.Run); err != nil {
 		return plan, err
 	}
 	dir := kept
@@ -145,7 +155,7 @@ func (a *app) prove(ctx context.Context, hub *client.Client, h *harness, c *cand
 	if err != nil {
 		return err
 	}
-	source, err := collector.Open(ctx, hub, about, collector.Options{})
+	source, err := a.openSpooled(ctx, hub, about, false)
 	if err != nil {
 		return err
 	}
@@ -153,7 +163,7 @@ func (a *app) prove(ctx context.Context, hub *client.Client, h *harness, c *cand
 		TS: fused.TS, Graph: about.Path, Kernel: fused.Kernel, Nodes: schemas.JSON(nodes), DeviceName: fused.DeviceName, UUID: fused.UUID, Config: fused.Config,
 		PredictedUnfusedMS: schemas.Some(c.UnfusedNS / 1e6), PredictedFusedMS: schemas.Some(c.FusedNS / 1e6), UnfusedMS: unfused.TimeMS, FusedMS: fused.TimeMS,
 	})
-	_, failed := source.Close(ctx)
+	_, failed := a.closeSpooled(ctx, source)
 	return cmp.Or(err, failed)
 }
 

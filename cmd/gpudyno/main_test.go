@@ -28,6 +28,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GPUDYNO_DATA", filepath.Join(env.WorkDir, "data"))
+			env.Setenv("GPUDYNO_SPOOL", filepath.Join(env.WorkDir, "spool"))
 			env.Setenv("ROOT", root)
 			// The race detector would otherwise hold each command for a second as it exits.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")

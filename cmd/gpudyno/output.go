@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/collector/bench"
 	"github.com/gpudyno/gpudyno/collector/doctor"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -38,12 +39,14 @@ func (f *format) Set(text string) error {
 // result lists what commands print.
 type result interface {
 	schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | []doctor.Check | planned |
+		[]collector.Spooled |
 		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
 }
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
 	schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus | doctor.Check | flatCandidate |
+		collector.Spooled |
 		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
 }
 

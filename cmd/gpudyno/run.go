@@ -36,7 +36,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  gpudyno run -- python train.py\n  gpudyno run --skip 60s --for 20s -- torchrun --nproc-per-node 8 train.py\n" +
 			"  srun gpudyno run --for 5s --every 1m -- python train.py",
 		RunE: func(command *cobra.Command, args []string) error {
-			flags.Command, flags.CacheDir = args, tracerCache()
+			flags.Command, flags.CacheDir, flags.Spool = args, tracerCache(), a.spool
 			if err := flags.Check(); err != nil {
 				return usageError{err}
 			}
@@ -52,7 +52,7 @@ func (a *app) runCommand() *cobra.Command {
 	set.DurationVar(&flags.Interval, "interval", 500*time.Millisecond, "time between samples of clocks and power")
 	set.StringVar(&flags.output, "report", "", "write the report to this `file`, and leave stdout to the program")
 	set.BoolVar(&flags.full, "full", false, "print the whole report")
-	return command
+	return a.spooling(command)
 }
 
 func tracerCache() string {

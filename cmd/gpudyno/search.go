@@ -58,11 +58,13 @@ func (a *app) replay(s *search, file io.Reader, path string) error {
 // tune fetches the history into s, runs it, and publishes each trial as it ends.
 func (a *app) tune(ctx context.Context, hub *client.Client, s *search) (t tuned, err error) {
 	if s.DeviceName, s.ProblemSize = s.target.DeviceName, s.target.ProblemSize; !s.noHistory {
-		if s.History, err = hub.History(ctx, s.target.Kernel); err != nil {
+		if a.away(ctx, hub) {
+			a.log.Warn("the search has no history, as the hub is away")
+		} else if s.History, err = hub.History(ctx, s.target.Kernel); err != nil {
 			return t, err
 		}
 	}
-	source, err := collector.Open(ctx, hub, measuring("tune", s.path, s.target.Kernel, s.run), collector.Options{Live: true})
+	source, err := a.openSpooled(ctx, hub, measuring("tune", s.path, s.target.Kernel, s.run), true)
 	if err != nil {
 		return t, err
 	}
@@ -78,12 +80,12 @@ func (a *app) tune(ctx context.Context, hub *client.Client, s *search) (t tuned,
 		result, err = tuner.Tune(ctx, s.space, s.evaluator, s.Options)
 	}
 	live.bar.clear()
-	receipt, failed := source.Close(storing)
+	run, failed := a.closeSpooled(storing, source)
 	switch err := cmp.Or(err, failed); {
 	case err != nil:
 		return t, err
 	case result.Best != nil:
-		return summarize(s, receipt.Run, result), nil
+		return summarize(s, run, result), nil
 	case len(result.Trials) == 0:
 		return t, cmp.Or(ctx.Err(), fmt.Errorf("%s: all %d configurations have failed before; --no-history tries them again", s.path, result.Reused))
 	}

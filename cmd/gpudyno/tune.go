@@ -69,7 +69,7 @@ func (a *app) tuneCommand() *cobra.Command {
 		}
 		return printResult(a, result, result.Trials, func(p *page) { p.tuned(result) })
 	})
-	return command
+	return a.spooling(command)
 }
 
 func (a *app) replayFile(s *search, path string) error {

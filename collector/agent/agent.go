@@ -35,12 +35,14 @@ type Options struct {
 	// BenchCommand is needed for that. With a preset's name added, it must time the preset on CUDA's
 	// device 0, in one process, and print a schemas.Benchmark as JSON.
 	BenchCommand []string
+	// Spool keeps what waits for the hub on disk. Without a Dir, it waits in memory.
+	Spool collector.Spool
 	// Logger gets progress and warnings. Nil discards them.
 	Logger *slog.Logger
 }
 
-// Run samples every GPU until ctx ends, which is no error. The hub must answer at the start;
-// if it goes away later, samples wait in memory.
+// Run samples every GPU until ctx ends, which is no error. Samples wait for a hub that is away, also
+// at the start. One that refuses the agent at the start is an error.
 func Run(ctx context.Context, hub *client.Client, options Options) error {
 	interval, log := cmp.Or(options.Interval, time.Second), cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	if interval < MinInterval {
@@ -58,7 +60,7 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 		return err
 	}
 	defer gpus.Close()
-	observe := func(telemetry.Readings) {}
+	observe := func(telemetry.Readings, *collector.Source) {}
 	if options.MetricsListen != "" {
 		m := newMetrics(host, interval, options.DCGMNames, time.Now)
 		stop, err := m.serve(options.MetricsListen, log)
@@ -66,13 +68,16 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 			return err
 		}
 		defer stop()
-		observe = m.observe
+		observe = func(readings telemetry.Readings, source *collector.Source) {
+			m.observe(readings)
+			m.observeBacklog(source.Backlog())
+		}
 	}
-	if _, err := hub.Info(ctx); err != nil {
+	if err := hub.Connect(ctx); err != nil && !errors.Is(err, client.ErrAway) {
 		return err
 	}
 	about := schemas.Source{Kind: "agent", Host: host, Metadata: schemas.JSON(fmt.Sprintf(`{"interval_ns": %d}`, interval))}
-	source, err := collector.Open(ctx, hub, about, collector.Options{Live: true, Unattended: true, Logger: log})
+	source, err := collector.Open(ctx, hub, about, collector.Options{Live: true, Unattended: true, Spool: options.Spool, Logger: log})
 	if err != nil {
 		return err
 	}
@@ -80,7 +85,7 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 	b := newBenchmarks(options.BenchEvery, options.BenchCommand, gpus.CountProcesses, log)
 	sample := func() error {
 		readings := gpus.Sample()
-		observe(readings)
+		observe(readings, source)
 		b.observe(readings)
 		return readings.Publish(ctx, source)
 	}
@@ -100,5 +105,9 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	_, failed := source.Close(closing)
+	if errors.Is(failed, collector.ErrSpooled) {
+		log.Warn(failed.Error())
+		return err
+	}
 	return errors.Join(err, failed)
 }

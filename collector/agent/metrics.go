@@ -28,6 +28,8 @@ type metrics struct {
 
 	mu     sync.Mutex
 	boards map[string]*board // by UUID
+	// spooledBytes and dropped are the source's, as of the latest sample.
+	spooledBytes, dropped int64
 }
 
 // board is a GPU. While it is lost or hung it has no readings, instances or processes.
@@ -129,6 +131,12 @@ func (m *metrics) observe(r telemetry.Readings) {
 	}
 }
 
+func (m *metrics) observeBacklog(spooledBytes, dropped int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.spooledBytes, m.dropped = spooledBytes, dropped
+}
+
 func (p *part) update(s schemas.GPUSample) {
 	if p.at = s.TS; p.latest == nil {
 		p.latest = map[int]reading{}
@@ -148,6 +156,8 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := scrape{out: out, host: m.host, since: m.now().Add(-m.fresh)}
+	s.emit("gpudyno_agent_spooled_bytes", "Batches of this agent that wait on disk for the hub.", false, float64(m.spooledBytes))
+	s.emit("gpudyno_agent_dropped_events_total", "Events that were dropped since the agent started.", true, float64(m.dropped))
 	for _, b := range m.boards {
 		if m.dcgm {
 			s.asDCGM(b)

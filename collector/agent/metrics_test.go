@@ -67,7 +67,10 @@ func TestOurNames(t *testing.T) {
 	e.sample(busySample(), p, p)
 	e.event(schemas.EventXID, 13)
 	e.event(schemas.EventXID, 13)
+	e.observeBacklog(4096, 16)
 	e.expect("",
+		`gpudyno_agent_dropped_events_total 16`,
+		`gpudyno_agent_spooled_bytes 4096`,
 		`gpudyno_gpu_energy_joules_total{gpu="3",uuid="G"} 1.5`,
 		`gpudyno_gpu_info{driver_version="580",gpu="3",model="H100",~,uuid="G"} 1`,
 		`gpudyno_gpu_memory_used_bytes{gpu="3",uuid="G"} 3.145728e+06`,
@@ -82,7 +85,7 @@ func TestOurNames(t *testing.T) {
 func TestDCGMNames(t *testing.T) {
 	e := newExporter(t, true)
 	e.sample(busySample())
-	e.expect("",
+	e.expect("{",
 		`DCGM_FI_DEV_FB_USED{~~~~~} 3`, `DCGM_FI_DEV_GPU_UTIL{~~~~~} 50`, `DCGM_FI_DEV_SM_CLOCK{~~~~~} 1980`,
 		`DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{~~~~~} 1500`, `DCGM_FI_DEV_XID_ERRORS{~~err_code="0",~~~} 0`,
 		`DCGM_FI_PROF_SM_ACTIVE{~~~~~} 0.25`, `gpudyno_gpu_up{~~~~~} 1`)
@@ -95,7 +98,7 @@ func TestDCGMNames(t *testing.T) {
 
 	e.event(schemas.EventXID, 79)
 	e.event(schemas.EventLost, 0)
-	e.expect("", `DCGM_FI_DEV_XID_ERRORS{~~err_code="79",~~~} 79`, `gpudyno_gpu_up{~~~~~} 0`)
+	e.expect("{", `DCGM_FI_DEV_XID_ERRORS{~~err_code="79",~~~} 79`, `gpudyno_gpu_up{~~~~~} 0`)
 }
 
 func TestAReadingStandsWhileItIsFresh(t *testing.T) {

@@ -28,6 +28,8 @@ type Options struct {
 	// Devices describes the GPUs, if the program knows them. Launch sizes are judged only against
 	// a GPU's limits, and its UUID joins operations to an agent's samples.
 	Devices []schemas.Device
+	// Spool keeps what waits for the hub on disk. Without a Dir, it waits in memory.
+	Spool collector.Spool
 	// Logger gets warnings. Nil discards them.
 	Logger *slog.Logger
 }
@@ -76,7 +78,7 @@ func Open(options Options) (*Recorder, error) {
 	program, _ := os.Executable() // and so is the path
 	about := schemas.Source{Kind: "operations", Run: r.run, Host: host, Path: program, Metadata: schemas.JSON(`{"recorder":"` + r.id + `"}`)}
 	ctx := context.Background() // an unattended source never waits
-	if r.source, err = collector.Open(ctx, r.hub, about, collector.Options{Live: true, Unattended: true, Logger: r.log}); err != nil {
+	if r.source, err = collector.Open(ctx, r.hub, about, collector.Options{Live: true, Unattended: true, Spool: options.Spool, Logger: r.log}); err != nil {
 		return nil, err
 	}
 	r.sender.uuids = map[int32]string{}
@@ -132,7 +134,8 @@ func (r *Recorder) Drop() {
 }
 
 // Close sends what is left, and waits until the hub has stored it. It waits for a hub that is
-// away until ctx ends, so ctx should have a deadline. Operations that end later are not recorded.
+// away until ctx ends, so ctx should have a deadline. With a spool it gives up sooner, with
+// collector.ErrSpooled. Operations that end later are not recorded.
 func (r *Recorder) Close(ctx context.Context) error {
 	r.mu.Lock()
 	r.notePause(time.Now())

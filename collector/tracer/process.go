@@ -165,7 +165,7 @@ func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err e
 
 func (s *Session) openSource(about schemas.Source) (*collector.Source, error) {
 	about.Host, about.Path = s.host, programOf(s.options.Command)
-	return collector.Open(s.delivering, s.hub, about, collector.Options{Live: true, Unattended: true, Logger: s.options.Logger})
+	return collector.Open(s.delivering, s.hub, about, collector.Options{Live: true, Unattended: true, Spool: s.options.Spool, Logger: s.options.Logger})
 }
 
 // closeSource delivers the rest of a source in the background. What it holds is for a warning.
@@ -178,7 +178,11 @@ func (s *Session) closeSource(source *collector.Source, holds string) {
 		defer s.closing.Add(-1)
 		ctx, cancel := context.WithTimeout(s.delivering, patience)
 		defer cancel()
-		if _, err := source.Close(ctx); err != nil {
+		if _, err := source.Close(ctx); errors.Is(err, collector.ErrSpooled) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.spooled = err
+		} else if err != nil {
 			s.options.Logger.Warn(fmt.Sprintf("%s may not all be stored: %v", holds, err))
 		}
 	})

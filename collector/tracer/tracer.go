@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
 	"github.com/gpudyno/gpudyno/collector/internal/inject"
 )
@@ -46,6 +47,8 @@ type Options struct {
 	Interval time.Duration
 	// CacheDir keeps the compiled library.
 	CacheDir string
+	// Spool keeps what waits for the hub on disk. Without a Dir, it waits in memory.
+	Spool collector.Spool
 	// Logger gets warnings. Nil discards them.
 	Logger *slog.Logger
 }
@@ -102,9 +105,11 @@ type Session struct {
 	result Result
 	leads  bool
 	err    error
+	// spooled is the word of the latest source that was left on disk.
+	spooled error
 }
 
-// Start prepares for a program. It does not wait for the hub, whose absence costs events and nothing else.
+// Start prepares for a program. It does not wait for the hub, whose absence never holds up the program.
 func Start(ctx context.Context, hub *client.Client, options Options) (*Session, error) {
 	if err := options.Check(); err != nil {
 		return nil, err
@@ -157,7 +162,8 @@ func (s *Session) accept() {
 }
 
 // Close takes what the processes still have, and waits until the hub has stored it. Call it when the
-// program has ended, or its only window. A process that goes on runs untraced.
+// program has ended, or its only window. A process that goes on runs untraced. If events
+// are left on disk, the error is collector.ErrSpooled.
 func (s *Session) Close(ctx context.Context) (Result, error) {
 	defer s.giveUp()
 	defer context.AfterFunc(ctx, s.giveUp)()
@@ -176,11 +182,16 @@ func (s *Session) Close(ctx context.Context) (Result, error) {
 		if err := s.probe(ctx); err != nil {
 			s.giveUp()
 			s.closers.Wait()
-			return s.result, fmt.Errorf("of %d recorded ops, those that waited for the hub are lost: %w", s.result.Ops, err)
+			if s.spooled == nil {
+				return s.result, fmt.Errorf("of %d recorded ops, those that waited for the hub are lost: %w", s.result.Ops, err)
+			}
 		}
 	}
 	s.closers.Wait()
 	s.result.Follower = s.result.Run != "" && !s.leads
+	if s.spooled != nil {
+		s.fail(fmt.Errorf("run %s is not stored yet: %w", s.result.Run, s.spooled))
+	}
 	return s.result, s.err
 }
 
