@@ -28,16 +28,21 @@ CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE AS SELECT 60 AS start, 70 AS end, 0
 CREATE TABLE NVTX_EVENTS (start, end, eventType, globalTid, text, textId);
 INSERT INTO NVTX_EVENTS VALUES (1, 99, 59, 5 << 24, NULL, 3), (2, 9, 59, 5 << 24, 'aten::mm, op_id = 4, sizes = [[2, 3], []]', NULL), (3, NULL, 34, 5 << 24, 'mark', NULL);`
 
-func TestNsightExportKeepsItsProcessesApart(t *testing.T) {
+func exported(t testing.TB) []byte {
 	path := filepath.Join(t.TempDir(), "report.sqlite")
 	db, err := sql.Open("sqlite3", path)
 	hubtest.Must(t, err)
-	_, err = db.ExecContext(t.Context(), export)
+	_, err = db.ExecContext(t.Context(), "PRAGMA page_size = 512;"+export)
 	hubtest.Must(t, err)
 	hubtest.Must(t, db.Close())
 	content, err := os.ReadFile(path)
 	hubtest.Must(t, err)
+	return content
+}
 
+func TestNsightExportKeepsItsProcessesApart(t *testing.T) {
+	path, content := filepath.Join(t.TempDir(), "report.sqlite"), exported(t)
+	hubtest.Must(t, os.WriteFile(path, content, 0o600))
 	c := hubtest.Open(t)
 	result, err := importOne(t, c, path, content, Options{})
 	if err != nil || len(result.Warnings) != 2 {

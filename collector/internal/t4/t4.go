@@ -50,7 +50,10 @@ func Read(r io.Reader) (Results, error) {
 	}}
 	results.Trials = make([]schemas.Trial, len(document.Items))
 	for i, item := range document.Items {
-		if results.Trials[i], err = results.trial(item.Map()); err != nil {
+		if results.Trials[i], err = results.trial(item.Map()); err == nil {
+			err = inRange(results.Trials[i].Measurement)
+		}
+		if err != nil {
 			return results, fmt.Errorf("result %d %w", i+1, err)
 		}
 	}

@@ -1,7 +1,10 @@
 package t4
 
 import (
+	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
@@ -18,6 +21,15 @@ func (s scale) of(x schemas.Opt[float64]) schemas.Opt[float64] {
 		return x
 	}
 	return schemas.Some(x.V * s.times / s.over)
+}
+
+// inRange refuses figures that the change of unit has made infinite, or zero.
+func inRange(m schemas.Measurement) error {
+	infinite := func(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }
+	if m.TimeMS.Valid && m.TimeMS.V <= 0 || infinite(m.TimeMS.V) || infinite(m.CompileMS.V) || slices.ContainsFunc(m.SamplesMS, infinite) {
+		return errors.New("has a time that is too large or too small to hold in milliseconds")
+	}
+	return nil
 }
 
 func milliseconds(unit string) (scale, error) {
