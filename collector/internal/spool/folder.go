@@ -60,6 +60,9 @@ func (f *Folder) Append(r Record, bulk bool) error {
 	if s == nil || s.used+r.size() > s.room || bulk && s.inReserve {
 		next, err := f.claim(r.size(), bulk)
 		if err != nil {
+			if s != nil && bulk {
+				s.inReserve = true // what room it has left is for permanent events
+			}
 			return err
 		}
 		s.seal()

@@ -16,7 +16,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -107,14 +106,11 @@ func lock(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	if err = flock(file); err == nil {
 		_, err = os.Stat(file.Name()) // its last holder may have removed it meanwhile
 	}
 	if err != nil {
 		file.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = ErrInUse
-		}
 		return nil, err
 	}
 	return file, nil
@@ -156,7 +152,7 @@ func (e Entry) Inspect() (account Account, waiting int64, inUse bool) {
 	}
 	defer file.Close()
 	state, _ := readAccount(file) // one that cannot be read shows as damaged
-	return state.Account, state.Written - state.Sent, syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+	return state.Account, state.Written - state.Sent, errors.Is(flock(file), ErrInUse)
 }
 
 func readAccount(file *os.File) (state saved, err error) {
