@@ -76,6 +76,7 @@ func (s *snapshot) worthRunning(r relation) bool {
 type row interface {
 	schemas.Known | schemas.Best | schemas.Trial | schemas.Rates | schemas.Sequence |
 		schemas.Phases | schemas.Note | schemas.TimeShare | schemas.DeviceTime | schemas.StepTime | schemas.KernelTotal | schemas.CopyRate | schemas.OperatorRate |
+		schemas.Progress | schemas.Attempt | label |
 		schemas.PastTrial | schemas.Receipt | schemas.StoredLog | schemas.Run | schemas.Sampled | schemas.Alert | schemas.GPUStatus | openRun | reporter | extent | ruleRow | series | column
 }
 

@@ -5,12 +5,16 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,8 +22,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/schemas"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
@@ -34,11 +36,39 @@ type Options struct {
 	// URL is the hub's address. Without a scheme it is http.
 	URL   string
 	Token string
+	// CA is a PEM file of certificates to trust beside the system's, for the hub and its NATS.
+	CA string
+	// NATSCreds is a .creds file for a hub whose NATS is an outside one. It is offered in place of the token.
+	NATSCreds string
 	// Patience is how long a call is tried again when a hub that has answered before goes
 	// away. Zero means 30 seconds. A hub that has never answered fails a call at once.
 	Patience time.Duration
 	// Dial, if set, makes every connection, to the hub and to its NATS.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// FromEnvironment gives the options that GPUDYNO_HUB, GPUDYNO_TOKEN, GPUDYNO_CA and GPUDYNO_NATS_CREDS set.
+func FromEnvironment() Options {
+	return Options{URL: os.Getenv("GPUDYNO_HUB"), Token: os.Getenv("GPUDYNO_TOKEN"), CA: os.Getenv("GPUDYNO_CA"), NATSCreds: os.Getenv("GPUDYNO_NATS_CREDS")}
+}
+
+// TLSConfig trusts the system's roots and the CA.
+func (o Options) TLSConfig() (*tls.Config, error) {
+	if o.CA == "" {
+		return &tls.Config{}, nil
+	}
+	text, err := os.ReadFile(o.CA)
+	if err != nil {
+		return nil, fmt.Errorf("read the CA: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !roots.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("the CA %s holds no certificate in PEM form", o.CA)
+	}
+	return &tls.Config{RootCAs: roots}, nil
 }
 
 // Client is a connection to one hub. It is safe for concurrent use.
@@ -49,11 +79,10 @@ type Client struct {
 	probe   *http.Client // gives up on a hub that is silent
 	ownDial bool
 	reached atomic.Bool
+	tls     *tls.Config
 
-	mu   sync.Mutex // guards the connection to the log
-	nats *nats.Conn
-	js   jetstream.JetStream
-	site string
+	mu  sync.Mutex // guards log
+	log *link
 }
 
 // New returns a Client. It connects on first use.
@@ -64,15 +93,19 @@ func New(options Options) (*Client, error) {
 	}
 	base, err := url.Parse(address)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return nil, fmt.Errorf("hub address %q is not an HTTP URL such as http://hub.example:7600", options.URL)
+		return nil, fmt.Errorf("hub address %q is not an HTTP URL such as http://hub.example:7600", withoutCredentials(options.URL))
+	}
+	trust, err := options.TLSConfig()
+	if err != nil {
+		return nil, err
 	}
 	options.Patience = cmp.Or(options.Patience, defaultPatience)
-	transport := &http.Transport{TLSHandshakeTimeout: dialTimeout}
+	transport := &http.Transport{TLSHandshakeTimeout: dialTimeout, TLSClientConfig: trust}
 	ownDial := options.Dial != nil
 	if !ownDial {
 		options.Dial, transport.Proxy = (&net.Dialer{Timeout: dialTimeout}).DialContext, http.ProxyFromEnvironment
 	}
-	c := &Client{options: options, base: base, ownDial: ownDial, http: &http.Client{Transport: transport}}
+	c := &Client{options: options, base: base, ownDial: ownDial, tls: trust, http: &http.Client{Transport: transport}}
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := options.Dial(ctx, network, address)
 		if err != nil {
@@ -171,6 +204,17 @@ func (c *Client) History(ctx context.Context, kernel string) ([]schemas.PastTria
 // Receipt waits until all that was published is in the tables, and says what became of a source.
 func (c *Client) Receipt(ctx context.Context, source uuid.UUID) (schemas.Receipt, error) {
 	return call[schemas.Receipt](ctx, c, request{path: "sources/" + source.String()})
+}
+
+// Progress says how far the sources of a run have come. Of a run that is not stored yet it is zero.
+func (c *Client) Progress(ctx context.Context, run string) (schemas.Progress, error) {
+	return call[schemas.Progress](ctx, c, request{path: "progress", query: url.Values{"run": {run}}})
+}
+
+// Attempt says which start of a job a rank joins, whose run is called "JOB#NUMBER". Ranks that
+// ask at the same moment get the same answer.
+func (c *Client) Attempt(ctx context.Context, job string, rank int32) (schemas.Attempt, error) {
+	return call[schemas.Attempt](ctx, c, request{path: "attempt", query: url.Values{"job": {job}, "rank": {strconv.Itoa(int(rank))}}})
 }
 
 // StoredLogs lists the imports of one kind of file that grows, such as "smi".

@@ -2,7 +2,10 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,9 +23,11 @@ const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = time.Second
 	probeEvery   = 5 * time.Second
+	// maxRefusalBytes has room for an error that quotes the longest query.
+	maxRefusalBytes = 8 << 20
 )
 
-// request is a GET, or with a body a POST. Every one of them can safely be repeated.
+// request is a GET, or with a body a POST.
 type request struct {
 	path  string
 	query url.Values
@@ -30,7 +35,8 @@ type request struct {
 }
 
 type answer interface {
-	schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
+	schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
+		schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
 		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence
 }
 
@@ -40,7 +46,11 @@ type dialError struct{ error }
 // finalError is an answer that another try would not change.
 type finalError struct{ error }
 
-func post[A answer, B schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair](ctx context.Context, c *Client, r request, body B) (result A, err error) {
+func finalf(format string, arguments ...any) error {
+	return &finalError{fmt.Errorf(format, arguments...)}
+}
+
+func post[A answer, B schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair | schemas.Revocation](ctx context.Context, c *Client, r request, body B) (result A, err error) {
 	if r.body, err = json.Marshal(body); err != nil {
 		return result, err
 	}
@@ -109,17 +119,42 @@ func (c *Client) exchange(ctx context.Context, r request, read func(*http.Respon
 	defer response.Body.Close()
 	c.reached.Store(true)
 	if response.StatusCode != http.StatusOK {
-		var refusal struct{ Error string }
-		if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Error == "" {
-			return c.notAHub(response)
-		}
-		return &finalError{errors.New(refusal.Error)}
+		return c.refusal(response)
 	}
 	err = read(response)
 	if _, final := errors.AsType[*finalError](err); err != nil && !final {
 		return c.unreachable(err)
 	}
 	return err
+}
+
+// refusal words an answer other than 200. Only 503 is worth another try.
+func (c *Client) refusal(response *http.Response) error {
+	var answer struct{ Error string }
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes)) // what is cut short is no hub's answer
+	_ = json.Unmarshal(text, &answer)
+	switch {
+	case response.StatusCode == http.StatusServiceUnavailable:
+		return errors.New(cmp.Or(answer.Error, c.base.Redacted()+" answered "+response.Status))
+	case answer.Error == "" && bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
+		return finalf("the hub at %s uses TLS; give its address as https://%[1]s", c.base.Host)
+	case answer.Error == "":
+		return c.notAHub(response)
+	}
+	return &finalError{errors.New(answer.Error)}
+}
+
+// untrusted words a certificate that fails its check, and is nil for any other error.
+func untrusted(who string, err error) error {
+	failed, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok {
+		return nil
+	}
+	mend := "it must be in date, and name the host as it is dialled"
+	if _, unknown := errors.AsType[x509.UnknownAuthorityError](failed.Err); unknown {
+		mend = "give the certificate of its issuer with --ca or GPUDYNO_CA"
+	}
+	return finalf("the certificate of %s is not trusted (%w); %s", who, failed.Err, mend)
 }
 
 func (c *Client) send(ctx context.Context, through *http.Client, r request) (*http.Response, error) {
@@ -157,11 +192,17 @@ func (c *Client) watch(ctx context.Context) error {
 }
 
 func (c *Client) notAHub(response *http.Response) error {
-	return &finalError{fmt.Errorf("%s answered %q, and not as a gpudyno hub does; check the address", c.base.Redacted(), response.Status)}
+	return finalf("%s answered %q, and not as a gpudyno hub does; check the address", c.base.Redacted(), response.Status)
 }
 
 // unreachable words a transport's error. A custom Dial words its own.
 func (c *Client) unreachable(err error) error {
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return finalf("the hub at %s has no TLS; give it --tls-cert and --tls-key, or give its address as http://%[1]s", c.base.Host)
+	}
+	if err := untrusted("the hub at "+c.base.Host, err); err != nil {
+		return err
+	}
 	dial, failedToDial := errors.AsType[*dialError](err)
 	if inner, ok := errors.AsType[*url.Error](err); ok {
 		err = inner.Err

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +19,18 @@ import (
 // ackTimeout allows a full message a slow link. A connection that closes fails at once.
 const ackTimeout = 15 * time.Second
 
+// link is a connection to the hub's log.
+type link struct {
+	conn *nats.Conn
+	js   jetstream.JetStream
+	info schemas.HubInfo
+	// permitted ends when NATS refuses a subject. It says so beside the request, which it never answers.
+	permitted context.Context
+}
+
 // Publish puts a message from schemas.Encode into the log, and returns once the log has it.
-// A message may be published again: the hub stores each batch once.
+// A message may be published again: the hub stores each batch once. A log that is full is tried
+// again within the patience; what the token may not publish fails at once.
 func (c *Client) Publish(ctx context.Context, table *schemas.Table, message []byte) error {
 	return c.retry(ctx, func() error {
 		c.mu.Lock()
@@ -27,51 +40,125 @@ func (c *Client) Publish(ctx context.Context, table *schemas.Table, message []by
 		if err := c.connect(ctx); err != nil {
 			return err
 		}
-		if _, err := c.js.Publish(ctx, table.Subject(c.site), message); err != nil {
-			c.disconnect()
-			return fmt.Errorf("publish %s: %w", table.Name, err)
+		if role := c.log.info.Role; !role.MayPublish(table) {
+			return finalf("a token of the role %s may not publish %s; that takes the role admin", role, table.Name)
 		}
-		return nil
+		subject := table.Subject(c.log.info.Site)
+		if id := c.log.info.TokenID; id != "" {
+			subject += "." + id
+		}
+		defer context.AfterFunc(c.log.permitted, cancel)()
+		_, err := c.log.js.Publish(ctx, subject, message)
+		if err == nil {
+			return nil
+		}
+		if reason, full := logIsFull(err); full {
+			return fmt.Errorf("the hub's log is full (%s); `gpudyno status` says why", reason)
+		}
+		defer c.disconnect()
+		if refused := context.Cause(c.log.permitted); refused != nil {
+			return finalf("the hub's NATS does not let this user publish %s (%w); see the permissions in docs/security.md", table.Name, refused)
+		}
+		if errors.Is(err, jetstream.ErrNoStreamResponse) {
+			return fmt.Errorf("the NATS at %s has no stream for %s; check the hub's --nats-advertise, and that the cluster has a leader", withoutCredentials(c.log.info.NATSURL), subject)
+		}
+		return fmt.Errorf("publish %s: %w", table.Name, err)
 	})
 }
 
+func logIsFull(err error) (reason string, full bool) {
+	// These are the server's codes for the limits of an account and of a server, and for a stream that cannot store.
+	const account, server, storage, stream = 10002, 10023, 10047, 10077
+	refused, ok := errors.AsType[*jetstream.APIError](err)
+	if !ok {
+		return "", false
+	}
+	return refused.Description, slices.Contains([]jetstream.ErrorCode{account, server, storage}, refused.ErrorCode) ||
+		refused.ErrorCode == stream && noRoom.MatchString(refused.Description)
+}
+
+var noRoom = regexp.MustCompile(`^maximum .* exceeded|no space left`)
+
 // connect asks the hub for its NATS each time, as that can change when the hub does.
 func (c *Client) connect(ctx context.Context) error {
-	if c.nats != nil {
+	if c.log != nil {
 		return nil
 	}
 	info, err := callOnce[schemas.HubInfo](ctx, c, request{path: "hub"})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case info.Version < schemas.Version:
+		return finalf("the hub reads messages up to version %d, and this gpudyno writes version %d; upgrade the hub first", info.Version, schemas.Version)
+	case info.Role == schemas.RoleReader:
+		return finalf("a token of the role reader may not publish; that takes the role agent")
+	case info.NATSURL == "":
+		return errors.New("the hub's NATS is not running")
 	}
-	if info.Version < schemas.Version {
-		return &finalError{fmt.Errorf("the hub reads messages up to version %d, and this gpudyno writes version %d; upgrade the hub first", info.Version, schemas.Version)}
-	}
-	conn, err := nats.Connect(info.NATSURL, nats.Name("gpudyno collector"), nats.Token(c.options.Token), nats.NoReconnect(),
-		nats.SkipHostLookup(), nats.Timeout(dialTimeout), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
-		nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) { return c.options.Dial(ctx, network, address) })))
-	if errors.Is(err, nats.ErrAuthorization) {
-		return &finalError{fmt.Errorf("the hub's NATS at %s refuses the token; check GPUDYNO_TOKEN", withoutCredentials(info.NATSURL))}
-	}
+	permitted, refuse := context.WithCancelCause(context.Background())
+	conn, err := nats.Connect(info.NATSURL, c.natsOptions(ctx, info, refuse)...)
 	if err != nil {
-		return fmt.Errorf("connect to the hub's NATS at %s: %w; open that port, or give the hub --nats-advertise", withoutCredentials(info.NATSURL), err)
+		return natsFailure("the hub's NATS at "+withoutCredentials(info.NATSURL), err)
 	}
-	if c.js, err = jetstream.New(conn); err != nil {
+	js, err := jetstream.New(conn)
+	if err != nil {
 		conn.Close()
 		return err
 	}
-	c.nats, c.site = conn, info.Site
+	c.log = &link{conn, js, info, permitted}
 	return nil
 }
 
+func (c *Client) natsOptions(ctx context.Context, info schemas.HubInfo, refuse func(error)) []nats.Option {
+	proof := nats.Token(c.options.Token)
+	if c.options.NATSCreds != "" {
+		proof = nats.UserCredentials(c.options.NATSCreds)
+	}
+	options := []nats.Option{
+		proof, nats.Name("gpudyno collector"), nats.NoReconnect(), nats.SkipHostLookup(), nats.Timeout(dialTimeout),
+		nats.SetCustomDialer(dialer(func(network, address string) (net.Conn, error) { return c.options.Dial(ctx, network, address) })),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				refuse(err)
+			}
+		}),
+	}
+	if strings.Contains(info.NATSURL, "tls://") {
+		options = append(options, nats.Secure(c.tls))
+	}
+	if info.TokenID != "" {
+		options = append(options, nats.CustomInboxPrefix(nats.InboxPrefix+info.TokenID))
+	}
+	return options
+}
+
+// natsFailure words a failure to connect.
+func natsFailure(server string, err error) error {
+	if _, unread := errors.AsType[*os.PathError](err); unread {
+		return finalf("read the NATS credentials: %w", err)
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		return finalf("%s refuses this client; check GPUDYNO_TOKEN, and for an outside cluster GPUDYNO_NATS_CREDS or the hub's --nats-advertise", server)
+	}
+	if errors.Is(err, nats.ErrSecureConnWanted) {
+		return finalf("%s has no TLS, though its URL asks for it; check the hub's --nats-advertise", server)
+	}
+	if err := untrusted(server, err); err != nil {
+		return err
+	}
+	return fmt.Errorf("connect to %s: %w; open that port, or give the hub --nats-advertise", server, err)
+}
+
 func (c *Client) disconnect() {
-	if c.nats != nil {
-		c.nats.Close()
-		c.nats = nil
+	if c.log != nil {
+		c.log.conn.Close()
+		c.log = nil
 	}
 }
 
-func withoutCredentials(urls string) string { return urls[strings.LastIndex(urls, "@")+1:] }
+var credentials = regexp.MustCompile(`(^|,)(\s*\w+://)?[^,]*@`)
+
+func withoutCredentials(urls string) string { return credentials.ReplaceAllString(urls, "$1$2") }
 
 type dialer func(network, address string) (net.Conn, error)
 

@@ -9,8 +9,13 @@ import (
 // HubInfo is what a hub tells a client that wants to publish.
 type HubInfo struct {
 	// Version is the newest message version that the hub reads.
-	Version int    `json:"version"`
+	Version int `json:"version"`
+	// NATSURL is empty for a reader. Commas separate the servers of a cluster.
 	NATSURL string `json:"nats_url"`
+	// Role is that of the client's token.
+	Role Role `json:"role"`
+	// TokenID, unless it is empty, ends the client's subjects and follows "_INBOX." in its inboxes.
+	TokenID string `json:"token_id"`
 	// Site goes into the subject of each message.
 	Site string    `json:"site"`
 	Now  time.Time `json:"now"`
@@ -41,6 +46,19 @@ type Receipt struct {
 	Status    SourceStatus     `json:"status"`
 	Run       string           `json:"run"`
 	RowCounts map[string]int64 `json:"row_counts"`
+}
+
+// Progress says how far the sources of a run have come.
+type Progress struct {
+	// LiveRanks counts the ranks that have not closed.
+	LiveRanks int64 `json:"live_ranks"`
+	// Recorders gives, by the "recorder" in a source's metadata, how many of its first batches are stored.
+	Recorders map[string]int64 `json:"recorders"`
+}
+
+// Attempt numbers the starts of a job from 1, as launchers use an id again.
+type Attempt struct {
+	Number int64 `json:"number"`
 }
 
 // StoredLog is an earlier import of a file that grows. A file that starts with its rows adds only the rest.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
@@ -23,7 +24,10 @@ type app struct {
 	log            *slog.Logger
 
 	dataFlag, hubFlag string
+	caFlag, credsFlag string
 	format            format
+	// patience is that of the client; zero is its default.
+	patience time.Duration
 	// started is set once the command line has been accepted.
 	started bool
 	// spool is set for the commands that spool.
@@ -50,16 +54,28 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataFlag, "data", "", "local data `folder` (default $GPUDYNO_DATA, else ~/.local/share/gpudyno)")
 	flags.StringVar(&a.hubFlag, "hub", "", "`URL` of a hub to use in place of a data folder (default $GPUDYNO_HUB)")
+	flags.StringVar(&a.caFlag, "ca", "", "PEM `file` of certificates to trust beside the system's (default $GPUDYNO_CA)")
+	flags.StringVar(&a.credsFlag, "nats-creds", "", ".creds `file` for a hub's outside NATS cluster (default $GPUDYNO_NATS_CREDS)")
 	flags.Var(&a.format, "format", "how results are printed: table, json or csv")
 	root.MarkFlagsMutuallyExclusive("data", "hub")
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
 		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
 	root.AddCommand(a.bestCommand(), a.historyCommand(), a.runCommand(), a.doctorCommand(), a.topCommand(), a.findingsCommand(), a.fuseCommand())
 	root.AddCommand(a.spoolCommand())
+	root.AddCommand(a.tokenCommand())
 	return root
 }
 
-func token() string { return os.Getenv("GPUDYNO_TOKEN") }
+// clientOptions has no URL if the user chose a data folder. Flags come before the environment,
+// and there a hub before a folder.
+func (a *app) clientOptions() client.Options {
+	options := client.FromEnvironment()
+	if options.URL = cmp.Or(a.hubFlag, options.URL); a.dataFlag != "" {
+		options.URL = ""
+	}
+	options.CA, options.NATSCreds, options.Patience = cmp.Or(a.caFlag, options.CA), cmp.Or(a.credsFlag, options.NATSCreds), a.patience
+	return options
+}
 
 func (a *app) dataDir() (string, error) {
 	if dir := cmp.Or(a.dataFlag, os.Getenv("GPUDYNO_DATA")); dir != "" {
@@ -75,13 +91,12 @@ func (a *app) dataDir() (string, error) {
 	return filepath.Join(home, ".local", "share", "gpudyno"), nil
 }
 
-// connected runs a command against the hub or the data folder that the user chose. Flags come
-// before the environment, and there a hub before a folder.
+// connected runs a command against the hub or the data folder that the user chose.
 func (a *app) connected(run func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		use := func(c *client.Client) error { return run(command.Context(), c, args) }
-		if url := cmp.Or(a.hubFlag, os.Getenv("GPUDYNO_HUB")); url != "" && a.dataFlag == "" {
-			c, err := client.New(client.Options{URL: url, Token: token()})
+		if options := a.clientOptions(); options.URL != "" {
+			c, err := client.New(options)
 			if err != nil {
 				return usageError{err}
 			}
@@ -97,7 +112,7 @@ func (a *app) connected(run func(context.Context, *client.Client, []string) erro
 }
 
 func (a *app) inFolder(dir string, use func(*client.Client) error) error {
-	folder, err := hub.OpenFolder(dir, token(), a.log)
+	folder, err := hub.OpenFolderWith(dir, a.clientOptions(), a.log)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -132,9 +131,8 @@ func (a *app) reportOn(hub *client.Client, session *tracer.Session, p *program, 
 
 // awaitRanks gives the ranks that other hosts trace a while to end. An error shows again in the report.
 func awaitRanks(ctx context.Context, hub *client.Client, run string) {
-	live := schemas.Query{SQL: "SELECT 1 FROM sources WHERE status = 'live' AND rank IS NOT NULL AND run = '" + strings.ReplaceAll(run, "'", "''") + "' LIMIT 1"}
 	for deadline := time.Now().Add(otherRanksTime); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
-		if answer, err := hub.SQL(ctx, live); err != nil || len(answer.Rows) == 0 {
+		if progress, err := hub.Progress(ctx, run); err != nil || progress.LiveRanks == 0 {
 			return
 		}
 	}

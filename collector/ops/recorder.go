@@ -21,7 +21,7 @@ import (
 
 // Options configures a Recorder.
 type Options struct {
-	// Hub gets the operations. Nil is the hub at GPUDYNO_HUB, with the token GPUDYNO_TOKEN.
+	// Hub gets the operations. Nil is the hub of client.FromEnvironment.
 	Hub *client.Client
 	// Run labels the run. Empty is a new run.
 	Run string
@@ -66,11 +66,11 @@ func Open(options Options) (*Recorder, error) {
 	r.run = cmp.Or(options.Run, "operations-"+r.id[:8])
 	var err error
 	if r.ownHub {
-		url := os.Getenv("GPUDYNO_HUB")
-		if url == "" {
+		hub := client.FromEnvironment()
+		if hub.URL == "" {
 			return nil, errors.New("no hub is given: start one with `gpudyno serve`, and set GPUDYNO_HUB to its address, such as 127.0.0.1:7600")
 		}
-		if r.hub, err = client.New(client.Options{URL: url, Token: os.Getenv("GPUDYNO_TOKEN")}); err != nil {
+		if r.hub, err = client.New(hub); err != nil {
 			return nil, err
 		}
 	}

@@ -39,10 +39,8 @@ func (r *Recorder) Report(ctx context.Context, window time.Duration) (schemas.Re
 
 // awaitStored returns once the tables have the source's first batches.
 func (r *Recorder) awaitStored(ctx context.Context, batches int64) error {
-	query := schemas.Query{SQL: fmt.Sprintf(`SELECT 1 FROM raw.ledger JOIN sources USING (source_id)
-		WHERE (metadata->>'recorder') = '%s' AND first <= %d HAVING sum(least(last, %[2]d) - first + 1) = %[2]d`, r.id, batches)}
 	for {
-		if found, err := r.hub.SQL(ctx, query); err != nil || len(found.Rows) > 0 {
+		if progress, err := r.hub.Progress(ctx, r.run); err != nil || progress.Recorders[r.id] >= batches {
 			return err
 		}
 		select {

@@ -56,12 +56,6 @@ func (s settings) job(outer func(string) string, host string) string {
 	return unsafeInLabel.ReplaceAllString(name, "_")
 }
 
-// attemptQuery numbers the attempts of a job, as launchers use an id again. A rank joins the latest if that
-// lacks it, and began lately. Ranks that ask at the same moment get the same answer.
-const attemptQuery = `SELECT coalesce(max(try_cast(run[length('%[1]s#') + 1:] AS INTEGER) + is_over::INTEGER), 1) FROM (
-	SELECT run, count(*) FILTER (rank = %[2]d) > 0 OR epoch(max(arrived)) < epoch(now()) - 600 AS is_over
-	FROM sources WHERE starts_with(run, '%[1]s#') GROUP BY run)`
-
 // askingTime is how long records wait in the processes for the run's label.
 const askingTime = 2 * time.Second
 
@@ -75,11 +69,11 @@ func (s *Session) label(process settings, rank int32) string {
 	}
 	ctx, cancel := context.WithTimeout(s.delivering, askingTime)
 	defer cancel()
-	answer, err := s.hub.SQL(ctx, schemas.Query{SQL: fmt.Sprintf(attemptQuery, job, rank)})
+	attempt, err := s.hub.Attempt(ctx, job, rank)
 	if err != nil {
 		return job
 	}
-	return job + "#" + answer.Rows[0][0].String()
+	return fmt.Sprintf("%s#%d", job, attempt.Number)
 }
 
 // programOf is a command's Python script or module, or else its program. Its other arguments may hold secrets.

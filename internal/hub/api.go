@@ -1,10 +1,16 @@
 package hub
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
+	"strconv"
 	"time"
 
 	"github.com/go-faster/jx"
@@ -24,32 +30,67 @@ const (
 // api answers HTTP requests from one pipeline.
 type api struct {
 	pipeline *ingest.Pipeline
+	tokens   *tokens
 	// natsURL says where the client that sent a request can publish.
 	natsURL func(*http.Request) string
+	userSQL gate
 }
 
+// route is a pattern, and who may use it.
+type route struct {
+	pattern string
+	who     []schemas.Role
+	handle  http.HandlerFunc
+}
+
+// table lists every route that takes a token.
+func (a api) table() []route {
+	admins := []schemas.Role{schemas.RoleAdmin}
+	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
+	everyone := []schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}
+	return []route{
+		{"GET /api/v1/hub", everyone, answer(a.info)},
+		{"GET /api/v1/sources/{id}", everyone, answer(a.receipt)},
+		{"GET /api/v1/logs", everyone, answer(a.logs)},
+		{"GET /api/v1/attempt", everyone, answer(a.attempt)},
+		{"GET /api/v1/history", everyone, answer(a.history)},
+		{"GET /api/v1/best", everyone, answer(a.best)},
+		{"GET /api/v1/known", everyone, answer(a.known)},
+		{"GET /api/v1/rates", everyone, answer(a.rates)},
+		// These three confine an agent to its own runs.
+		{"GET /api/v1/progress", everyone, answer(a.progress)},
+		{"POST /api/v1/report", everyone, answer(a.report)},
+		{"POST /api/v1/sequences", everyone, answer(a.sequences)},
+
+		{"POST /api/v1/sql", readers, answer(a.sql)},
+		{"POST /api/v1/compare", readers, answer(a.compare)},
+		{"POST /api/v1/export", readers, a.export},
+		{"GET /api/v1/runs", readers, answer(a.runs)},
+		{"GET /api/v1/findings", readers, answer(a.findings)},
+		{"GET /api/v1/gpus", readers, answer(a.gpus)},
+
+		{"GET /api/v1/tokens", admins, answer(a.listTokens)},
+		{"POST /api/v1/tokens", admins, answer(a.createToken)},
+		{"POST /api/v1/tokens/revoke", admins, answer(a.revokeToken)},
+	}
+}
+
+// routes serves the table, to requests that have been given a caller.
 func (a api) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("GET /api/v1/hub", answer(a.info))
-	mux.Handle("POST /api/v1/sql", answer(a.sql))
-	mux.Handle("POST /api/v1/report", answer(a.report))
-	mux.Handle("POST /api/v1/compare", answer(a.compare))
-	mux.HandleFunc("POST /api/v1/export", a.export)
-	mux.Handle("GET /api/v1/runs", answer(a.runs))
-	mux.Handle("GET /api/v1/findings", answer(a.findings))
-	mux.Handle("GET /api/v1/gpus", answer(a.gpus))
-	mux.Handle("GET /api/v1/history", answer(a.history))
-	mux.Handle("GET /api/v1/best", answer(a.best))
-	mux.Handle("GET /api/v1/known", answer(a.known))
-	mux.Handle("GET /api/v1/rates", answer(a.rates))
-	mux.Handle("POST /api/v1/sequences", answer(a.sequences))
-	mux.Handle("GET /api/v1/sources/{id}", answer(a.receipt))
-	mux.Handle("GET /api/v1/logs", answer(a.logs))
+	for _, r := range a.table() {
+		mux.Handle(r.pattern, only(r.who, r.handle))
+	}
 	return mux
 }
 
 func (a api) info(r *http.Request) (schemas.HubInfo, error) {
-	return schemas.HubInfo{Version: schemas.Version, NATSURL: a.natsURL(r), Site: site, Now: time.Now().UTC()}, nil
+	who := caller(r)
+	info := schemas.HubInfo{Version: schemas.Version, Role: who.Role, TokenID: who.ID, Site: site, Now: time.Now().UTC()}
+	if who.Role != schemas.RoleReader {
+		info.NATSURL = a.natsURL(r)
+	}
+	return info, nil
 }
 
 func (a api) sql(r *http.Request) (json.RawMessage, error) {
@@ -57,7 +98,11 @@ func (a api) sql(r *http.Request) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := analytics.Query(r.Context(), a.pipeline.DB(), query)
+	var rows schemas.Rows
+	err = a.userSQL.run(r.Context(), func(ctx context.Context) (err error) {
+		rows, err = analytics.Query(ctx, a.pipeline.DB(), query)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -86,12 +131,22 @@ func Objects(rows schemas.Rows) json.RawMessage {
 	return e.Bytes()
 }
 
-func (a api) report(r *http.Request) (schemas.Report, error) {
+func (a api) report(r *http.Request) (report schemas.Report, err error) {
 	request, err := body[schemas.Analysis](r)
 	if err != nil {
-		return schemas.Report{}, err
+		return report, err
 	}
-	return analytics.Analyze(r.Context(), a.pipeline.DB(), request)
+	if err := a.confine(r, request); err != nil {
+		return report, err
+	}
+	if len(request.Rules) == 0 {
+		return analytics.Analyze(r.Context(), a.pipeline.DB(), request)
+	}
+	err = a.userSQL.run(r.Context(), func(ctx context.Context) (err error) {
+		report, err = analytics.Analyze(ctx, a.pipeline.DB(), request)
+		return err
+	})
+	return report, err
 }
 
 func (a api) compare(r *http.Request) (schemas.Comparison, error) {
@@ -109,6 +164,9 @@ func (a api) rates(r *http.Request) (schemas.Rates, error) {
 func (a api) sequences(r *http.Request) ([]schemas.Sequence, error) {
 	scope, err := body[schemas.Scope](r)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.confine(r, schemas.Analysis{Scope: scope}); err != nil {
 		return nil, err
 	}
 	return analytics.Sequences(r.Context(), a.pipeline.DB(), scope)
@@ -139,7 +197,16 @@ func (a api) export(w http.ResponseWriter, r *http.Request) {
 		fail(w, err)
 		return
 	}
-	file, err := analytics.Export(r.Context(), a.pipeline.DB(), a.pipeline.ScratchDir(), request)
+	var file *os.File
+	write := func(ctx context.Context, dir string) (err error) {
+		file, err = analytics.Export(ctx, a.pipeline.DB(), dir, request)
+		return err
+	}
+	if request.SQL == "" {
+		err = write(r.Context(), a.pipeline.ScratchDir())
+	} else {
+		err = a.userSQL.runIn(r.Context(), a.pipeline.ScratchDir(), write)
+	}
 	if err != nil {
 		fail(w, err)
 		return
@@ -199,10 +266,28 @@ func (a api) receipt(r *http.Request) (schemas.Receipt, error) {
 	return analytics.Receipt(r.Context(), a.pipeline.DB(), source)
 }
 
-func body[T schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair | schemas.Export](r *http.Request) (request T, err error) {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
+func (a api) attempt(r *http.Request) (schemas.Attempt, error) {
+	rank, err := strconv.ParseInt(r.FormValue("rank"), 10, 32)
+	if err != nil {
+		return schemas.Attempt{}, fmt.Errorf("%w: name a job and a rank, as in ?job=slurm-7.0&rank=3", analytics.ErrBadRequest)
+	}
+	return analytics.Attempt(r.Context(), a.pipeline.DB(), r.FormValue("job"), int32(rank))
+}
+
+func (a api) progress(r *http.Request) (schemas.Progress, error) {
+	var publisher string
+	if who := caller(r); who.Role == schemas.RoleAgent {
+		publisher = who.ID
+	}
+	return analytics.Progress(r.Context(), a.pipeline.DB(), r.FormValue("run"), publisher)
+}
+
+func body[T schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair | schemas.Export | schemas.TokenRequest | schemas.Revocation](r *http.Request) (request T, err error) {
+	// The server notices that a client has left only once its body has been read to the end.
+	text, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
+	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&request); err != nil {
+	if err := cmp.Or(err, decoder.Decode(&request)); err != nil {
 		return request, fmt.Errorf("%w: the body must be JSON of at most 1 MiB: %w", analytics.ErrBadRequest, err)
 	}
 	return request, nil
@@ -212,8 +297,19 @@ type failure struct {
 	Error string `json:"error"`
 }
 
+// refusal is an error with a status of its own.
+type refusal struct {
+	error
+	status int
+}
+
+func refuse(status int, format string, arguments ...any) error {
+	return refusal{fmt.Errorf(format, arguments...), status}
+}
+
 type reply interface {
-	schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
+	schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
+		schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
 		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence | failure
 }
 
@@ -229,7 +325,9 @@ func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {
 
 func fail(w http.ResponseWriter, err error) {
 	status := http.StatusInternalServerError
-	if errors.Is(err, analytics.ErrBadRequest) {
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	} else if errors.Is(err, analytics.ErrBadRequest) {
 		status = http.StatusBadRequest
 	}
 	respond(w, status, failure{err.Error()})

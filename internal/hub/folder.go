@@ -35,9 +35,15 @@ type Folder struct {
 // OpenFolder returns a client of dir, which touches the folder on first use. The token is
 // needed only to publish to the outside NATS server of a hub that holds the folder.
 func OpenFolder(dir, token string, log *slog.Logger) (*Folder, error) {
+	return OpenFolderWith(dir, client.Options{Token: token}, log)
+}
+
+// OpenFolderWith is OpenFolder with any of a client's options but its URL and Dial.
+func OpenFolderWith(dir string, options client.Options, log *slog.Logger) (*Folder, error) {
 	f := &Folder{options: ingest.Options{Dir: dir, Logger: log}, closed: make(chan struct{})}
 	var err error
-	f.Client, err = client.New(client.Options{URL: httpSocket, Token: token, Dial: f.dial})
+	options.URL, options.Dial = httpSocket, f.dial
+	f.Client, err = client.New(options)
 	return f, err
 }
 

@@ -6,12 +6,12 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // The holder of a folder listens on two Unix sockets, whose names double as host names.
@@ -26,6 +26,7 @@ const (
 type holding struct {
 	lock     *os.File
 	pipeline *ingest.Pipeline
+	tokens   *tokens
 	tempDir  string // holds the sockets of a folder whose own path is too long
 	server   *server
 	// relays passes connections to the embedded NATS server, until stopRelays.
@@ -61,6 +62,10 @@ func (h *holding) open(ctx context.Context, options ingest.Options, serves bool)
 	if err := me.announce(h.lock); err != nil {
 		return err
 	}
+	if h.tokens, err = openTokens(options.Dir, options.Token); err != nil {
+		return err
+	}
+	options.Identify = h.tokens.identify
 	if h.pipeline, err = ingest.Open(ctx, options); err != nil {
 		return err
 	}
@@ -73,8 +78,7 @@ func (h *holding) open(ctx context.Context, options ingest.Options, serves bool)
 	}
 	natsURL := options.NATSURL
 	if natsURL == "" {
-		// Whoever can open the socket can read the folder, so it needs no token of its own.
-		natsURL = (&url.URL{Scheme: "nats", User: url.User(options.Token), Host: natsSocket}).String()
+		natsURL = "nats://" + natsSocket
 		listener, err := listenUnix(me.Sockets, natsSocket)
 		if err != nil {
 			return err
@@ -85,14 +89,17 @@ func (h *holding) open(ctx context.Context, options ingest.Options, serves bool)
 	if err != nil {
 		return err
 	}
-	routes := api{h.pipeline, func(*http.Request) string { return natsURL }}.routes()
+	routes := api{pipeline: h.pipeline, tokens: h.tokens, natsURL: func(*http.Request) string { return natsURL }}.routes()
 	routes.HandleFunc("POST /yield", func(http.ResponseWriter, *http.Request) {
 		select {
 		case h.wanted <- struct{}{}:
 		default:
 		}
 	})
-	h.server = startServer(listener, routes)
+	// Whoever can open the sockets owns the folder, and needs no token.
+	h.server = startServer(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		routes.ServeHTTP(w, calledBy(r, schemas.Token{Role: schemas.RoleAdmin}))
+	}))
 	return nil
 }
 

@@ -40,14 +40,20 @@ func serve(t *testing.T, dir, listen, token string) (string, func()) {
 
 func serveWatching(t *testing.T, dir, listen, token string, watch hub.Watch) (string, func()) {
 	t.Helper()
+	return serveWith(t, func(o *hub.Options) { o.Dir, o.Listen, o.Token, o.Watch = dir, listen, token, watch })
+}
+
+// serveWith starts a hub on a new folder, with the token "secret", unless change says otherwise.
+func serveWith(t *testing.T, change func(*hub.Options)) (string, func()) {
+	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan net.Addr, 1), make(chan error, 1)
-	go func() {
-		ended <- hub.Serve(ctx, hub.Options{
-			Options: ingest.Options{Dir: dir, Access: ingest.Access{Token: token}, Logger: quiet, NATSListen: "127.0.0.1:0"},
-			Listen:  listen, Watch: watch, Ready: func(a net.Addr) { ready <- a },
-		})
-	}()
+	options := hub.Options{
+		Options: ingest.Options{Dir: t.TempDir(), Access: ingest.Access{Token: "secret"}, Logger: quiet, NATSListen: "127.0.0.1:0"},
+		Listen:  "127.0.0.1:0", Ready: func(a net.Addr) { ready <- a },
+	}
+	change(&options)
+	go func() { ended <- hub.Serve(ctx, options) }()
 	stop := sync.OnceFunc(func() {
 		cancel()
 		hubtest.Must(t, <-ended)
@@ -184,11 +190,24 @@ func TestHubWithoutATokenIsOnlyForThisHost(t *testing.T) {
 	}
 	address, _ := serve(t, t.TempDir(), "127.0.0.1:0", "")
 	for name, change := range map[string]func(*http.Request){
-		"rebound name": func(r *http.Request) { r.Host = "pages.example" },
-		"other origin": func(r *http.Request) { r.Header.Set("Origin", "https://pages.example") },
+		"rebound name": func(r *http.Request) {
+			r.Host = "pages.example"
+			r.Header.Set("Origin", "http://pages.example")
+			r.Header.Set("Sec-Fetch-Site", "same-origin")
+		},
+		"other origin":  func(r *http.Request) { r.Header.Set("Origin", "https://pages.example") },
+		"image or link": func(r *http.Request) { r.Header.Set("Sec-Fetch-Site", "cross-site") },
+		"other port":    func(r *http.Request) { r.Header.Set("Sec-Fetch-Site", "same-site") },
+		"":              func(r *http.Request) { r.Header.Set("Sec-Fetch-Site", "none") },
 	} {
-		if status, _ := request(t, "POST", "http://"+address+"/api/v1/sql", `{"sql": "SELECT 1"}`, change); status != http.StatusForbidden {
-			t.Errorf("%s: got %d", name, status)
+		for method, path := range map[string]string{"POST": "sql", "GET": "runs"} {
+			want := http.StatusForbidden
+			if name == "" {
+				want = http.StatusOK
+			}
+			if status, _ := request(t, method, "http://"+address+"/api/v1/"+path, `{"sql": "SELECT 1"}`, change); status != want {
+				t.Errorf("%s, %s: got %d", name, method, status)
+			}
 		}
 	}
 }

@@ -1,15 +1,14 @@
 package hub
 
 import (
-	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/gpudyno/gpudyno/ingest"
@@ -25,6 +24,12 @@ type Options struct {
 	Listen string
 	// NATSAdvertise, if set, is the NATS URL that clients are told.
 	NATSAdvertise string
+	// TLSCert and TLSKey are PEM files for HTTP and the embedded NATS server. Both or neither are set.
+	TLSCert, TLSKey string
+	// CA is a PEM file of what to trust at an outside NATS server, beside the system's roots.
+	CA string
+	// SQL limits the queries that come over the network.
+	SQL SQLLimits
 	// Watch must be valid.
 	Watch Watch
 	// Ready is called with the HTTP address once requests are answered.
@@ -34,6 +39,9 @@ type Options struct {
 // Serve runs a hub until ctx ends, which is no error, or ingest fails.
 func Serve(ctx context.Context, options Options) error {
 	if err := options.settleAddresses(); err != nil {
+		return err
+	}
+	if err := options.settleTLS(); err != nil {
 		return err
 	}
 	lock, err := claim(ctx, options.Options)
@@ -57,13 +65,12 @@ func Serve(ctx context.Context, options Options) error {
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	routes.Handle("/", protect(options.Token, api{h.pipeline, func(r *http.Request) string {
-		if url := cmp.Or(options.NATSAdvertise, options.NATSURL); url != "" {
-			return url
-		}
-		// The host that the client dialled is the one name known to reach this machine from there.
-		return "nats://" + net.JoinHostPort(hostOf(r), strconv.Itoa(h.pipeline.NATSAddr().(*net.TCPAddr).Port))
-	}}.routes()))
+	natsURL := func(r *http.Request) string { return options.advertised(r, h.pipeline) }
+	routes.Handle("/", protect(h.tokens, api{pipeline: h.pipeline, tokens: h.tokens, natsURL: natsURL, userSQL: newGate(options.SQL)}.routes()))
+	if options.ServerTLS != nil {
+		listener = tls.NewListener(listener, options.ServerTLS)
+	}
+	options.warnOfExposure(h.tokens)
 	stopWatching, err := startWatching(h.pipeline, options)
 	if err != nil {
 		return errors.Join(err, listener.Close(), h.release())
@@ -80,7 +87,8 @@ func Serve(ctx context.Context, options Options) error {
 }
 
 func (o *Options) settleAddresses() error {
-	if err := checkListen(o.Listen, o.Token); err != nil || o.NATSURL != "" {
+	err := errors.Join(checkListen(o.Listen, o.Token), checkNATSURLs("--nats", o.NATSURL), checkNATSURLs("--nats-advertise", o.NATSAdvertise))
+	if err != nil || o.NATSURL != "" {
 		return err
 	}
 	if o.NATSListen == "" {

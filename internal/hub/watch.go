@@ -56,7 +56,7 @@ type watcher struct {
 // startWatching returns a function that stops the checks, which must be called before the folder is released.
 func startWatching(pipeline *ingest.Pipeline, options Options) (stop func() error, err error) {
 	// Findings take the same way into the tables as any other event.
-	folder, err := OpenFolder(options.Dir, options.Token, options.Logger)
+	folder, err := OpenFolderWith(options.Dir, options.asClient(), options.Logger)
 	if err != nil {
 		return nil, err
 	}

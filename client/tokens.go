@@ -1,0 +1,28 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// CreateToken has the hub issue a token. It is tried once, as a second try could issue another.
+func (c *Client) CreateToken(ctx context.Context, wanted schemas.TokenRequest) (schemas.NewToken, error) {
+	body, err := json.Marshal(wanted)
+	if err != nil {
+		return schemas.NewToken{}, err
+	}
+	return callOnce[schemas.NewToken](ctx, c, request{path: "tokens", body: body})
+}
+
+// Tokens lists those that the hub has issued, oldest first, revoked ones too.
+func (c *Client) Tokens(ctx context.Context) ([]schemas.Token, error) {
+	return call[[]schemas.Token](ctx, c, request{path: "tokens"})
+}
+
+// RevokeToken ends the token with that id, name or secret. When it returns, the hub has closed
+// the token's connections to its embedded NATS server.
+func (c *Client) RevokeToken(ctx context.Context, token string) (schemas.Token, error) {
+	return post[schemas.Token](ctx, c, request{path: "tokens/revoke"}, schemas.Revocation{Token: token})
+}

@@ -1,0 +1,103 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+const (
+	// defaultWait lets a dashboard's burst of quick queries through.
+	defaultWait      = 5 * time.Second
+	defaultFileBytes = 2 << 30
+	weighEvery       = 100 * time.Millisecond
+)
+
+// SQLLimits bound users' SQL: a query, an export of one, and a report with their own rules.
+type SQLLimits struct {
+	// Timeout ends a query. Zero is no limit.
+	Timeout time.Duration
+	// Concurrency is how many run at once. Zero is no limit.
+	Concurrency int
+	// Wait is how long another waits for its turn, before it is refused. Zero means 5 seconds.
+	Wait time.Duration
+	// FileBytes ends an export. Zero means 2 GiB.
+	FileBytes int64
+}
+
+// gate applies SQLLimits. The zero gate, which a folder's sockets have, limits nothing.
+type gate struct {
+	SQLLimits
+	running chan struct{}
+}
+
+func newGate(limits SQLLimits) gate {
+	limits.Wait, limits.FileBytes = cmp.Or(limits.Wait, defaultWait), cmp.Or(limits.FileBytes, defaultFileBytes)
+	return gate{limits, make(chan struct{}, limits.Concurrency)}
+}
+
+// run gives a query its turn, which lasts until it has really ended.
+func (g gate) run(ctx context.Context, query func(context.Context) error) error {
+	if g.Concurrency > 0 {
+		select {
+		case g.running <- struct{}{}:
+			defer func() { <-g.running }()
+		case <-time.After(g.Wait):
+			return refuse(http.StatusTooManyRequests, "the hub is running as many queries as its --sql-concurrency of %d allows, and none ended within %s; try again", g.Concurrency, g.Wait)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if g.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, g.Timeout,
+			refuse(http.StatusBadRequest, "the query was stopped after %s, the hub's --sql-timeout; narrow it, or run it on the hub's host with --data", g.Timeout))
+		defer cancel()
+	}
+	if err := query(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
+
+// runIn is run for a query that writes into a folder, which it makes under scratch. DuckDB has
+// no limit on what COPY writes, so the folder is weighed as it grows.
+func (g gate) runIn(ctx context.Context, scratch string, query func(ctx context.Context, dir string) error) error {
+	dir, err := os.MkdirTemp(scratch, "")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	var weighing sync.WaitGroup
+	defer weighing.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	weighing.Go(func() {
+		for g.FileBytes > 0 && ctx.Err() == nil {
+			if weigh(dir) > g.FileBytes {
+				cancel(refuse(http.StatusBadRequest, "the result of the query grew past %d MiB; narrow it, or export it on the hub's host with --data", g.FileBytes>>20))
+			}
+			select {
+			case <-time.After(weighEvery):
+			case <-ctx.Done():
+			}
+		}
+	})
+	return g.run(ctx, func(ctx context.Context) error { return query(ctx, dir) })
+}
+
+// weigh sums the files under dir, but for those that go meanwhile.
+func weigh(dir string) (bytes int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			bytes += info.Size()
+		}
+		return nil
+	})
+	return bytes
+}
