@@ -3,13 +3,14 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN go build -trimpath -ldflags='-s -w' -o /gpudyno ./cmd/gpudyno
-# doctor builds the tracer, as the image has no compiler.
-RUN XDG_CACHE_HOME=/cache /gpudyno doctor --data /tmp/data
+ARG VERSION=devel
+RUN make release VERSION="$VERSION" RELEASE=/release
 
 FROM debian:bookworm-slim
-RUN useradd --uid 10001 gpudyno && install -d -o gpudyno /data
-COPY --from=build /gpudyno /cache/gpudyno/tracer/*.so /usr/local/bin/
-USER gpudyno
-ENV GPUDYNO_DATA=/data
+# The certificates are for TLS and webhooks, and curl is for health checks.
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates curl && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 gpudyno && install -d -o gpudyno -m 700 /data /spool
+COPY --from=build /release/ /usr/local/bin/
+USER 10001
+ENV GPUDYNO_DATA=/data GPUDYNO_SPOOL=/spool XDG_CACHE_HOME=/tmp/cache
 ENTRYPOINT ["gpudyno"]

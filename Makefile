@@ -1,4 +1,9 @@
-.PHONY: build check bench scale gpu-tests
+.PHONY: build check bench scale gpu-tests release dist
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+NAME = gpudyno-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+RELEASE = dist/$(NAME)
+RELEASE_FLAGS = -trimpath
 
 build:
 	go build -o bin/gpudyno ./cmd/gpudyno
@@ -19,3 +24,17 @@ scale: build
 # Test binaries for a GPU host, which needs no Go: copy the folder there and run each with -test.v.
 gpu-tests:
 	go test -c -ldflags='-s -w' -o bin/gpu-tests/ ./collector/internal/telemetry ./collector/bench
+
+# The binary, with the tracer beside it. Its own doctor builds that, so it cannot be cross-compiled.
+release:
+	go build $(RELEASE_FLAGS) -ldflags='-s -w -X main.release=$(VERSION)' -o $(RELEASE)/gpudyno ./cmd/gpudyno
+	rm -f $(RELEASE)/libgpudyno-trace-*.so
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	XDG_CACHE_HOME=$$scratch $(RELEASE)/gpudyno doctor --data $$scratch/data | grep -A3 ' tracer ' && \
+	install -m 644 $$scratch/gpudyno/tracer/*.so $(RELEASE)
+
+dist: release
+	tar -c --exclude='*_test.go' --exclude='*.sh' README.md docs deploy examples | tar -x -C $(RELEASE)
+	tar -czf dist/$(NAME).tar.gz -C dist --sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX $(NAME)
+	rm -r dist/$(NAME)
+	cd dist && sha256sum $(NAME).tar.gz >$(NAME).tar.gz.sha256

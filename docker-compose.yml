@@ -1,57 +1,80 @@
-# NATS, a hub, and an agent for this host's GPUs. docs/hub.md explains it.
+# NATS, a hub, and an agent for this host's GPUs. docs/deploy.md explains it, and how to make the .env that it needs.
 name: gpudyno
 
-x-token: &token
-  GPUDYNO_TOKEN: ${GPUDYNO_TOKEN:?set GPUDYNO_TOKEN to a long random string}
+x-gpudyno: &gpudyno
+  build: .
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 1m
+  restart: unless-stopped
 
 services:
   nats:
     image: nats:2-alpine
     command: [--config, /etc/nats/gpudyno.conf]
     environment:
-      # The quotes make NATS read it as a string even if it starts with a digit.
-      NATS_TOKEN: '"${GPUDYNO_TOKEN}"'
+      # The quotes make NATS read each as a string even if it starts with a digit.
+      NATS_HUB_PASSWORD: '"${NATS_HUB_PASSWORD:?set it to a long random string of letters and digits}"'
+      NATS_COLLECTOR_PASSWORD: '"${NATS_COLLECTOR_PASSWORD:?set it to a long random string of letters and digits}"'
     ports: ["${GPUDYNO_BIND:-127.0.0.1}:4222:4222"]
     volumes:
       - log:/data
       - ./deploy/nats.conf:/etc/nats/gpudyno.conf:ro
+      - ./deploy/nats-users.conf:/etc/nats/nats-users.conf:ro
     healthcheck:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:8222/healthz"]
       interval: 5s
+      start_period: 5m
+    stop_grace_period: 1m
     restart: unless-stopped
 
   hub:
-    build: .
-    command: [serve, --listen, "0.0.0.0:7600", --nats, "nats://nats:4222", --nats-advertise, "nats://${GPUDYNO_HOST:-127.0.0.1}:4222"]
-    environment: *token
+    <<: *gpudyno
+    hostname: hub
+    command: [serve, --listen, "0.0.0.0:7600"]
+    environment:
+      GPUDYNO_TOKEN: ${GPUDYNO_TOKEN:?set it to a long random string}
+      GPUDYNO_NATS: nats://hub:${NATS_HUB_PASSWORD}@nats:4222
+      GPUDYNO_NATS_ADVERTISE: nats://collector:${NATS_COLLECTOR_PASSWORD}@${GPUDYNO_HOST:-127.0.0.1}:4222
     ports: ["${GPUDYNO_BIND:-127.0.0.1}:7600:7600"]
     volumes: ["tables:/data"]
     depends_on:
       nats: {condition: service_healthy}
     healthcheck:
-      test: [CMD, gpudyno, sql, --hub, "127.0.0.1:7600", SELECT 1]
+      test: [CMD, curl, --fail, --silent, --show-error, "http://127.0.0.1:7600/healthz"]
       interval: 10s
-    restart: unless-stopped
+      start_period: 5m
 
   agent:
+    <<: *gpudyno
     profiles: [gpu]
-    build: .
-    command: [agent, --hub, "127.0.0.1:7600"]
-    environment: *token
+    command: [agent, --metrics-listen, "127.0.0.1:9400"]
+    environment:
+      GPUDYNO_HUB: http://127.0.0.1:7600
+      # Only a hub that runs can issue it, so it cannot be required from the start.
+      GPUDYNO_TOKEN: ${GPUDYNO_AGENT_TOKEN:-}
     # As an agent on any other host does, it uses the published ports, and the host's own name.
     network_mode: host
     uts: host
     # To say whose each process on a GPU is.
     pid: host
-    volumes: ["/etc/passwd:/etc/passwd:ro"]
+    volumes:
+      - spool:/spool
+      - /etc/passwd:/etc/passwd:ro
     deploy:
       resources:
         reservations:
           devices: [{driver: nvidia, count: all, capabilities: [gpu, utility]}]
     depends_on:
-      hub: {condition: service_healthy}
-    restart: unless-stopped
+      hub: {condition: service_started}
+    healthcheck:
+      test: [CMD-SHELL, "curl --fail --silent http://127.0.0.1:9400/metrics | grep -q '^gpudyno_gpu_up.* 1$$'"]
+      interval: 30s
+      start_period: 2m
 
 volumes:
   log:
   tables:
+  spool:

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"log/slog"
-	"net"
 	"os"
 	"regexp"
 	"strings"
@@ -19,27 +16,6 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// startHub returns the address of a hub that ends with the test.
-func startHub(t *testing.T) string {
-	t.Setenv("GPUDYNO_TOKEN", "")
-	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
-	ready, ended := make(chan net.Addr, 1), make(chan error, 1)
-	go func() {
-		ended <- server.Serve(ctx, server.Options{
-			Options: ingest.Options{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}, Listen: "127.0.0.1:0", Ready: func(a net.Addr) { ready <- a },
-		})
-	}()
-	select {
-	case address := <-ready:
-		t.Cleanup(func() { stop(); hubtest.Must(t, <-ended) })
-		return address.String()
-	case err := <-ended:
-		stop()
-		t.Fatal(err)
-		return ""
-	}
-}
-
 func load(t *testing.T, args string) (string, error) {
 	var out strings.Builder
 	c := command(&out)
@@ -49,7 +25,8 @@ func load(t *testing.T, args string) (string, error) {
 }
 
 func TestAFleetIsStoredWholeAndItsTroublesAreFound(t *testing.T) {
-	address := startHub(t)
+	t.Setenv("GPUDYNO_TOKEN", "")
+	address := hubtest.Serve(t, server.Options{Options: ingest.Options{Dir: t.TempDir()}})
 	out, err := load(t, fmt.Sprintf("--hub %s --hosts 5 --gpus 2 --interval 500ms --backfill 1m --for 1s --hub-pid %d", address, os.Getpid()))
 	hubtest.Must(t, err)
 	for _, want := range []string{

@@ -57,6 +57,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.caFlag, "ca", "", "PEM `file` of certificates to trust beside the system's (default $GPUDYNO_CA)")
 	flags.StringVar(&a.credsFlag, "nats-creds", "", ".creds `file` for a hub's outside NATS cluster (default $GPUDYNO_NATS_CREDS)")
 	flags.Var(&a.format, "format", "how results are printed: table, json or csv")
+	a.addVersion(root)
 	root.MarkFlagsMutuallyExclusive("data", "hub")
 	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
 		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())

@@ -41,7 +41,8 @@ type result interface {
 	schemas.NewToken | schemas.Token | []schemas.Token |
 		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | []doctor.Check | planned |
 		[]collector.Spooled |
-		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run
+		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run |
+		build
 }
 
 // flat lists what commands print as the rows of a CSV file.
@@ -49,7 +50,8 @@ type flat interface {
 	schemas.NewToken | schemas.Token |
 		schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus | doctor.Check | flatCandidate |
 		collector.Spooled |
-		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run
+		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run |
+		build
 }
 
 // printResult writes a result in the chosen format: whole as JSON, its main list as CSV, or as text.

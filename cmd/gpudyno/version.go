@@ -1,0 +1,50 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/spf13/cobra"
+)
+
+// release is set by the linker, in `make dist`.
+var release string
+
+// build says which gpudyno this is.
+type build struct {
+	Version string `json:"version"`
+	// Format is that of its messages and data folders.
+	Format   int    `json:"format"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func thisBuild() build {
+	b := build{release, schemas.Version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		b.Version = info.Main.Version
+	}
+	return b
+}
+
+func (b build) String() string {
+	return fmt.Sprintf("gpudyno %s, format %d, %s, %s", b.Version, b.Format, b.Go, b.Platform)
+}
+
+// addVersion gives root the command version, and the flag --version.
+func (a *app) addVersion(root *cobra.Command) {
+	b := thisBuild()
+	root.Version = b.String()
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version")
+	root.AddCommand(&cobra.Command{
+		Use:   "version",
+		Short: "Print the version, and the format of its messages and data folders",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return printResult(a, b, []build{b}, func(p *page) { p.line(b.String()) })
+		},
+	})
+}
