@@ -14,6 +14,8 @@ type badRequest struct{ error }
 
 func (badRequest) Is(target error) bool { return target == ErrBadRequest }
 
+func (b badRequest) Unwrap() error { return b.error }
+
 func refuse(format string, arguments ...any) error {
 	return badRequest{fmt.Errorf(format, arguments...)}
 }

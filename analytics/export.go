@@ -91,12 +91,12 @@ func (e exporter) queries(ctx context.Context) (map[string]string, error) {
 		}
 		return map[string]string{resultTable: e.SQL}, nil
 	}
-	tables, where := []string{"runs"}, ""
+	tables, where := []string{"runs", "sample_minutes", "process_minutes"}, ""
 	for _, table := range schemas.Tables() {
 		tables = append(tables, table.Name)
 	}
 	if e.Run == "" {
-		tables = append(tables, "agents", "rejected_messages")
+		tables = append(tables, "agents", "rejected_messages", "log_gaps", "archive_files")
 	} else {
 		runs, err := e.choose(ctx, schemas.Scope{Runs: []string{e.Run}})
 		if err != nil {

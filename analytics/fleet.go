@@ -16,6 +16,9 @@ func (s *snapshot) diagnoseTelemetry(ctx context.Context, d *diagnosis, report *
 	if s.has["fleet"]+s.has["sampled runs"] == 0 {
 		return nil
 	}
+	if err := s.useMinutes(ctx); err != nil {
+		return err
+	}
 	if err := s.compute(ctx, append(load("faults").needs(), load("faults"), load("sample_counts"))...); err != nil {
 		return err
 	}
@@ -31,6 +34,23 @@ func (s *snapshot) diagnoseTelemetry(ctx context.Context, d *diagnosis, report *
 		report.Sampled = &sampled[0]
 	}
 	return s.runRules(ctx, "fleet/", d.addCases)
+}
+
+// useMinutes lets the rules read the archive's minutes in place of the samples, if those were counted by the same thresholds.
+func (s *snapshot) useMinutes(ctx context.Context) error {
+	if s.has["fleet"] == 0 {
+		return nil
+	}
+	for name, value := range load("sample_counts").defaults {
+		if s.thresholds[name] != value {
+			return nil
+		}
+	}
+	rolled, err := rowsOf[extent](ctx, s, load("rolled_up"))
+	if len(rolled) > 0 && rolled[0].LastNS.Valid {
+		s.given.setInteger("rolled_ns", rolled[0].LastNS.V)
+	}
+	return err
 }
 
 // addCases makes a finding of a rule whose rows each concern one subject. The gravest speaks for all.

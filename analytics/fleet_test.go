@@ -2,12 +2,15 @@ package analytics_test
 
 import (
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -262,5 +265,31 @@ func TestLogWithoutTimesOrUUIDsIsDiagnosedByItsShares(t *testing.T) {
 	}
 	if r := report(t, f.Client, schemas.Scope{From: time.Unix(1, 0)}); r.Sampled != nil {
 		t.Errorf("a window holds %+v", r.Sampled)
+	}
+}
+
+func TestRulesFindTheSameInTheArchivesMinutesAsInTheSamples(t *testing.T) {
+	f := newFleet(t)
+	for host, test := range fleetCases {
+		f.store(host, test.sources...)
+	}
+	before := report(t, f.Client, f.window())
+	hubtest.Must(t, f.Backup(t.Context(), io.Discard))
+	after, plain := report(t, f.Client, f.window()), plainDuckDB(t, f.Client)
+	if diff := cmp.Diff(before.Findings, after.Findings, cmpopts.IgnoreFields(schemas.Finding{}, "SQL")); diff != "" || before.Sampled.GPUHours != after.Sampled.GPUHours {
+		t.Error(diff, before.Sampled, after.Sampled)
+	}
+	_, err := plain.ExecContext(t.Context(), "DELETE FROM gpu_samples; DELETE FROM gpu_processes")
+	hubtest.Must(t, err)
+	idle, _ := findingOf(after, "idle_allocated")
+	var users string
+	if err := plain.QueryRowContext(t.Context(), "SELECT string_agg(user_name) FROM ("+idle.SQL+")").Scan(&users); err != nil || users != "u1" {
+		t.Errorf("without the samples it finds %q: %v", users, err)
+	}
+
+	// Other thresholds need the samples.
+	strict, err := f.Report(t.Context(), schemas.Analysis{Scope: f.window(), Thresholds: map[string]float64{"held_bytes": 1e15}})
+	if _, fired := findingOf(strict, "idle_allocated"); err != nil || fired {
+		t.Errorf("%s: %v", strict.Summary, err)
 	}
 }

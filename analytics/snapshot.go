@@ -24,7 +24,7 @@ type snapshot struct {
 
 func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 	given, thresholds := parameters{}, builtInThresholds()
-	given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "host", "device", "asked_gpu")
+	given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "rolled_ns", "host", "device", "asked_gpu")
 	given.setText("planned", "[]")
 	for name, value := range thresholds {
 		given.setNumber(name, value)

@@ -183,13 +183,17 @@ func (c *Client) Export(ctx context.Context, export schemas.Export, out io.Write
 	if err != nil {
 		return err
 	}
+	return c.download(ctx, request{path: "export", body: body}, out)
+}
+
+func (c *Client) download(ctx context.Context, r request, out io.Writer) error {
 	return c.retry(ctx, func() error {
-		return c.exchange(ctx, request{path: "export", body: body}, func(response *http.Response) error {
+		return c.exchange(ctx, r, func(response *http.Response) error {
 			if response.Header.Get("Content-Type") != "application/octet-stream" {
 				return c.notAHub(response)
 			}
 			if _, err := io.Copy(out, response.Body); err != nil {
-				return &finalError{fmt.Errorf("export: %w", err)}
+				return &finalError{fmt.Errorf("%s: %w", r.path, err)}
 			}
 			return nil
 		})

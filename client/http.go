@@ -35,7 +35,7 @@ type request struct {
 }
 
 type answer interface {
-	schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
+	schemas.HubStatus | schemas.Replayed | schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
 		schemas.HubInfo | schemas.Rows | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
 		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence
 }

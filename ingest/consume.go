@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ const (
 	commitEvery = 500 * time.Millisecond
 	// commitAtLatest is how long it may gather while the log is ahead, to end on a full row group.
 	commitAtLatest = 1500 * time.Millisecond
+	// checkEvery is how soon an idle writer learns of a failure.
+	checkEvery = 2 * time.Second
 )
 
 // waiter waits until each stream is stored up to a sequence number.
@@ -24,29 +27,26 @@ type waiter struct {
 	reached chan struct{}
 }
 
-// Sync returns once every message that the log held at the call is in the tables.
-func (p *Pipeline) Sync(ctx context.Context) error {
+// sync returns once every message that the log held at the call is in the tables.
+func (r *run) sync(ctx context.Context) error {
 	w := waiter{upTo: map[store.Stream]uint64{}, reached: make(chan struct{})}
-	for _, id := range p.streams {
-		stream, err := p.js.Stream(ctx, id.Name)
+	for class, read := range r.streams {
+		stream, err := r.events.Look(ctx, class)
 		if err != nil {
-			return fmt.Errorf("look up stream %s: %w", id.Name, err)
+			return err
 		}
-		info := stream.CachedInfo()
-		if identify(info) != id {
-			return fmt.Errorf("stream %s was created anew; restart the hub to read it", id.Name)
+		if stream.ID != read.id {
+			return fmt.Errorf("stream %s was created anew", read.id.Name)
 		}
-		if info.State.Msgs > 0 {
-			w.upTo[id] = info.State.LastSeq
-		}
+		w.upTo[read.id] = stream.LastSeq
 	}
-	for queue := p.syncs; ; queue = nil {
+	for queue := r.syncs; ; queue = nil {
 		select {
 		case queue <- w:
 		case <-w.reached:
 			return nil
-		case <-p.done:
-			return errors.Join(errors.New("ingest has stopped"), p.err)
+		case <-r.done:
+			return cmp.Or(r.err, errors.New("ingest has paused"))
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -55,44 +55,48 @@ func (p *Pipeline) Sync(ctx context.Context) error {
 
 // consumer is the state of the one goroutine that writes to the tables.
 type consumer struct {
-	*Pipeline
+	*run
 	waiters []waiter
 	// opened is when the open transaction began, and zero without one.
 	opened time.Time
 	due    *time.Timer
 	behind map[store.Stream]bool
+	// warned is when a rejected message was last logged.
+	warned time.Time
 }
 
-func (p *Pipeline) consume(running context.Context, deliveries <-chan delivery) error {
+// consume returns a storeError, or else commits first. It ends when check fails.
+func (r *run) consume(running context.Context, deliveries <-chan delivery, check func() error) (cause error) {
 	ctx := context.WithoutCancel(running)
-	c := consumer{Pipeline: p, due: time.NewTimer(commitEvery), behind: map[store.Stream]bool{}}
-	for {
+	c := consumer{run: r, due: time.NewTimer(commitEvery), behind: map[store.Stream]bool{}}
+	for checks, ended := time.Tick(checkEvery), false; !ended; {
 		var err error
 		select {
 		case d := <-deliveries:
 			if running.Err() == nil {
-				err = c.take(ctx, d)
+				if cause = d.failed; cause == nil {
+					err = c.take(ctx, d)
+				}
 			}
-		case w := <-p.syncs:
+		case w := <-r.syncs:
 			c.waiters = append(c.waiters, w)
 		case <-c.due.C:
 			err = c.timeUp(ctx)
+		case <-checks:
+			cause, err = check(), r.store.Check()
 		case <-running.Done():
-			return c.commit(ctx)
 		}
-		if err == nil && slices.ContainsFunc(c.waiters, c.reached) {
+		if ended = cause != nil || running.Err() != nil; err == nil && (ended || slices.ContainsFunc(c.waiters, c.reached)) {
 			err = c.commit(ctx)
 		}
 		if err != nil {
-			return fmt.Errorf("ingest: %w", err)
+			return storeError{fmt.Errorf("write to the tables: %w", err)}
 		}
 	}
+	return cause
 }
 
 func (c *consumer) take(ctx context.Context, d delivery) error {
-	if d.failed != nil {
-		return d.failed
-	}
 	if d.invalid == nil && !c.opened.IsZero() && c.endsTransaction(d.batch) {
 		if err := c.commit(ctx); err != nil {
 			return err
@@ -102,12 +106,24 @@ func (c *consumer) take(ctx context.Context, d delivery) error {
 		c.opened = time.Now()
 		c.due.Reset(commitEvery)
 	}
-	c.behind[d.at.Stream] = d.behind
+	c.behind[d.At.Stream] = d.Behind
+	if before := d.At.Sequence - 1; before > c.store.Position(d.At.Stream).Sequence {
+		if err := c.skipMissing(store.Position{Stream: d.At.Stream, Sequence: before}); err != nil {
+			return err
+		}
+	}
 	if d.invalid != nil {
-		return c.reject(d.at, d.invalid.Error())
+		if time.Since(c.warned) > time.Minute {
+			c.warned = time.Now()
+			c.log.Warn(fmt.Sprintf("message %d of stream %s is set aside in rejected_messages: %v", d.At.Sequence, d.At.Stream.Name, d.invalid))
+		}
+		return c.store.Reject(d.At, d.Subject, d.Data, d.invalid.Error())
 	}
 	defer d.batch.Release()
-	if err := c.store.Append(d.at, d.batch); err != nil || d.batch.Table != schemas.TableOf[schemas.Forgetting]() {
+	if d.batch.Table.Bulk {
+		c.bulkRows.Add(int64(d.batch.Rows))
+	}
+	if err := c.store.Append(d.At, d.publisher, d.batch); err != nil || d.batch.Table != schemas.TableOf[schemas.Forgetting]() {
 		return err
 	}
 	return c.commit(ctx)
@@ -138,7 +154,7 @@ func (c *consumer) timeUp(ctx context.Context) error {
 
 func (c *consumer) reached(w waiter) bool {
 	for stream, sequence := range w.upTo {
-		if c.store.Sequence(stream) < sequence {
+		if c.store.Position(stream).Sequence < sequence {
 			return false
 		}
 	}
@@ -150,6 +166,9 @@ func (c *consumer) commit(ctx context.Context) error {
 		return err
 	}
 	c.opened = time.Time{}
+	for _, read := range c.streams {
+		read.stored.Store(c.store.Position(read.id).Sequence)
+	}
 	c.waiters = slices.DeleteFunc(c.waiters, func(w waiter) bool {
 		if !c.reached(w) {
 			return false

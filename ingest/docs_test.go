@@ -3,6 +3,7 @@ package ingest
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"strings"
@@ -42,10 +43,13 @@ func TestTableReferenceIsTrue(t *testing.T) {
 	rows, err := r.DB().QueryContext(t.Context(), "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema = 'main'")
 	r.must(err)
 	defer rows.Close()
+	types, rolledUp := maps.Clone(declared), map[string]string{"sample_minutes": "gpu_samples", "process_minutes": "gpu_processes"}
 	for rows.Next() {
 		var table, column, sqlType string
 		r.must(rows.Scan(&table, &column, &sqlType))
-		if declared[table+"."+column] != sqlType && !strings.Contains(written, fmt.Sprintf("| `%s` | %s |", column, sqlType)) {
+		// A rollup's columns that have the name and type of its table's need only be named.
+		asInRaw := strings.Contains(written, "`"+column+"`") && types[rolledUp[table]+"."+column] == sqlType
+		if declared[table+"."+column] != sqlType && !asInRaw && !strings.Contains(written, fmt.Sprintf("| `%s` | %s |", column, sqlType)) {
 			t.Errorf("%s does not describe %s.%s %s", path, table, column, sqlType)
 		}
 		delete(declared, table+"."+column)

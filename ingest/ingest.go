@@ -1,5 +1,5 @@
 // Package ingest turns the log into tables: it reads batches of events from NATS JetStream and
-// stores each in DuckDB exactly once.
+// stores each in DuckDB exactly once. It moves older rows to an archive of Parquet files.
 package ingest
 
 import (
@@ -10,17 +10,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
-	"strings"
+	"regexp"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/gpudyno/gpudyno/ingest/internal/broker"
+	"github.com/gpudyno/gpudyno/ingest/internal/eventlog"
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
+
+// ErrUnavailable matches the errors of a Pipeline that is recovering from a failure. A later try may work.
+var ErrUnavailable = store.ErrUnavailable
 
 // Options configures a Pipeline.
 type Options struct {
@@ -31,97 +34,160 @@ type Options struct {
 	// NATSListen is where the embedded server listens, as host:port. Empty opens no port.
 	NATSListen string
 	Access
+	// Site chooses the streams. Empty is the site that the folder had before, or else the default.
+	Site string
+	// Replicas is how many servers of a cluster keep each stream, and LogBytes the size from which the bulk stream
+	// refuses messages. Zero leaves a stream as it is, but with Retention an embedded one gets a quarter of the folder's limit.
+	Replicas int
+	LogBytes int64
+	// SyncAlways has the embedded server write each message to the disk before it acknowledges it.
+	SyncAlways bool
+	// MemoryBytes bounds DuckDB's memory. Zero is 80% of the host's.
+	MemoryBytes int64
+	// Retention turns on the archive. Without it nothing moves or ages.
+	Retention *Retention
+	// Salvage sets aside a database that cannot be opened, and makes another from the log and the archive.
+	Salvage bool
 	// Logger gets warnings. Nil discards them.
 	Logger *slog.Logger
 }
 
-// Pipeline is a running log and its tables. It is safe for concurrent use.
-type Pipeline struct {
-	log     *slog.Logger
-	store   *store.Store
-	scratch string
-	broker  *server.Server // nil with an outside server
-	nats    *nats.Conn
-	js      jetstream.JetStream
-	streams []store.Stream
+var siteName = regexp.MustCompile(`^([a-z0-9][a-z0-9_-]{0,62})?$`)
 
-	syncs   chan waiter
+// Validate names what is wrong by the flags of `serve`.
+func (o Options) Validate() error {
+	switch {
+	case !siteName.MatchString(o.Site):
+		return fmt.Errorf("--site %q must be a short name of lower-case letters, digits, - and _", o.Site)
+	case o.Replicas < 0 || o.Replicas > 5:
+		return errors.New("--nats-replicas must be from 1 to 5")
+	case o.Replicas > 1 && o.NATSURL == "":
+		return errors.New("--nats-replicas needs a cluster; name its servers with --nats")
+	case o.SyncAlways && o.NATSURL != "":
+		return errors.New("--sync is for the embedded NATS server; give an outside one sync_interval: always")
+	case o.LogBytes < 0 || o.LogBytes > 0 && o.LogBytes < leastLogBytes:
+		return errors.New("--log-size must be at least 4MiB, to take the largest messages")
+	case o.MemoryBytes < 0 || o.MemoryBytes > 0 && o.MemoryBytes < 128<<20:
+		return errors.New("--memory must be at least 128MiB")
+	case o.Retention != nil:
+		return o.Retention.validate()
+	}
+	return nil
+}
+
+// Pipeline is a running log and its tables. It recovers from failures by itself, and is safe for concurrent use.
+type Pipeline struct {
+	options Options
+	folder  folder
+	log     *slog.Logger
+	broker  *broker.Broker // nil with an outside server
+	nats    *nats.Conn
+	events  *eventlog.Log
+	pool    *store.Pool
+
+	// writer is held to start a run, or to exchange the store, which is nil while it is closed.
+	writer sync.Mutex
+	store  *store.Store
+	run    atomic.Pointer[run]
+	health health
+	// upkeep has a value while the archive changes, or must not.
+	upkeep chan struct{}
+	keeper *keeper // nil without Retention
+
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	done    chan struct{}
-	err     error // set before done is closed
 }
 
 // Open opens the data folder and starts to ingest what the tables lack.
 func Open(ctx context.Context, options Options) (*Pipeline, error) {
-	p := &Pipeline{
-		log:   cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		syncs: make(chan waiter), done: make(chan struct{}),
+	if err := options.Validate(); err != nil {
+		return nil, err
 	}
+	p := &Pipeline{options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), pool: store.NewPool(), upkeep: make(chan struct{}, 1)}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p.stop = stop
-	deliveries, err := p.open(ctx, running, options)
-	if err != nil {
+	if err := p.open(ctx); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
-	p.workers.Go(func() {
-		defer close(p.done)
-		p.err = p.consume(running, deliveries)
-	})
+	p.workers.Go(func() { p.supervise(running) })
+	if p.keeper != nil {
+		p.workers.Go(func() { p.keeper.work(running) })
+	}
 	return p, nil
 }
 
-func (p *Pipeline) open(ctx, running context.Context, options Options) (<-chan delivery, error) {
-	dir, err := filepath.Abs(options.Dir)
+func (p *Pipeline) open(ctx context.Context) (err error) {
+	if p.folder, err = openFolder(p.options.Dir, p.options.Site); err != nil {
+		return err
+	}
+	if err = p.openStore(ctx); p.options.Salvage && errors.Is(err, store.ErrDamaged) {
+		if err = p.folder.setDatabaseAside(p.log); err == nil {
+			err = p.openStore(ctx)
+		}
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if strings.ContainsAny(dir, "?%") {
-		return nil, fmt.Errorf("data folder %q: DuckDB's driver cannot open a path with ? or %% in it; choose another", dir)
+	streams := eventlog.Options{Site: p.folder.site, Replicas: p.options.Replicas, BulkBytes: p.options.LogBytes}
+	if p.options.Retention != nil {
+		if p.keeper, err = newKeeper(p); err != nil {
+			return err
+		}
+		if p.options.NATSURL == "" {
+			streams.BulkBytes = cmp.Or(streams.BulkBytes, max(leastLogBytes, p.keeper.maxBytes/4))
+		}
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	if err := p.connect(); err != nil {
+		return err
 	}
-	// The database goes first: it refuses a folder of a newer format before the log is touched.
-	p.scratch = filepath.Join(dir, "gpudyno.scratch")
-	if p.store, err = store.Open(ctx, filepath.Join(dir, "gpudyno.duckdb"), p.scratch); err != nil {
-		return nil, err
+	if p.events, err = eventlog.New(p.nats, streams); err != nil {
+		return err
 	}
-	if err := cmp.Or(os.RemoveAll(p.scratch), os.Mkdir(p.scratch, 0o700)); err != nil {
-		return nil, err
-	}
-	connection := append(options.credentials(), nats.Name("gpudyno hub"), nats.MaxReconnects(-1),
+	return p.startRun(ctx)
+}
+
+func (p *Pipeline) connect() (err error) {
+	connection := append(p.options.credentials(), nats.Name("gpudyno hub"), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.log.Warn("NATS: " + err.Error()) }))
-	if options.NATSURL == "" {
-		if p.broker, err = broker.Start(filepath.Join(dir, "log"), options.NATSListen, options.secure, p.log); err != nil {
-			return nil, err
+	if p.options.NATSURL == "" {
+		p.broker, err = broker.Start(p.folder.path(logDir), p.options.NATSListen, func(options *server.Options) {
+			options.SyncAlways = p.options.SyncAlways
+			p.options.secure(options)
+		}, p.log)
+		if err != nil {
+			return err
 		}
 		connection = append(connection, nats.InProcessServer(p.broker))
 	}
-	if p.nats, err = nats.Connect(options.NATSURL, connection...); err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w; check its URL, and that it runs with JetStream (nats-server -js)", err)
+	if p.nats, err = nats.Connect(p.options.NATSURL, connection...); err != nil {
+		return fmt.Errorf("connect to NATS: %w; check its URL, and that it runs with JetStream (nats-server -js)", err)
 	}
-	if p.js, err = jetstream.New(p.nats); err != nil {
-		return nil, err
-	}
-	return p.follow(ctx, running)
+	return nil
 }
 
-// DB gives access to the tables. Only ingest may write to them.
-func (p *Pipeline) DB() *sql.DB { return p.store.DB }
+// DB gives access to the tables, and stays the same through a recovery. Only ingest may write to them.
+func (p *Pipeline) DB() *sql.DB { return p.pool.DB }
 
-// ScratchDir is the one folder that DB can write files to. Open empties it.
-func (p *Pipeline) ScratchDir() string { return p.scratch }
+// ScratchDir is the one folder that others may have DB write files to. Open empties it.
+func (p *Pipeline) ScratchDir() string { return p.folder.path(scratchDir) }
+
+// Site goes into the subject of each message for this Pipeline.
+func (p *Pipeline) Site() string { return p.folder.site }
 
 // embedded returns the embedded server that runs now, or nil.
-func (p *Pipeline) embedded() *server.Server { return p.broker }
+func (p *Pipeline) embedded() *server.Server {
+	if p.broker == nil {
+		return nil
+	}
+	return p.broker.Server()
+}
 
 // NATSAddr is where the embedded server listens, or nil.
 func (p *Pipeline) NATSAddr() net.Addr {
-	if p.embedded() == nil {
+	if p.broker == nil {
 		return nil
 	}
-	return p.embedded().Addr()
+	return p.broker.Addr()
 }
 
 // DialNATS connects to the embedded server without a port.
@@ -132,23 +198,23 @@ func (p *Pipeline) DialNATS() (net.Conn, error) {
 	return p.broker.InProcessConn()
 }
 
-// Done is closed once ingest has stopped. If Close did not stop it, Close says what did.
-func (p *Pipeline) Done() <-chan struct{} { return p.done }
-
 // Close stops ingest and closes the folder. What the log holds beyond the tables is stored
 // after the next Open.
-func (p *Pipeline) Close() error {
+func (p *Pipeline) Close() (err error) {
 	p.stop()
 	p.workers.Wait()
+	p.writer.Lock()
+	defer p.writer.Unlock()
+	if r := p.run.Load(); r != nil {
+		if r.stop(); r.broken {
+			err = r.err
+		}
+	}
 	if p.nats != nil {
 		p.nats.Close()
 	}
 	if p.broker != nil {
-		p.broker.Shutdown()
-		p.broker.WaitForShutdown()
+		p.broker.Stop()
 	}
-	if p.store == nil {
-		return nil
-	}
-	return errors.Join(p.err, p.store.Close())
+	return errors.Join(err, p.closeStore(), p.pool.DB.Close())
 }

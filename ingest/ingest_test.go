@@ -1,93 +1,19 @@
 package ingest
 
 import (
-	"database/sql"
 	"fmt"
-	"log/slog"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/gpudyno/gpudyno/ingest/internal/broker"
 	"github.com/gpudyno/gpudyno/schemas"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 )
-
-// rig is a pipeline that a test can publish to, query and restart.
-type rig struct {
-	*testing.T
-	*Pipeline
-	options Options
-}
-
-func start(t *testing.T, options Options) *rig {
-	t.Helper()
-	options.Dir = t.TempDir()
-	r := &rig{T: t, options: options}
-	r.reopen()
-	t.Cleanup(r.shut)
-	return r
-}
-
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) shut() {
-	if r.Pipeline != nil {
-		r.must(r.Close())
-		r.Pipeline = nil
-	}
-}
-
-func (r *rig) reopen() {
-	r.Helper()
-	r.shut()
-	var err error
-	r.Pipeline, err = Open(r.Context(), r.options)
-	r.must(err)
-}
-
-func send[T schemas.Event](r *rig, js jetstream.JetStream, source uuid.UUID, number int64, rows ...T) {
-	r.Helper()
-	message, err := schemas.Encode(source, number, rows)
-	r.must(err)
-	_, err = js.Publish(r.Context(), schemas.TableOf[T]().Subject("here"), message)
-	r.must(err)
-}
-
-func (r *rig) expect(query, want string) {
-	r.Helper()
-	r.must(r.Sync(r.Context()))
-	var got sql.NullString
-	r.must(r.DB().QueryRowContext(r.Context(), "SELECT string_agg(concat_ws(' ', *COLUMNS(*)), '; ') FROM (SELECT COLUMNS(*)::VARCHAR FROM ("+query+"))").Scan(&got))
-	if got.String != want {
-		r.Errorf("%s\n got: %s\nwant: %s", query, got.String, want)
-	}
-}
-
-func ops(n int) []schemas.GPUOp {
-	rows := make([]schemas.GPUOp, n)
-	for i := range rows {
-		rows[i] = schemas.GPUOp{Kind: schemas.OpKernel, Name: "k", StartNS: int64(i), EndNS: int64(i + 1), TimedBy: "profiler"}
-	}
-	return rows
-}
-
-func event(state schemas.SourceState, batches int64, run, hash string) schemas.Source {
-	return schemas.Source{TS: time.Now(), State: state, Kind: "test", Batches: batches, Run: run, ContentHash: hash}
-}
 
 func TestValuesSurviveChunkAndBatchBoundaries(t *testing.T) {
 	r := start(t, Options{})
 	source := uuid.MustParse("f1234567-89ab-cdef-0123-456789abcdef")
-	send(r, r.js, source, 1, event(schemas.SourceOpen, 1, "r", ""))
+	send(r, source, 1, event(schemas.SourceOpen, 1, "r", ""))
 	n := 0
 	for number, size := range []int{3, 2046, 5001, 1, 700} {
 		trials := make([]schemas.Trial, size)
@@ -101,7 +27,7 @@ func TestValuesSurviveChunkAndBatchBoundaries(t *testing.T) {
 			}
 			n++
 		}
-		send(r, r.js, source, int64(number+2), trials...)
+		send(r, source, int64(number+2), trials...)
 	}
 	r.expect(`SELECT count(*), count(DISTINCT number), any_value(source_id) FROM trials
 		WHERE epoch_us(ts) = number + 1 AND kernel = repeat('é', number % 20) || number % 3000 AND CASE
@@ -113,14 +39,14 @@ func TestValuesSurviveChunkAndBatchBoundaries(t *testing.T) {
 
 func TestBatchIsStoredOnceAcrossRestarts(t *testing.T) {
 	r, source := start(t, Options{}), uuid.New()
-	send(r, r.js, source, 1, event(schemas.SourceOpen, 1, "r", ""))
+	send(r, source, 1, event(schemas.SourceOpen, 1, "r", ""))
 	for _, number := range []int64{2, 4, 2} {
-		send(r, r.js, source, number, ops(10)...)
+		send(r, source, number, ops(10)...)
 	}
 	r.expect("SELECT count(*) FROM gpu_ops", "20")
 	r.reopen()
 	for _, number := range []int64{4, 3, 2, 3} {
-		send(r, r.js, source, number, ops(10)...)
+		send(r, source, number, ops(10)...)
 	}
 	r.expect("SELECT count(*) FROM gpu_ops", "30")
 	r.expect("SELECT count(*) FROM rejected_messages", "0")
@@ -130,22 +56,22 @@ func TestSourceShowsOnlyOnceItIsWhole(t *testing.T) {
 	r, source := start(t, Options{}), uuid.New()
 	closing := event(schemas.SourceClosed, 3, "r", "hash")
 	closing.TimeBaseNS, closing.Host, closing.Rank = 1000, "h", schemas.Some[int32](8)
-	send(r, r.js, source, 1, ops(1)...)
+	send(r, source, 1, ops(1)...)
 	r.expect("SELECT (SELECT count(*) FROM gpu_ops), (SELECT count(*) FROM runs)", "0 0")
-	send(r, r.js, source, 3, closing)
+	send(r, source, 3, closing)
 	r.expect("SELECT (SELECT count(*) FROM gpu_ops), complete, status FROM runs, sources", "0 false incomplete")
 	r.reopen()
-	send(r, r.js, source, 2, ops(1)...)
+	send(r, source, 2, ops(1)...)
 	r.expect("SELECT count(*), run, host, rank, start_ns, end_ns, duration_ns FROM gpu_ops GROUP BY ALL", "2 r h 8 1000 1001 1")
 	r.expect("SELECT complete, status FROM runs, sources", "true stored")
 }
 
 func TestLiveSourceShowsAtOnceButIsNotComplete(t *testing.T) {
 	r, source := start(t, Options{}), uuid.New()
-	send(r, r.js, source, 1, event(schemas.SourceOpen, 1, "r", ""))
-	send(r, r.js, source, 2, ops(4)...)
+	send(r, source, 1, event(schemas.SourceOpen, 1, "r", ""))
+	send(r, source, 2, ops(4)...)
 	r.expect("SELECT (SELECT count(*) FROM gpu_ops), complete, status FROM runs, sources", "4 false live")
-	send(r, r.js, source, 3, event(schemas.SourceClosed, 3, "r", ""))
+	send(r, source, 3, event(schemas.SourceClosed, 3, "r", ""))
 	r.expect("SELECT (SELECT count(*) FROM gpu_ops), complete, status FROM runs, sources", "4 true stored")
 }
 
@@ -156,8 +82,8 @@ func TestRunTakesEachContentOnce(t *testing.T) {
 		event(schemas.SourceClosed, 2, "b", "x"), event(schemas.SourceAborted, 2, "c", ""), event(schemas.SourceClosed, 2, "a", "y"),
 	} {
 		source := uuid.Must(uuid.NewV7())
-		send(r, r.js, source, 1, ops(1<<i)...)
-		send(r, r.js, source, 2, closing)
+		send(r, source, 1, ops(1<<i)...)
+		send(r, source, 2, closing)
 		if i == 3 { // repeats come both within one transaction and after it
 			r.must(r.Sync(r.Context()))
 		}
@@ -168,74 +94,43 @@ func TestRunTakesEachContentOnce(t *testing.T) {
 	r.expect("SELECT count(*) FROM raw.gpu_ops", "13")
 }
 
-func TestBadMessageIsSetAsideAndBlocksNothing(t *testing.T) {
+func TestBadMessagesAreSetAsideBlockNothingAndCanBeReplayed(t *testing.T) {
 	r, source := start(t, Options{}), uuid.New()
-	send(r, r.js, source, 1, event(schemas.SourceOpen, 1, "r", ""))
-	_, err := r.js.Publish(t.Context(), "gpudyno.here.bulk.gpu_ops", []byte("{}"))
-	r.must(err)
-	send(r, r.js, source, 2, ops(3)...)
-	r.expect("SELECT (SELECT count(*) FROM gpu_ops), stream, sequence, reason FROM rejected_messages", "3 GPUDYNO_BULK 1 not a gpudyno message")
+	send(r, source, 1, event(schemas.SourceOpen, 1, "r", ""))
+	const subject = "gpudyno.default.bulk.gpu_ops"
+	r.publish(subject, []byte("{}"))
+	r.publish(subject, encode(r, source, 9, schemas.Deletion{TS: time.Now(), RunID: source.String()}))
+	const newer = 2*replayedAtOnce + 1
+	for number := range int64(newer) {
+		message := encode(r, source, 3+number, ops(1)...)
+		message[4]++
+		r.publish(subject, message)
+	}
+	send(r, source, 2, ops(1000)...)
+	r.expect("SELECT count(*) FROM gpu_ops", "1000")
+	r.expect("SELECT sequence, reason FROM rejected_messages ORDER BY sequence LIMIT 3", "1 not a gpudyno message; "+
+		"2 it holds deletions, which do not belong on its subject; 3 message has version 2, and this gpudyno reads up to 1")
+
+	// They outlast the log, and this stands for the upgrade that can read them.
+	r.move()
+	r.loseAllButTheArchive()
+	r.exec(`UPDATE raw.rejects SET message = 'gdyn\x01'::BLOB || message[6:] WHERE sequence > 2`)
+	for _, want := range []schemas.Replayed{{Stored: newer, Rejected: 2}, {Rejected: 2}} {
+		if got, err := r.Replay(t.Context()); err != nil || got != want {
+			t.Fatalf("got %+v, want %+v: %v", got, want, err)
+		}
+	}
+	r.expect("SELECT count(*) - 1000, (SELECT count(*) FROM rejected_messages) FROM gpu_ops", fmt.Sprint(newer, 2))
 }
 
-func TestOutsideLogIsReadFromWhereIngestStopped(t *testing.T) {
-	server, err := broker.Start(t.TempDir(), "127.0.0.1:0", Access{Token: "secret"}.secure, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { server.Shutdown(); server.WaitForShutdown() })
-	r, source := start(t, Options{NATSURL: server.ClientURL(), Access: Access{Token: "secret"}}), uuid.New()
-	conn, err := nats.Connect(server.ClientURL(), nats.Token("secret"))
-	r.must(err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	r.must(err)
-	send(r, js, source, 1, event(schemas.SourceOpen, 1, "r", ""))
-	send(r, js, source, 2, ops(1)...)
-	r.expect("SELECT count(*) FROM gpu_ops", "1")
-
-	r.shut()
-	for number := range int64(100) {
-		send(r, js, source, 3+number, ops(10)...)
-	}
-	r.reopen()
-	r.expect("SELECT count(*) FROM gpu_ops", "1001")
-	r.expect("SELECT count(*) < 10 FROM raw.positions", "true") // many messages a transaction
-
-	// A stream that is created anew numbers its messages from 1 again.
-	r.shut()
-	r.must(js.DeleteStream(t.Context(), "GPUDYNO_BULK"))
-	r.reopen()
-	send(r, js, source, 103, ops(5)...)
-	r.expect("SELECT count(*) FROM gpu_ops", "1006")
-
-	r.shut()
-	send(r, js, source, 104, ops(5)...)
-	stream, err := js.Stream(t.Context(), "GPUDYNO_BULK")
-	r.must(err)
-	r.must(stream.Purge(t.Context()))
-	r.reopen()
-	r.expect("SELECT reason FROM rejected_messages", "messages 2 to 2 left the log before they were stored")
-}
-
-func TestFolderOfANewerFormatIsRefused(t *testing.T) {
+func TestSourceBelongsToTheTokenThatFirstSpokeOfIt(t *testing.T) {
 	r := start(t, Options{})
-	_, err := r.DB().ExecContext(t.Context(), "INSERT INTO raw.migrations VALUES ($1, NULL)", schemas.Version+1)
-	r.must(err)
-	r.shut()
-	if _, err := Open(t.Context(), r.options); err == nil || !strings.Contains(err.Error(), "use a newer gpudyno") {
-		t.Errorf("got %v", err)
+	for run, publishers := range map[string][]string{"a": {".one", ".two"}, "b": {"", ".two"}} {
+		source := uuid.New()
+		for i, publisher := range publishers {
+			r.publish("gpudyno.default.permanent.sources"+publisher, encode(r, source, int64(i+1), event(schemas.SourceOpen, int64(i+1), run, "")))
+			r.must(r.Sync(t.Context()))
+		}
 	}
-}
-
-func TestFolderWithOddCharactersOpensOrIsRefusedByName(t *testing.T) {
-	p, err := Open(t.Context(), Options{Dir: filepath.Join(t.TempDir(), "it's #1 dätä")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := p.Close(); err != nil {
-		t.Error(err)
-	}
-	if _, err := Open(t.Context(), Options{Dir: filepath.Join(t.TempDir(), "what?")}); err == nil || !strings.Contains(err.Error(), "choose another") {
-		t.Errorf("got %v", err)
-	}
+	r.expect("SELECT run, publisher FROM sources ORDER BY run", "a one; b")
 }

@@ -38,6 +38,8 @@ const (
 	SourceWithdrawn SourceStatus = "withdrawn"
 	// SourceDeleted belongs to a run that was deleted, and its rows went with it.
 	SourceDeleted SourceStatus = "deleted"
+	// SourceExpired has lost its rows to their age.
+	SourceExpired SourceStatus = "expired"
 )
 
 // Receipt is the hub's word on a source.

@@ -146,5 +146,23 @@ func (c Column) check(values arrow.Array) error {
 			}
 		}
 	}
+	if limit := c.limit(); limit > 0 && values != nil {
+		for i, value := range arrow.GetValues[int64](values.Data(), 1) {
+			if (value >= limit || value <= -limit) && values.IsValid(i) {
+				return fmt.Errorf("column %s holds %d, which is too far from 1970", c.Field.Name, value)
+			}
+		}
+	}
 	return nil
+}
+
+// limit bounds a time, or is 0. One that overflowed in the views would fail every query of its table.
+func (c Column) limit() int64 {
+	switch {
+	case c.Timeline || c.Field.Name == "time_base_ns":
+		return 1 << 62
+	case c.SQLType == "TIMESTAMP":
+		return 1 << 53 // microseconds, so that it can be had in nanoseconds
+	}
+	return 0
 }

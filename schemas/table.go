@@ -73,6 +73,9 @@ func TableOf[T Event]() *Table {
 	return all[slices.IndexFunc(all, func(t *Table) bool { return t.row == reflect.TypeFor[T]() })]
 }
 
+// DefaultSite is the site of a hub that is given none.
+const DefaultSite = "default"
+
 // Subject is the NATS subject on which a site publishes the table's batches.
 func (t *Table) Subject(site string) string {
 	class := "permanent"

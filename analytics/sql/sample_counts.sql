@@ -5,6 +5,7 @@
 -- Parameters:
 --   $since_ns                  as in telemetry_sources
 --   $until_ns                  end of the fleet's window
+--   $rolled_ns                 what arrived up to this time is read from sample_minutes, which has these counts already; or NULL
 --   $from_ns                   as in ops
 --   $to_ns                     as in ops
 --   $device                    as in gpu_sources
@@ -49,8 +50,8 @@
 WITH chosen AS (
     -- No sample is taken after it arrives. That spares the older ones a look, and holds a clock that has been set forward since.
     SELECT s.* FROM gpu_samples AS s JOIN telemetry_sources USING (source_id)
-    WHERE $since_ns::BIGINT IS NOT NULL AND arrived >= make_timestamp($since_ns::BIGINT // 1000) AND epoch_us(ts) - offset_us >= $since_ns::BIGINT // 1000
-        AND least(epoch_us(ts) - offset_us, epoch_us(arrived)) <= $until_ns::BIGINT // 1000 AND ($device::INTEGER IS NULL OR device = $device::INTEGER)
+    WHERE $since_ns::BIGINT IS NOT NULL AND arrived >= make_timestamp(greatest($since_ns::BIGINT, $rolled_ns::BIGINT + 1000) // 1000)
+        AND epoch_us(ts) - offset_us >= $since_ns::BIGINT // 1000 AND least(epoch_us(ts) - offset_us, epoch_us(arrived)) <= $until_ns::BIGINT // 1000 AND ($device::INTEGER IS NULL OR device = $device::INTEGER)
     UNION ALL
     FROM gpu_samples SEMI JOIN telemetry_sources USING (source_id)
     WHERE $since_ns::BIGINT IS NULL AND ($from_ns::BIGINT IS NULL OR epoch_us(ts) BETWEEN $from_ns::BIGINT // 1000 AND $to_ns::BIGINT // 1000)
@@ -83,3 +84,12 @@ SELECT source_id, gpu_uuid, device, at_us // 60000000 AS minute, min(at_us) AS f
     max(judged.remap_pending) AS remap_pending, max(judged.remap_failed) AS remap_failed
 FROM judged
 GROUP BY source_id, gpu_uuid, device, minute
+UNION ALL
+SELECT source_id, gpu_uuid, device, epoch_us(minute) // 60000000, epoch_us(first_ts), epoch_us(last_ts), samples, util_pct,
+    held, idle, max_memory_used_bytes, busy, metered, hollow_by_sms, hollow_by_power, least_sm_pct, least_power_w,
+    working, throttled, throttled_by, throttled_mhz, max_sm_clock_mhz, busy_pcie_generation, busy_pcie_width,
+    first_pcie_replays, pcie_replays, first_ecc_corrected, ecc_corrected, first_ecc_uncorrected, ecc_uncorrected, remap_pending, remap_failed
+FROM sample_minutes JOIN telemetry_sources USING (source_id)
+WHERE archived AND arrived BETWEEN make_timestamp($since_ns::BIGINT // 1000) AND make_timestamp($rolled_ns::BIGINT // 1000) AND parent_uuid IS NULL
+    AND epoch_us(first_ts) - offset_us >= $since_ns::BIGINT // 1000 AND least(epoch_us(last_ts) - offset_us, epoch_us(arrived)) <= $until_ns::BIGINT // 1000
+    AND ($device::INTEGER IS NULL OR device = $device::INTEGER)

@@ -28,6 +28,8 @@ type app struct {
 	format            format
 	// patience is that of the client; zero is its default.
 	patience time.Duration
+	// salvage is set by the command that may replace a damaged database.
+	salvage bool
 	// started is set once the command line has been accepted.
 	started bool
 	// spool is set for the commands that spool.
@@ -63,7 +65,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
 	root.AddCommand(a.bestCommand(), a.historyCommand(), a.runCommand(), a.doctorCommand(), a.topCommand(), a.findingsCommand(), a.fuseCommand())
 	root.AddCommand(a.spoolCommand())
-	root.AddCommand(a.tokenCommand())
+	root.AddCommand(a.tokenCommand(), a.statusCommand(), a.rebuildCommand(), a.backupCommand(), a.replayCommand())
 	return root
 }
 
@@ -116,6 +118,9 @@ func (a *app) inFolder(dir string, use func(*client.Client) error) error {
 	folder, err := hub.OpenFolderWith(dir, a.clientOptions(), a.log)
 	if err != nil {
 		return err
+	}
+	if a.salvage {
+		folder.Salvage()
 	}
 	err = use(folder.Client)
 	// A pipeline that failed has failed the command with the same cause.

@@ -82,23 +82,29 @@ func (a *app) export(ctx context.Context, hub *client.Client, job exportJob, pat
 	case path == "-":
 		return hub.Export(ctx, job.Export, a.stdout)
 	}
-	if _, err := os.Lstat(path); err == nil && !job.force {
+	return a.staged(path, job.force, func(staging string) error {
+		if several {
+			return a.exportTables(ctx, hub, job.Export, staging, path)
+		}
+		staged := filepath.Join(staging, "file")
+		if err := download(ctx, hub, job.Export, staged, compressed); err != nil {
+			return err
+		}
+		return a.place(staged, path)
+	})
+}
+
+// staged lends write a folder beside path. What is written there and then moved cannot look whole after a failure.
+func (a *app) staged(path string, force bool, write func(staging string) error) error {
+	if _, err := os.Lstat(path); err == nil && !force {
 		return fmt.Errorf("%s exists; --force replaces it", path)
 	}
-	// All is written beside its place and then moved, so a failure leaves nothing that looks whole.
 	staging, err := os.MkdirTemp(filepath.Dir(filepath.Clean(path)), ".gpudyno-")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	defer os.RemoveAll(staging)
-	if several {
-		return a.exportTables(ctx, hub, job.Export, staging, path)
-	}
-	staged := filepath.Join(staging, "file")
-	if err := download(ctx, hub, job.Export, staged, compressed); err != nil {
-		return err
-	}
-	return a.place(staged, path)
+	return write(staging)
 }
 
 func (a *app) exportTables(ctx context.Context, hub *client.Client, export schemas.Export, staging, folder string) error {

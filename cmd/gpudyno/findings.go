@@ -32,7 +32,7 @@ func (a *app) findingsCommand() *cobra.Command {
 			return printResult(a, alerts, alerts, func(p *page) { p.alerts(alerts, full) })
 		}),
 	}
-	command.Flags().DurationVar(&since, "since", 0, "also list those that closed in this last stretch of time, such as 24h")
+	command.Flags().Var((*days)(&since), "since", "also list those that closed in this last stretch of time, such as 24h")
 	command.Flags().BoolVar(&full, "full", false, "print the whole evidence, and what to do")
 	return command
 }

@@ -17,7 +17,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gpudyno": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"gpudyno": main, "nats-server": natsServer})
+}
 
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")

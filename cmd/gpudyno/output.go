@@ -38,7 +38,7 @@ func (f *format) Set(text string) error {
 
 // result lists what commands print.
 type result interface {
-	schemas.NewToken | schemas.Token | []schemas.Token |
+	schemas.HubStatus | schemas.Replayed | schemas.NewToken | schemas.Token | []schemas.Token |
 		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | []doctor.Check | planned |
 		[]collector.Spooled |
 		schemas.Report | []imported | benchmarked | tuned | json.RawMessage | bench.Checked | demonstration | schemas.Comparison | []schemas.Run |
@@ -47,7 +47,7 @@ type result interface {
 
 // flat lists what commands print as the rows of a CSV file.
 type flat interface {
-	schemas.NewToken | schemas.Token |
+	schemas.TableStatus | schemas.Replayed | schemas.NewToken | schemas.Token |
 		schemas.Best | schemas.Known | schemas.Alert | schemas.GPUStatus | doctor.Check | flatCandidate |
 		collector.Spooled |
 		schemas.DeviceTime | imported | benchmarked | tunedTrial | progress | bench.Checked | flatChange | schemas.Run |

@@ -40,6 +40,9 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := a.secure(command, &options); err != nil {
 				return err
 			}
+			if err := options.Validate(); err != nil {
+				return usageError{err}
+			}
 			scheme := "http://"
 			if options.TLSCert != "" {
 				scheme = "https://"
@@ -63,6 +66,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringToStringVar(&thresholds, "set", nil, "change a threshold of the rules, as `name=value`")
 	flags.StringVar(&options.Watch.Webhook, "webhook", "", "`URL` to post findings to as they open and close (default $GPUDYNO_WEBHOOK, which other users cannot see)")
 	flags.StringVar((*string)(&options.Watch.PostFrom), "webhook-priority", string(schemas.PriorityMedium), "least `priority` that is posted")
+	declareStorage(flags, &options.Options)
 	command.MarkFlagsMutuallyExclusive("nats", "nats-listen")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return command

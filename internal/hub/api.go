@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// site goes into every subject, so that hubs can come to split one log between them.
-	site = "default"
 	// maxRequestBytes bounds a request's body, and so a query's text.
 	maxRequestBytes = 1 << 20
 )
@@ -68,7 +66,12 @@ func (a api) table() []route {
 		{"GET /api/v1/runs", readers, answer(a.runs)},
 		{"GET /api/v1/findings", readers, answer(a.findings)},
 		{"GET /api/v1/gpus", readers, answer(a.gpus)},
+		{"GET /api/v1/status", readers, answer(a.status)},
+		{"GET /metrics", readers, a.metrics},
 
+		{"POST /api/v1/rebuild", admins, answer(a.rebuild)},
+		{"POST /api/v1/replay", admins, answer(a.replay)},
+		{"POST /api/v1/backup", admins, a.backup},
 		{"GET /api/v1/tokens", admins, answer(a.listTokens)},
 		{"POST /api/v1/tokens", admins, answer(a.createToken)},
 		{"POST /api/v1/tokens/revoke", admins, answer(a.revokeToken)},
@@ -86,7 +89,7 @@ func (a api) routes() *http.ServeMux {
 
 func (a api) info(r *http.Request) (schemas.HubInfo, error) {
 	who := caller(r)
-	info := schemas.HubInfo{Version: schemas.Version, Role: who.Role, TokenID: who.ID, Site: site, Now: time.Now().UTC()}
+	info := schemas.HubInfo{Version: schemas.Version, Role: who.Role, TokenID: who.ID, Site: a.pipeline.Site(), Now: time.Now().UTC()}
 	if who.Role != schemas.RoleReader {
 		info.NATSURL = a.natsURL(r)
 	}
@@ -308,7 +311,7 @@ func refuse(status int, format string, arguments ...any) error {
 }
 
 type reply interface {
-	schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
+	schemas.HubStatus | schemas.Replayed | schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
 		schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
 		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence | failure
 }
@@ -327,6 +330,8 @@ func fail(w http.ResponseWriter, err error) {
 	status := http.StatusInternalServerError
 	if refused, ok := errors.AsType[refusal](err); ok {
 		status = refused.status
+	} else if errors.Is(err, ingest.ErrUnavailable) {
+		status = http.StatusServiceUnavailable
 	} else if errors.Is(err, analytics.ErrBadRequest) {
 		status = http.StatusBadRequest
 	}

@@ -38,6 +38,9 @@ func OpenFolder(dir, token string, log *slog.Logger) (*Folder, error) {
 	return OpenFolderWith(dir, client.Options{Token: token}, log)
 }
 
+// Salvage has this process set aside a database that it cannot open. It comes before any use.
+func (f *Folder) Salvage() { f.options.Salvage = true }
+
 // OpenFolderWith is OpenFolder with any of a client's options but its URL and Dial.
 func OpenFolderWith(dir string, options client.Options, log *slog.Logger) (*Folder, error) {
 	f := &Folder{options: ingest.Options{Dir: dir, Logger: log}, closed: make(chan struct{})}

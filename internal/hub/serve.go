@@ -36,7 +36,7 @@ type Options struct {
 	Ready func(net.Addr)
 }
 
-// Serve runs a hub until ctx ends, which is no error, or ingest fails.
+// Serve runs a hub until ctx ends, which is no error.
 func Serve(ctx context.Context, options Options) error {
 	if err := options.settleAddresses(); err != nil {
 		return err
@@ -57,10 +57,10 @@ func Serve(ctx context.Context, options Options) error {
 		return errors.Join(fmt.Errorf("%w; choose another address with --listen", err), h.release())
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		// After a fatal error DuckDB refuses every statement, which an idle ingest does not notice.
-		if _, err := h.pipeline.DB().ExecContext(r.Context(), "SELECT max(format) FROM raw.migrations"); err != nil {
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		// The cause is for those with a token.
+		if h.pipeline.Trouble() != nil {
+			http.Error(w, "ingest has stopped, and is tried again; `gpudyno status` says why", http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")
@@ -77,10 +77,7 @@ func Serve(ctx context.Context, options Options) error {
 	}
 	s := startServer(listener, routes)
 	options.Ready(listener.Addr())
-	select {
-	case <-ctx.Done():
-	case <-h.pipeline.Done():
-	}
+	<-ctx.Done()
 	err = stopWatching()
 	s.stop(shutdownGrace)
 	return errors.Join(err, h.release())

@@ -80,7 +80,9 @@ func startWatching(pipeline *ingest.Pipeline, options Options) (stop func() erro
 // run waits before its first check too, so that agents can reach a hub that was down before they pass for silent.
 func (w *watcher) run(ctx context.Context) {
 	for warned := ""; pause(ctx, w.Every); {
-		if err := w.check(ctx); err == nil {
+		if !w.pipeline.Leads() {
+			w.tracker = tracker{}
+		} else if err := w.check(ctx); err == nil {
 			warned = ""
 		} else if ctx.Err() == nil && err.Error() != warned {
 			warned = err.Error()

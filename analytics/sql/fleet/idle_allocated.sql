@@ -14,6 +14,7 @@
 --   Ask them to release the GPUs. Look for a notebook left open, a job that hangs, or one that asked for more GPUs than it uses.
 -- Parameters:
 --   $since_ns                        as in telemetry_sources
+--   $rolled_ns                       as in sample_counts
 --   $min_idle_pct = 25               loading and checkpoints take less of a healthy job
 --   $min_idle_ns = 5000000000        making a context takes less
 --   $long_idle_ns = 1800000000000    so many whole idle minutes count, however long the job
@@ -36,7 +37,11 @@ WITH minutes AS (
     WHERE held > 0 AND gpu IN (SELECT gpu FROM gpu_minutes GROUP BY gpu HAVING 1e9 * sum(each_s * idle) >= least($min_idle_ns, $long_idle_ns) AND sum(idle) > 0)
 ), processes AS (
     SELECT gpu_uuid, epoch_us(ts) // 60000000 AS minute, host, pid, name, user_name, slurm_job, namespace, pod, pod_uid, container, max(memory_bytes) AS bytes
-    FROM gpu_processes
+    FROM (
+        FROM gpu_processes WHERE $rolled_ns::BIGINT IS NULL OR arrived > make_timestamp($rolled_ns::BIGINT // 1000)
+        UNION ALL BY NAME
+        SELECT * RENAME (minute AS ts) FROM process_minutes WHERE archived AND $rolled_ns::BIGINT IS NOT NULL
+    )
     WHERE gpu_uuid IN (SELECT gpu_uuid FROM minutes) AND ts >= (SELECT make_timestamp(60000000 * min(minute)) FROM minutes)
         AND ($since_ns::BIGINT IS NULL OR arrived >= make_timestamp($since_ns::BIGINT // 1000 - 60000000))
     GROUP BY ALL

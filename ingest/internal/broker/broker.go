@@ -7,23 +7,97 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/gpudyno/gpudyno/ingest/internal/disk"
 	"github.com/nats-io/nats-server/v2/server"
 )
 
+const (
+	// unlimited turns off the server's own limit, which it would derive from the free space at each start.
+	unlimited = 1 << 60
+	// roomToStart is a block of each stream. With less, the server could fail to read its streams back.
+	roomToStart = 16 << 20
+)
+
+// Broker is an embedded server that can be started again. Mend and Stop are for one goroutine.
+type Broker struct {
+	dir, listen string
+	configure   func(*server.Options)
+	log         *slog.Logger
+	server      atomic.Pointer[server.Server]
+	address     net.Addr
+}
+
 // Start starts a server that keeps its streams in dir. With an empty listen address it opens no
 // port; port 0 takes any free one. configure sets the rest.
-func Start(dir, listen string, configure func(*server.Options), log *slog.Logger) (*server.Server, error) {
-	options := &server.Options{
-		ServerName: "gpudyno", JetStream: true, StoreDir: dir, DisableJetStreamBanner: true,
-		DontListen: listen == "", NoSigs: true,
+func Start(dir, listen string, configure func(*server.Options), log *slog.Logger) (*Broker, error) {
+	b := &Broker{dir: dir, listen: listen, configure: configure, log: log}
+	if err := b.start(); err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
 	}
-	configure(options)
-	if listen != "" {
-		address, err := net.ResolveTCPAddr("tcp", listen)
+	if b.address = b.Server().Addr(); b.address != nil {
+		b.listen = b.address.String()
+	}
+	return b, nil
+}
+
+// Addr is where it listens, or nil.
+func (b *Broker) Addr() net.Addr { return b.address }
+
+// Server is the latest one started.
+func (b *Broker) Server() *server.Server { return b.server.Load() }
+
+// InProcessConn connects without a port.
+func (b *Broker) InProcessConn() (net.Conn, error) { return b.Server().InProcessConn() }
+
+// Trouble says why the server takes no messages. After one failed write it takes none until Mend.
+func (b *Broker) Trouble() error { return trouble(b.Server()) }
+
+func trouble(s *server.Server) error {
+	if !s.Running() || !s.JetStreamEnabled() {
+		return errors.New("JetStream has stopped, as it does on a full disk")
+	}
+	if problem := s.Healthz(nil).Error; problem != "" {
+		return errors.New(problem)
+	}
+	return nil
+}
+
+// Mend starts the server again, on the same port, if it is in trouble.
+func (b *Broker) Mend() error {
+	if b.Trouble() == nil {
+		return nil
+	}
+	if _, free, err := disk.Space(b.dir); err == nil && free < roomToStart {
+		return fmt.Errorf("the disk of %s is full", b.dir)
+	}
+	b.Stop()
+	if err := b.start(); err != nil {
+		return fmt.Errorf("start NATS again: %w", err)
+	}
+	return nil
+}
+
+// Stop returns once the server has ended.
+func (b *Broker) Stop() { stop(b.Server()) }
+
+func stop(s *server.Server) {
+	s.Shutdown()
+	s.WaitForShutdown()
+}
+
+func (b *Broker) start() error {
+	options := &server.Options{
+		ServerName: "gpudyno", JetStream: true, StoreDir: b.dir, JetStreamMaxStore: unlimited, JetStreamMaxMemory: unlimited, DisableJetStreamBanner: true,
+		DontListen: b.listen == "", NoSigs: true,
+	}
+	b.configure(options)
+	if b.listen != "" {
+		address, err := net.ResolveTCPAddr("tcp", b.listen)
 		if err != nil {
-			return nil, fmt.Errorf("listen for NATS: %w", err)
+			return err
 		}
 		if options.Port = address.Port; address.Port == 0 {
 			options.Port = server.RANDOM_PORT
@@ -34,25 +108,27 @@ func Start(dir, listen string, configure func(*server.Options), log *slog.Logger
 	}
 	s, err := server.NewServer(options)
 	if err != nil {
-		return nil, fmt.Errorf("start NATS: %w", err)
+		return err
 	}
-	problems := logger{log: log, fatal: make(chan error, 1)}
+	problems := logger{log: b.log, fatal: make(chan error, 1)}
 	s.SetLogger(problems, false, false)
 	s.Start()
 	select {
 	case err = <-problems.fatal:
 	default:
-		if s.ReadyForConnections(time.Minute) {
-			return s, nil
+		if err = errors.New("not ready after a minute"); s.ReadyForConnections(time.Minute) {
+			err = trouble(s)
 		}
-		err = errors.New("not ready after a minute")
 	}
-	s.Shutdown()
-	s.WaitForShutdown()
-	if strings.Contains(err.Error(), "listen") {
-		err = fmt.Errorf("%w; choose another address with --nats-listen", err)
+	if err != nil {
+		stop(s)
+		if strings.Contains(err.Error(), "listen") {
+			return fmt.Errorf("%w; choose another address with --nats-listen", err)
+		}
+		return err
 	}
-	return nil, fmt.Errorf("start NATS: %w", err)
+	b.server.Store(s)
+	return nil
 }
 
 // logger passes the server's errors on. The server reports a failed start only through Fatalf.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -70,4 +71,8 @@ func (c *connection) exec(statement string, args ...mapping.Value) (int, error) 
 
 func timestampValue(t time.Time) mapping.Value {
 	return mapping.CreateTimestamp(mapping.NewTimestamp(t.UnixMicro()))
+}
+
+func textValue(text string) mapping.Value {
+	return mapping.CreateVarchar(strings.ToValidUTF8(text, "\uFFFD"))
 }

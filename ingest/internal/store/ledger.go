@@ -30,3 +30,16 @@ func (l ledger) add(source uuid.UUID, s span) bool {
 	l[source] = slices.Replace(spans, from, to, s)
 	return true
 }
+
+func (l ledger) covers(other ledger) bool {
+	for source, spans := range other {
+		own := l[source]
+		for _, s := range spans {
+			at := sort.Search(len(own), func(i int) bool { return own[i].last >= s.last })
+			if at == len(own) || own[at].first > s.first {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -5,15 +5,14 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// migrate brings the database to a format, in one transaction. Format N is reached from N-1 by
-// adding the columns declared since version N, then running sql/000N_*.sql. The views are made
-// anew after the last step.
-func migrate(ctx context.Context, db *sql.DB, tables []*schemas.Table, format int) error {
+// prepare brings the database to a format, in one transaction, and makes the views anew if they can have changed.
+func prepare(ctx context.Context, db *sql.DB, archive string, tables []*schemas.Table, format int) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -23,25 +22,61 @@ func migrate(ctx context.Context, db *sql.DB, tables []*schemas.Table, format in
 	if _, err := tx.ExecContext(ctx, `CREATE SCHEMA IF NOT EXISTS raw; CREATE TABLE IF NOT EXISTS raw.migrations (format INTEGER, applied TIMESTAMP)`); err != nil {
 		return err
 	}
-	var found int
-	if err := tx.QueryRowContext(ctx, `SELECT coalesce(max(format), 0) FROM raw.migrations`).Scan(&found); err != nil {
+	found, err := formatIn(ctx, tx, "raw.migrations", format)
+	if err != nil {
 		return err
 	}
-	if found > format {
-		return fmt.Errorf("it has format %d, and this gpudyno reads up to %d; use a newer gpudyno", found, format)
+	checkpoint, err := latestCheckpoint(archive)
+	if err != nil {
+		return err
 	}
-	if found == format {
+	reached := found
+	if found == 0 && checkpoint > 0 {
+		if reached, err = restore(ctx, tx, filepath.Join(archive, Checkpoint(checkpoint)), tables, format); err != nil {
+			return fmt.Errorf("read the archive's checkpoint: %w", err)
+		}
+	}
+	if err := migrate(ctx, tx, tables, reached, format); err != nil {
+		return err
+	}
+	if found > 0 {
+		if checkpoint, err = reconcile(ctx, tx, archive, checkpoint); err != nil {
+			return err
+		}
+	}
+	// The views name the archive's files, which may have moved with the folder.
+	if found == format && checkpoint == 0 {
 		return nil
 	}
-	for step := found + 1; step <= format; step++ {
+	if err := MakeViews(ctx, tx, archive, tables); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func formatIn(ctx context.Context, tx *sql.Tx, migrations string, newest int) (found int, err error) {
+	if err = tx.QueryRowContext(ctx, `SELECT coalesce(max(format), 0) FROM `+migrations).Scan(&found); err == nil {
+		err = CheckFormat(found, newest)
+	}
+	return found, err
+}
+
+// CheckFormat refuses data of a later version.
+func CheckFormat(found, newest int) error {
+	if found > newest {
+		return fmt.Errorf("it has format %d, and this gpudyno reads up to %d; use a newer gpudyno", found, newest)
+	}
+	return nil
+}
+
+// migrate reaches format N from N-1 by adding the columns declared since version N, then running sql/000N_*.sql.
+func migrate(ctx context.Context, tx *sql.Tx, tables []*schemas.Table, from, to int) error {
+	for step := from + 1; step <= to; step++ {
 		if _, err := tx.ExecContext(ctx, migration(tables, step)); err != nil {
 			return fmt.Errorf("migrate to format %d: %w", step, err)
 		}
 	}
-	if _, err := tx.ExecContext(ctx, views(tables)); err != nil {
-		return fmt.Errorf("make views: %w", err)
-	}
-	return tx.Commit()
+	return nil
 }
 
 func migration(tables []*schemas.Table, step int) string {
@@ -70,29 +105,4 @@ func migration(tables []*schemas.Table, step int) string {
 	}
 	fmt.Fprintf(&ddl, "INSERT INTO raw.migrations VALUES (%d, now());\n", step)
 	return ddl.String()
-}
-
-func views(tables []*schemas.Table) string {
-	var ddl strings.Builder
-	for _, table := range tables {
-		// These two have views of their own.
-		if table.Name == schemas.TableOf[schemas.Source]().Name || table.Name == schemas.TableOf[schemas.Alert]().Name {
-			continue
-		}
-		columns := []string{"s.run", "s.run_id", "source_id", "s.host", "s.rank"}
-		for _, column := range table.Columns {
-			name := column.Field.Name
-			if column.Timeline {
-				columns = append(columns, fmt.Sprintf("e.%q + s.time_base_ns AS %[1]q", name))
-			} else {
-				columns = append(columns, fmt.Sprintf("e.%q", name))
-			}
-			if name == "end_ns" {
-				columns = append(columns, "e.end_ns - e.start_ns AS duration_ns")
-			}
-		}
-		fmt.Fprintf(&ddl, "CREATE OR REPLACE VIEW %s AS SELECT %s, e.arrived FROM raw.%[1]s AS e JOIN raw.shown AS s USING (source_id);\n",
-			table.Name, strings.Join(columns, ", "))
-	}
-	return ddl.String() + script("views.sql")
 }

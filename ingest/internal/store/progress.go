@@ -20,8 +20,6 @@ type Position struct {
 	Stream   Stream
 	Sequence uint64
 	Arrived  time.Time
-	// Publisher is what follows the table in the subject, if anything.
-	Publisher string
 }
 
 // compactAfter is how many rows the positions and the ledger may gain before they are rewritten
@@ -31,7 +29,7 @@ const compactAfter = 50_000
 // progress is what has been stored, the open transaction included.
 type progress struct {
 	commit    int64
-	positions map[Stream]uint64
+	positions map[Stream]Position
 	seen      ledger
 	// heard is when each source's latest batch arrived.
 	heard map[uuid.UUID]time.Time
@@ -41,8 +39,35 @@ type progress struct {
 	surplus int
 }
 
-// Sequence returns the number of the last message stored from a stream, or 0.
-func (s *Store) Sequence(stream Stream) uint64 { return s.positions[stream] }
+// Position returns the place of the last message stored from a stream, or else the one before its first.
+func (s *Store) Position(stream Stream) Position {
+	at := s.positions[stream]
+	at.Stream = stream
+	return at
+}
+
+// Replaces reports whether a stream is new here, and another of its name has been read.
+func (s *Store) Replaces(stream Stream) bool {
+	if _, known := s.positions[stream]; known {
+		return false
+	}
+	for other := range s.positions {
+		if other.Name == stream.Name {
+			return true
+		}
+	}
+	return false
+}
+
+// Covers reports whether s has read all that other has, and stored each batch of it.
+func (s *Store) Covers(other *Store) bool {
+	for stream, at := range other.positions {
+		if s.positions[stream].Sequence < at.Sequence {
+			return false
+		}
+	}
+	return s.seen.covers(other.seen)
+}
 
 func (p *progress) hear(source uuid.UUID, arrived time.Time) {
 	if arrived.After(p.heard[source]) {
@@ -51,18 +76,18 @@ func (p *progress) hear(source uuid.UUID, arrived time.Time) {
 }
 
 func (s *Store) load(ctx context.Context) error {
-	s.progress = progress{positions: map[Stream]uint64{}, seen: ledger{}, heard: map[uuid.UUID]time.Time{}}
-	err := s.each(ctx, `SELECT stream, created_ns, sequence, commit FROM raw.positions ORDER BY commit`, func(rows *sql.Rows) error {
+	s.progress = progress{positions: map[Stream]Position{}, seen: ledger{}, heard: map[uuid.UUID]time.Time{}}
+	err := Each(ctx, s.db, `SELECT stream, created_ns, sequence, arrived, commit FROM raw.positions ORDER BY commit`, func(rows *sql.Rows) error {
 		var p Position
-		err := rows.Scan(&p.Stream.Name, &p.Stream.CreatedNS, &p.Sequence, &s.commit)
-		s.positions[p.Stream] = p.Sequence
+		err := rows.Scan(&p.Stream.Name, &p.Stream.CreatedNS, &p.Sequence, &p.Arrived, &s.commit)
+		s.positions[p.Stream] = p
 		s.surplus++
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	err = s.each(ctx, `SELECT source_id, first, last, arrived FROM raw.ledger`, func(rows *sql.Rows) error {
+	err = Each(ctx, s.db, `SELECT source_id, first, last, arrived FROM raw.ledger`, func(rows *sql.Rows) error {
 		var source uuid.UUID
 		var numbers span
 		var arrived time.Time
@@ -82,7 +107,7 @@ func (s *Store) load(ctx context.Context) error {
 
 func (s *Store) loadClosing(ctx context.Context) error {
 	s.closing = map[uuid.UUID]bool{}
-	return s.each(ctx, `SELECT source_id FROM raw.sources ANTI JOIN raw.outcomes USING (source_id) WHERE state <> 'open'`, func(rows *sql.Rows) error {
+	return Each(ctx, s.db, `SELECT source_id FROM raw.sources ANTI JOIN raw.outcomes USING (source_id) WHERE state <> 'open'`, func(rows *sql.Rows) error {
 		var source uuid.UUID
 		err := rows.Scan(&source)
 		s.closing[source] = true
@@ -90,8 +115,14 @@ func (s *Store) loadClosing(ctx context.Context) error {
 	})
 }
 
-func (s *Store) each(ctx context.Context, query string, scan func(*sql.Rows) error) error {
-	rows, err := s.DB.QueryContext(ctx, query)
+// Querier is a database or a transaction.
+type Querier interface {
+	QueryContext(ctx context.Context, query string, arguments ...any) (*sql.Rows, error)
+}
+
+// Each calls scan on each row of a query.
+func Each(ctx context.Context, from Querier, query string, scan func(*sql.Rows) error) error {
+	rows, err := from.QueryContext(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -115,9 +146,9 @@ func (s *Store) saveProgress() error {
 		}
 		positions, seen, s.surplus = s.positions, s.seen, 0
 	}
-	for stream, sequence := range positions {
-		if _, err := s.writer.exec(`INSERT INTO raw.positions VALUES ($1, $2, $3, $4)`, mapping.CreateVarchar(stream.Name),
-			mapping.CreateInt64(stream.CreatedNS), mapping.CreateUInt64(sequence), mapping.CreateInt64(s.commit)); err != nil {
+	for stream, at := range positions {
+		if _, err := s.writer.exec(`INSERT INTO raw.positions VALUES ($1, $2, $3, $4, $5)`, mapping.CreateVarchar(stream.Name),
+			mapping.CreateInt64(stream.CreatedNS), mapping.CreateUInt64(at.Sequence), timestampValue(at.Arrived), mapping.CreateInt64(s.commit)); err != nil {
 			return err
 		}
 	}

@@ -7,12 +7,15 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"embed"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
+	"github.com/gpudyno/gpudyno/ingest/internal/disk"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -27,19 +30,29 @@ func script(name string) string {
 	return string(text)
 }
 
-// The settings hold for every connection, users' queries included.
+// The settings hold for every connection, users' queries included. The system caches the archive's files.
 const settings = `
 	SET GLOBAL TimeZone = 'UTC';
 	SET autoinstall_known_extensions = false;
 	SET autoload_known_extensions = false;
-	SET allowed_directories = ['%s'];
+	SET enable_external_file_cache = false;
+	SET max_temp_directory_size = '%dB';
+	SET allowed_directories = [%s, %s];
 	SET enable_external_access = false;
 	SET lock_configuration = true`
 
-// Store is an open database with its one writer. DB is safe for concurrent use; the other
-// methods are for one goroutine.
+// Options configures a Store.
+type Options struct {
+	// Scratch and Archive are the only folders that its SQL can reach.
+	Scratch, Archive string
+	// MemoryBytes bounds DuckDB's memory. Zero is DuckDB's own bound.
+	MemoryBytes int64
+}
+
+// Store is an open database with its one writer. Its methods are for one goroutine; others read through a Pool.
 type Store struct {
-	DB *sql.DB
+	db        *sql.DB
+	connector driver.Connector
 
 	writer    *connection
 	appenders map[*schemas.Table]*appender
@@ -47,32 +60,57 @@ type Store struct {
 	txn *transaction
 }
 
-// Open opens the database at path, creating or migrating it as needed. Its SQL can reach no
-// files but those in the folder scratch.
-func Open(ctx context.Context, path, scratch string) (*Store, error) {
+// Open opens the database at path, migrating it as needed. A new one starts from the archive's checkpoint, if there is one.
+func Open(ctx context.Context, path string, options Options) (*Store, error) {
 	s := &Store{appenders: map[*schemas.Table]*appender{}}
-	if err := s.open(ctx, path, scratch); err != nil {
+	if err := s.open(ctx, path, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %q: %w", path, err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) open(ctx context.Context, path, scratch string) error {
-	connector, err := duckdb.NewConnector(path, nil)
+// ErrDamaged marks a database that only making it anew will mend.
+var ErrDamaged = errors.New("if it is damaged, `gpudyno rebuild` sets it aside and makes the tables again from the log and the archive")
+
+func (s *Store) open(ctx context.Context, path string, options Options) (err error) {
+	_, free, err := disk.Space(filepath.Dir(path))
 	if err != nil {
-		return fmt.Errorf("%w; if the file is damaged, move it and its .wal away, and the tables are made again from the log", err)
-	}
-	s.DB = sql.OpenDB(connector)
-	if _, err := s.DB.ExecContext(ctx, fmt.Sprintf(settings, strings.ReplaceAll(scratch, "'", "''"))); err != nil {
 		return err
 	}
-	if err := migrate(ctx, s.DB, schemas.Tables(), schemas.Version); err != nil {
+	if s.connector, err = duckdb.NewConnector(path, nil); err != nil {
+		return fmt.Errorf("%w; %w", err, ErrDamaged)
+	}
+	s.db = sql.OpenDB(s.connector)
+	// A query that spills must leave room for ingest.
+	setUp := fmt.Sprintf(settings, free/2, Quote(options.Scratch), Quote(options.Archive))
+	if options.MemoryBytes > 0 {
+		setUp = fmt.Sprintf("SET memory_limit = '%dB'; %s", options.MemoryBytes, setUp)
+	}
+	if _, err := s.db.ExecContext(ctx, setUp); err != nil {
+		return err
+	}
+	if err := prepare(ctx, s.db, options.Archive, schemas.Tables(), schemas.Version); err != nil {
 		return err
 	}
 	if s.writer, err = connect(path); err != nil {
 		return err
 	}
 	return s.load(ctx)
+}
+
+// Quote writes text as a SQL literal.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Check fails once DuckDB has invalidated the database, which an idle writer would not notice.
+func (s *Store) Check() error {
+	_, err := s.writer.exec("SELECT count(*) FROM raw.migrations")
+	return err
+}
+
+// Compact moves all that is committed into the database's own file.
+func (s *Store) Compact() error {
+	_, err := s.writer.exec("CHECKPOINT")
+	return err
 }
 
 // Close discards what is not committed and closes the database.
@@ -83,8 +121,8 @@ func (s *Store) Close() error {
 	if s.writer != nil {
 		s.writer.close()
 	}
-	if s.DB == nil {
+	if s.db == nil {
 		return nil
 	}
-	return s.DB.Close()
+	return s.db.Close()
 }

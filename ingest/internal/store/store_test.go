@@ -44,7 +44,7 @@ func appendOne(t *testing.T, s *Store, sequence uint64, source uuid.UUID) {
 	must(t, err)
 	batch, err := schemas.Decode(message)
 	must(t, err)
-	must(t, s.Append(Position{Stream: Stream{"s", 1}, Sequence: sequence, Arrived: time.Now()}, batch))
+	must(t, s.Append(Position{Stream: Stream{"s", 1}, Sequence: sequence, Arrived: time.Now()}, "", batch))
 }
 
 func count(t *testing.T, db *sql.DB, table string) (n int) {
@@ -55,7 +55,7 @@ func count(t *testing.T, db *sql.DB, table string) (n int) {
 
 func TestOnlyCommittedProgressSurvivesAndIsCompacted(t *testing.T) {
 	path, source := filepath.Join(t.TempDir(), "db.duckdb"), uuid.New()
-	s, err := Open(t.Context(), path, t.TempDir())
+	s, err := Open(t.Context(), path, Options{Scratch: t.TempDir(), Archive: t.TempDir()})
 	must(t, err)
 	for sequence := range uint64(3) {
 		if appendOne(t, s, sequence+1, source); sequence == 2 {
@@ -66,10 +66,10 @@ func TestOnlyCommittedProgressSurvivesAndIsCompacted(t *testing.T) {
 	appendOne(t, s, 4, source)
 	must(t, s.Close())
 
-	s, err = Open(t.Context(), path, t.TempDir())
+	s, err = Open(t.Context(), path, Options{Scratch: t.TempDir(), Archive: t.TempDir()})
 	must(t, err)
 	defer s.Close()
-	got := []int{count(t, s.DB, "raw.devices"), count(t, s.DB, "raw.ledger"), count(t, s.DB, "raw.positions"), int(s.Sequence(Stream{"s", 1}))}
+	got := []int{count(t, s.db, "raw.devices"), count(t, s.db, "raw.ledger"), count(t, s.db, "raw.positions"), int(s.Position(Stream{"s", 1}).Sequence)}
 	if diff := cmp.Diff([]int{3, 1, 1, 3}, got); diff != "" || !slices.Equal(s.seen[source], []span{{1, 3}}) {
 		t.Error(diff, s.seen)
 	}
@@ -79,7 +79,7 @@ func TestMigrationAddsColumnsAndTablesAndKeepsRows(t *testing.T) {
 	db, err := sql.Open("duckdb", "")
 	must(t, err)
 	defer db.Close()
-	must(t, migrate(t.Context(), db, schemas.Tables(), schemas.Version))
+	must(t, prepare(t.Context(), db, t.TempDir(), schemas.Tables(), schemas.Version))
 	_, err = db.ExecContext(t.Context(), `INSERT INTO raw.shown (source_id) VALUES (uuid());
 		INSERT INTO raw.devices (source_id, device) SELECT source_id, 7 FROM raw.shown`)
 	must(t, err)
@@ -90,10 +90,27 @@ func TestMigrationAddsColumnsAndTablesAndKeepsRows(t *testing.T) {
 	devices.Columns = append([]schemas.Column{hue}, devices.Columns...)
 	tables[slices.Index(tables, schemas.TableOf[schemas.Device]())] = &devices
 	for range 2 {
-		must(t, migrate(t.Context(), db, tables, schemas.Version+1))
+		must(t, prepare(t.Context(), db, t.TempDir(), tables, schemas.Version+1))
 	}
 	got := []int{count(t, db, "devices WHERE device = 7 AND hue IS NULL"), count(t, db, "lamps"), count(t, db, "raw.migrations")}
 	if diff := cmp.Diff([]int{1, 0, schemas.Version + 1}, got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestLedgerCoversJustItsSubsets(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		numbers := rapid.SliceOf(rapid.Int64Range(1, 8))
+		own, others := numbers.Draw(t, "own"), numbers.Draw(t, "others")
+		of := func(numbers []int64) ledger {
+			l := ledger{}
+			for _, n := range numbers {
+				l.add(uuid.Nil, span{n, n})
+			}
+			return l
+		}
+		if want := !slices.ContainsFunc(others, func(n int64) bool { return !slices.Contains(own, n) }); of(own).covers(of(others)) != want {
+			t.Fatalf("want %v", want)
+		}
+	})
 }

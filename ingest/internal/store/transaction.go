@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -12,7 +11,7 @@ import (
 // transaction is what has been written since the last commit.
 type transaction struct {
 	rows      map[*schemas.Table]int
-	positions map[Stream]uint64
+	positions map[Stream]Position
 	seen      ledger
 	// settles is set when a source may have to join a run, show or get its outcome.
 	settles bool
@@ -26,16 +25,17 @@ func (s *Store) advance(at Position) error {
 		if _, err := s.writer.exec("BEGIN"); err != nil {
 			return err
 		}
-		s.txn = &transaction{rows: map[*schemas.Table]int{}, positions: map[Stream]uint64{}, seen: ledger{}}
+		s.txn = &transaction{rows: map[*schemas.Table]int{}, positions: map[Stream]Position{}, seen: ledger{}}
 	}
-	s.positions[at.Stream], s.txn.positions[at.Stream] = at.Sequence, at.Sequence
+	s.positions[at.Stream], s.txn.positions[at.Stream] = at, at
 	return nil
 }
 
 // Append adds a batch to the open transaction, unless it was stored before. A batch of forgettings
 // applies to all the trials that there are at the next Commit, which should follow at once.
-// After an error from Append, Reject or Commit, the Store can only be closed.
-func (s *Store) Append(at Position, batch schemas.Batch) error {
+// The publisher is the id of the token that the batch came with, or empty.
+// After an error from Append, Reject, Skip or Commit, the Store can only be closed.
+func (s *Store) Append(at Position, publisher string, batch schemas.Batch) error {
 	if err := s.advance(at); err != nil {
 		return err
 	}
@@ -51,9 +51,9 @@ func (s *Store) Append(at Position, batch schemas.Batch) error {
 	if batch.Table == schemas.TableOf[schemas.Forgetting]() {
 		s.txn.forgets = append(s.txn.forgets, forgetting{batch.Source, at.Arrived})
 	}
-	if batch.Table == schemas.TableOf[schemas.Source]() && at.Publisher != "" {
+	if batch.Table == schemas.TableOf[schemas.Source]() && publisher != "" {
 		if _, err := s.writer.exec(`INSERT INTO raw.publishers SELECT $1::UUID, $2 WHERE $1::UUID NOT IN (SELECT source_id FROM raw.publishers UNION ALL SELECT source_id FROM raw.sources)`,
-			mapping.CreateVarchar(batch.Source.String()), mapping.CreateVarchar(strings.ToValidUTF8(at.Publisher, "\uFFFD"))); err != nil {
+			mapping.CreateVarchar(batch.Source.String()), textValue(publisher)); err != nil {
 			return err
 		}
 	}
@@ -86,13 +86,22 @@ func (s *Store) appender(table *schemas.Table) (*appender, error) {
 	return a, err
 }
 
-// Reject records why a message cannot be stored, and moves past it.
-func (s *Store) Reject(at Position, reason string) error {
+// Reject keeps a message that cannot be stored, with the reason, and moves past it.
+func (s *Store) Reject(at Position, subject string, message []byte, reason string) error {
 	if err := s.advance(at); err != nil {
 		return err
 	}
-	_, err := s.writer.exec(`INSERT INTO raw.rejects VALUES ($1, $2, $3, $4)`, mapping.CreateVarchar(at.Stream.Name),
-		mapping.CreateUInt64(at.Sequence), timestampValue(at.Arrived), mapping.CreateVarchar(strings.ToValidUTF8(reason, "\uFFFD")))
+	_, err := s.writer.exec(`INSERT INTO raw.rejects VALUES ($1, $2, $3, $4, $5, $6)`, mapping.CreateVarchar(at.Stream.Name),
+		mapping.CreateUInt64(at.Sequence), timestampValue(at.Arrived), textValue(reason), textValue(subject), mapping.CreateBlob(message))
+	return err
+}
+
+// Skip moves to a position that does not follow the last, and records why. Zero lost messages are an unknown number.
+func (s *Store) Skip(to Position, lost uint64, reason string) error {
+	if err := s.advance(to); err != nil {
+		return err
+	}
+	_, err := s.writer.exec(`INSERT INTO raw.gaps VALUES (now(), nullif($1, 0), $2)`, mapping.CreateUInt64(lost), textValue(reason))
 	return err
 }
 

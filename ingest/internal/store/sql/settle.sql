@@ -24,5 +24,5 @@ SELECT source_id, run_id, content_hash,
     END,
     $1
 FROM whole
-LEFT JOIN (SELECT DISTINCT run_id, content_hash, true AS seen FROM raw.outcomes ANTI JOIN raw.forgotten USING (source_id) WHERE status = 'stored') AS earlier
+LEFT JOIN (SELECT DISTINCT run_id, content_hash, true AS seen FROM raw.outcomes ANTI JOIN (FROM raw.forgotten UNION ALL FROM raw.expired) USING (source_id) WHERE status = 'stored') AS earlier
     USING (run_id, content_hash)

@@ -3,6 +3,7 @@ INSERT INTO raw.shown
 SELECT DISTINCT ON (source_id) source_id, members.run_id, members.run, host, rank, time_base_ns
 FROM raw.sources
 ANTI JOIN raw.shown USING (source_id)
+ANTI JOIN raw.expired USING (source_id)
 LEFT JOIN raw.members USING (source_id)
 LEFT JOIN raw.outcomes USING (source_id)
 ANTI JOIN raw.deleted ON deleted.run_id = members.run_id

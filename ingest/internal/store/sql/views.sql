@@ -4,6 +4,7 @@ CREATE OR REPLACE VIEW sources AS
 SELECT source_id, members.run_id,
     CASE
         WHEN members.run_id IN (FROM raw.deleted) THEN 'deleted'
+        WHEN source_id IN (FROM raw.expired) THEN 'expired'
         ELSE coalesce(outcomes.status, CASE state WHEN 'open' THEN 'live' ELSE 'incomplete' END)
     END AS status,
     latest.* EXCLUDE (source_id, arrived), publisher, arrived
@@ -16,10 +17,14 @@ CREATE OR REPLACE VIEW runs AS
 SELECT min(run) AS run, run_id, string_agg(DISTINCT kind, ',' ORDER BY kind) AS kinds, count(*) AS sources,
     bool_and(status = 'stored' AND flaw IS NULL) AS complete, max(arrived) AS arrived
 FROM main.sources
-WHERE run_id IS NOT NULL AND status NOT IN ('duplicate', 'withdrawn', 'deleted')
+WHERE run_id IS NOT NULL AND status NOT IN ('duplicate', 'withdrawn', 'deleted', 'expired')
 GROUP BY run_id;
 
-CREATE OR REPLACE VIEW rejected_messages AS SELECT * FROM raw.rejects;
+CREATE OR REPLACE VIEW rejected_messages AS SELECT * EXCLUDE (message), octet_length(message) AS bytes FROM raw.rejects;
+
+CREATE OR REPLACE VIEW log_gaps AS FROM raw.gaps;
+
+CREATE OR REPLACE VIEW archive_files AS SELECT * EXCLUDE (format) FROM raw.archive;
 
 CREATE OR REPLACE VIEW agents AS
 SELECT source_id, host, started, heard, stopped, interval_ns, row_number() OVER (PARTITION BY lower(host) ORDER BY heard DESC, source_id DESC) = 1 AS latest

@@ -1,0 +1,13 @@
+-- Up to when can the minutes in the archive stand for the samples? They lack the part of a minute at each end
+-- of the window, so they do only where it is long, or reaches back further than the samples are kept.
+--
+-- Parameters:
+--   $since_ns  as in telemetry_sources
+--   $until_ns  as in sample_counts
+-- Columns:
+--   last_ns    the last arrival that they cover, or NULL
+SELECT epoch_ns(max(last_arrived) FILTER (table_name = 'sample_minutes')) AS last_ns
+FROM archive_files
+HAVING $until_ns::BIGINT - $since_ns::BIGINT >= 1800000000000
+    OR coalesce(min(first_arrived) FILTER (table_name = 'gpu_samples'), 'infinity')
+        > greatest(make_timestamp($since_ns::BIGINT // 1000), min(first_arrived) FILTER (table_name = 'sample_minutes'))

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show how the hub's storage is doing, and whether anything was lost",
+		Long:  "Show how the hub's storage is doing, and whether anything was lost. It exits 1 while ingest or the archive does not work.",
+		Args:  cobra.NoArgs,
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
+			status, err := hub.Status(ctx)
+			if err == nil {
+				err = a.printStatus(status)
+			}
+			if err == nil && status.Trouble != "" {
+				return errors.New(status.Trouble)
+			}
+			return err
+		}),
+	}
+}
+
+func (a *app) printStatus(s schemas.HubStatus) error {
+	return printResult(a, s, s.Tables, func(p *page) {
+		headline := "Site " + s.Site + ": working."
+		if s.Trouble != "" {
+			headline = "Site " + s.Site + ": in trouble."
+		}
+		if s.Recoveries > 0 {
+			headline += fmt.Sprintf(" Recoveries since the hub started: %d.", s.Recoveries)
+		}
+		if p.line(headline); s.Losses != nil {
+			p.losses(*s.Losses)
+		}
+		p.disk(s.Disk)
+
+		rows := [][]string{{"STREAM", "REPLICAS", "MESSAGES", "NOT YET STORED", "SIZE", "LIMIT"}}
+		for _, stream := range s.Streams {
+			waiting := missing
+			if stream.Waiting.Valid {
+				waiting = count(stream.Waiting.V)
+			}
+			rows = append(rows, []string{stream.Name, count(stream.Replicas), count(stream.Messages), waiting, bytesOf(stream.Bytes), size(stream.LimitBytes)})
+		}
+		p.section("lrrrrr", rows)
+
+		rows = [][]string{{"TABLE", "RECENT ROWS", "ARCHIVED ROWS", "ARCHIVE", "OLDEST", "KEPT"}}
+		for _, t := range s.Tables {
+			oldest := missing
+			if t.Oldest != nil {
+				oldest = t.Oldest.Local().Format("2006-01-02 15:04")
+			}
+			rows = append(rows, []string{t.Name, count(t.RecentRows), count(t.ArchivedRows), bytesOf(t.ArchivedBytes), oldest, kept(t)})
+		}
+		p.section("lrrrll", rows)
+
+		rows = [][]string{{"OTHER HUB", "ID", "SILENT FOR", "MESSAGES KEPT FOR IT"}}
+		for _, r := range s.Replicas {
+			rows = append(rows, []string{r.Host, r.ID, units.Span(r.SilentS), count(r.HeldMessages)})
+		}
+		p.section("llrr", rows)
+	})
+}
+
+func bytesOf(n int64) string { return units.Bytes(float64(n)) }
+
+func (p *page) losses(l schemas.Losses) {
+	if l == (schemas.Losses{}) {
+		p.line("Nothing was lost.")
+	}
+	for _, loss := range []struct {
+		count       int64
+		what, query string
+	}{
+		{l.DroppedEvents, "Events that collectors dropped", "SELECT host, kind, run, dropped FROM sources WHERE dropped > 0"},
+		{l.MissingBatches, "Batches that have not come", ""},
+		{l.RejectedMessages, "Messages set aside", "FROM rejected_messages"},
+		{l.Gaps, "Gaps in the log or the archive", "FROM log_gaps"},
+		{l.LostMessages, "Messages known to be lost in them", ""},
+	} {
+		if line := fmt.Sprintf("%s: %d.", loss.what, loss.count); loss.count > 0 && loss.query == "" {
+			p.line(line)
+		} else if loss.count > 0 {
+			p.line(line + " See: gpudyno sql '" + loss.query + "'")
+		}
+	}
+}
+
+func (p *page) disk(d schemas.DiskStatus) {
+	text := fmt.Sprintf("The folder holds %s (database %s, log %s, archive %s), and its disk has %s free. ",
+		bytesOf(d.DatabaseBytes+d.LogBytes+d.ArchiveBytes), bytesOf(d.DatabaseBytes), bytesOf(d.LogBytes), bytesOf(d.ArchiveBytes), bytesOf(d.FreeBytes))
+	if d.LimitBytes.Valid {
+		text += "Its limit is " + size(d.LimitBytes) + ". "
+	} else {
+		text += "No hub serves it, so nothing ages out. "
+	}
+	if d.DaysUntilFull.Valid {
+		text += "Days until full, at this pace: about " + units.Figure(d.DaysUntilFull.V) + "."
+	} else {
+		text += "Days until full: not in sight."
+	}
+	p.paragraph("", text)
+}
+
+func kept(t schemas.TableStatus) string {
+	var limits []string
+	if t.KeepNS.Valid {
+		age := days(time.Duration(t.KeepNS.V))
+		limits = append(limits, age.String())
+	}
+	if t.KeepBytes.Valid {
+		limits = append(limits, size(t.KeepBytes))
+	}
+	if limits == nil {
+		return "for good"
+	}
+	return strings.Join(limits, ", ")
+}

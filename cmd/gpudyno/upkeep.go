@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) rebuildCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "rebuild",
+		Short: "Make the tables again from the log and the archive",
+		Long: "Make the tables again from the log and the archive. The old ones go on with ingest and queries, and are replaced\n" +
+			"only once the new ones hold all that they do. A database that cannot be opened is set aside.",
+		Args:   cobra.NoArgs,
+		PreRun: func(*cobra.Command, []string) { a.salvage = true },
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
+			status, err := hub.Rebuild(ctx)
+			if err != nil {
+				return err
+			}
+			a.log.Info("rebuilt the tables")
+			return a.printStatus(status)
+		}),
+	}
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "replay",
+		Short: "Try again the messages that the hub has set aside, as after an upgrade",
+		Args:  cobra.NoArgs,
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
+			result, err := hub.Replay(ctx)
+			if err != nil {
+				return err
+			}
+			return printResult(a, result, []schemas.Replayed{result}, func(p *page) {
+				if p.line(fmt.Sprintf("Stored: %d. Still set aside: %d.", result.Stored, result.Rejected)); result.Rejected > 0 {
+					p.line("See why: gpudyno sql 'FROM rejected_messages'")
+				}
+			})
+		}),
+	}
+}
+
+func (a *app) backupCommand() *cobra.Command {
+	var force bool
+	command := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write all that is stored to a tar file, also while the hub serves",
+		Long: "Write all that is stored to a tar file, or with - to stdout. A hub goes on serving meanwhile.\n" +
+			"To restore it, unpack it into an empty folder, which is then a data folder.",
+		Example: "  gpudyno backup monday.tar\n  mkdir restored && tar -xf monday.tar -C restored && gpudyno status --data restored",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
+			if args[0] == "-" {
+				return hub.Backup(ctx, a.stdout)
+			}
+			return a.staged(args[0], force, func(staging string) error {
+				file, err := os.OpenFile(filepath.Join(staging, "file"), os.O_WRONLY|os.O_CREATE, 0o600)
+				if err != nil {
+					return err
+				}
+				if err := cmp.Or(hub.Backup(ctx, file), file.Sync(), file.Close()); err != nil {
+					return err
+				}
+				return a.place(file.Name(), args[0])
+			})
+		}),
+	}
+	command.Flags().BoolVar(&force, "force", false, "replace a file that exists")
+	return command
+}

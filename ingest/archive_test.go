@@ -1,0 +1,225 @@
+package ingest
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/ingest/internal/archive"
+	"github.com/gpudyno/gpudyno/ingest/internal/store"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const minutesQuery = "SELECT minute, samples, util_pct, power_w, max_power_w, busy FROM sample_minutes ORDER BY minute"
+
+func TestArchivedRowsReadAsBeforeWhereverTheFolderGoes(t *testing.T) {
+	r := start(t, Options{Dir: filepath.Join(t.TempDir(), "it's [1] of *")})
+	r.agent()
+	for i := range 4 {
+		r.trace(fmt.Sprint("r", i), 100+i)
+		want := r.checksums()
+		r.move()
+		r.expectChecksums(want)
+	}
+	r.expect("SELECT (SELECT count(*) FROM raw.gpu_ops), (SELECT count(*) FROM raw.gpu_samples), (SELECT count(*) FROM gpu_ops)", "0 0 406")
+	r.expect(minutesQuery, "2026-03-01 12:00:00 60 0.0 29.5 59.0 0; 2026-03-01 12:01:00 60 100.0 89.5 119.0 60")
+	// A file stands alone: it has the run, the host and Unix times.
+	files := store.Quote(filepath.Join(r.options.Dir, "archive/gpu_ops/site=default", "day="+time.Now().UTC().Format(time.DateOnly), "000004-1.parquet"))
+	r.expect("SELECT run, host, min(start_ns), any_value(site) FROM read_parquet("+files+") GROUP BY ALL", "r3 h 1000000000000000000 default")
+
+	r.trace("recent", 5)
+	want := r.checksums()
+	r.shut()
+	moved := filepath.Join(t.TempDir(), "elsewhere")
+	r.must(os.Rename(r.options.Dir, moved))
+	r.options.Dir = moved
+	r.reopen()
+	r.expectChecksums(want)
+	r.lose(databaseFile)
+	r.expectChecksums(want)
+}
+
+func TestQueryOfRecentRowsOpensNoOldFile(t *testing.T) {
+	r := start(t, Options{})
+	for i := range 5 {
+		r.trace(fmt.Sprint("r", i), 10)
+		r.move()
+	}
+	since := r.query("SELECT max(arrived) FROM gpu_ops")
+	// Each group's first file gives its columns.
+	r.must(os.WriteFile(filepath.Join(r.folder.path(archiveDir), r.query("SELECT path FROM archive_files WHERE table_name = 'gpu_ops' ORDER BY path LIMIT 1 OFFSET 1")), []byte("damaged"), 0o600))
+	r.expect("SELECT count(*) FROM gpu_ops WHERE arrived >= '"+since+"'", "10")
+	if _, err := r.try("SELECT sum(end_ns) FROM gpu_ops"); err == nil || !strings.Contains(err.Error(), "000002-1.parquet") {
+		t.Errorf("a query of all rows gave %v", err)
+	}
+}
+
+func TestImportUnderWayAndItsNumbersOutlastAMove(t *testing.T) {
+	r, source := start(t, Options{}), uuid.New()
+	send(r, source, 1, ops(7)...)
+	r.move()
+	r.loseAllButTheArchive()
+	send(r, source, 1, ops(7)...)
+	closing := event(schemas.SourceClosed, 2, "r", "x")
+	closing.TimeBaseNS = 100
+	send(r, source, 2, closing)
+	r.expect("SELECT count(*), min(start_ns) FROM gpu_ops", "7 100")
+}
+
+func TestRowsAgeOutAndMinutesAndTrialsStay(t *testing.T) {
+	r := start(t, Options{})
+	r.agent()
+	r.trace("old", 10)
+	send(r, uuid.New(), 1, ops(3)...) // of an import that was killed
+	r.publish("gpudyno.default.bulk.gpu_ops", nil)
+	minutes := r.query(minutesQuery)
+	r.moveWith(archive.Policy{Tables: Retention{}.limits()})
+	const counts = "SELECT (SELECT count(*) FROM gpu_ops), (SELECT count(*) FROM raw.gpu_ops), (SELECT count(*) FROM gpu_samples), (SELECT count(*) FROM rejected_messages), " +
+		"(SELECT count(*) FROM runs), (SELECT count(*) FROM process_minutes), (SELECT count(*) FROM trials)"
+	r.expect(counts, "10 3 120 1 1 1 1")
+	r.moveWith(archive.Policy{Tables: Retention{Ages: map[string]time.Duration{"raw": 1, "rejected_messages": 1}}.limits()})
+	r.expect(counts, "0 0 0 0 0 1 1")
+	r.expect(minutesQuery, minutes)
+	if left, _ := filepath.Glob(filepath.Join(r.options.Dir, "archive/gpu_*/*/*/*")); len(left) > 0 {
+		t.Errorf("files are left: %v", left)
+	}
+
+	r.trace("old", 10)
+	r.expect("SELECT count(*), (SELECT count(*) FROM devices), (SELECT count(*) FROM runs) FROM gpu_ops", "10 1 1")
+	want := r.checksums()
+	r.must(r.Rebuild(t.Context()))
+	r.expectChecksums(want)
+}
+
+func TestDeletedRunLeavesTheArchive(t *testing.T) {
+	r := start(t, Options{})
+	gone := r.trace("gone", 10)
+	r.trace("kept", 20)
+	r.move()
+	send(r, uuid.New(), 1, schemas.Deletion{TS: time.Now(), RunID: gone.String()})
+	r.expect("SELECT run, count(*) FROM gpu_ops GROUP BY run", "kept 20")
+	r.move()
+	r.expect("SELECT run, count(*) FROM "+store.Quote(r.options.Dir+"/archive/gpu_ops/*/*/*.parquet")+" GROUP BY run", "kept 20")
+}
+
+func TestMinutesOfAPastDayBecomeOneFile(t *testing.T) {
+	r := start(t, Options{})
+	for range 3 {
+		r.agent()
+		r.must(r.Sync(t.Context()))
+		r.exec("UPDATE raw.gpu_samples SET arrived = arrived - to_days(minute(ts) + 1)")
+		r.move()
+	}
+	r.expect("SELECT table_name, count(*), count(DISTINCT parse_dirpath(path)), sum(rows) FROM archive_files WHERE table_name LIKE '%sample%' GROUP BY ALL ORDER BY 1",
+		"gpu_samples 6 2 360; sample_minutes 2 2 6")
+	r.expect("SELECT sum(samples) FROM sample_minutes", "360")
+}
+
+func TestFileThatSomeoneRemovedIsCountedAsAGap(t *testing.T) {
+	r := start(t, Options{})
+	r.agent()
+	r.trace("r", 10)
+	r.move()
+	r.lose("archive/gpu_samples")
+	r.expect("SELECT (SELECT count(*) FROM gpu_samples), (SELECT count(*) FROM gpu_ops)", "0 10")
+	if missing, err := r.archive().Sweep(t.Context()); err != nil || !missing {
+		t.Errorf("missing is %v: %v", missing, err)
+	}
+	r.move()
+	r.expect("SELECT reason LIKE '%gpu_samples/%is missing' FROM log_gaps", "true")
+}
+
+func TestMoveThatWasCutOffIsFinishedOrForgotten(t *testing.T) {
+	r := start(t, Options{})
+	r.trace("r", 10)
+	want := r.checksums()
+	r.move()
+	r.shut()
+	checkpoint := func(name string) string { return filepath.Join(r.options.Dir, "archive/_checkpoints", name) }
+	// After its commit, and before that of the next.
+	r.must(os.Rename(checkpoint("000001"), checkpoint("000001.draft")))
+	r.must(os.CopyFS(checkpoint("000002.draft"), os.DirFS(checkpoint("000001.draft"))))
+	r.reopen()
+	_, err := r.archive().Sweep(t.Context())
+	r.must(err)
+	if left, _ := filepath.Glob(checkpoint("*")); len(left) != 1 || left[0] != checkpoint("000001") {
+		t.Errorf("got %v", left)
+	}
+	r.loseAllButTheArchive()
+	r.expectChecksums(want)
+}
+
+func TestBackupWhileIngestingRestores(t *testing.T) {
+	r := start(t, Options{Site: "east"})
+	source := r.agent()
+	r.trace("archived", 10)
+	r.move()
+	r.trace("recent", 20)
+	r.must(os.WriteFile(r.folder.path("extra"), []byte("x"), 0o600))
+	want := r.checksums()
+	var backup bytes.Buffer
+	r.must(r.Backup(t.Context(), writerFunc(func(part []byte) (int, error) {
+		// The files that it is sending age out.
+		if backup.Len() == 0 {
+			r.trace("later", 30)
+			r.moveWith(archive.Policy{Bytes: 1})
+		}
+		return backup.Write(part)
+	}), "extra", "absent"))
+
+	dir := unpack(t, &backup)
+	restored := start(t, Options{Dir: dir})
+	send(restored, source, 2, schemas.GPUSample{}) // a collector sends again what the backup has
+	restored.expectChecksums(want)
+	if _, err := os.Stat(filepath.Join(dir, "extra")); err != nil || restored.Site() != "east" {
+		t.Error(restored.Site(), err)
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(part []byte) (int, error) { return w(part) }
+
+func TestFullLogPushesBackUntilItIsArchivedAndTrimmed(t *testing.T) {
+	r, source := start(t, Options{LogBytes: leastLogBytes}), uuid.New()
+	send(r, source, 1, event(schemas.SourceOpen, 1, "r", ""))
+	rows := ops(2000)
+	for i := range rows {
+		rows[i].Name = uuid.NewString() + uuid.NewString()
+	}
+	number, subject := int64(2), schemas.TableOf[schemas.GPUOp]().Subject(r.Site())
+	for ; r.events.Publish(t.Context(), subject, encode(r, source, number, rows...)) == nil; number++ {
+		if number > 1000 {
+			t.Fatal("the log takes all")
+		}
+	}
+	r.expect("SELECT count(*) FROM gpu_ops", fmt.Sprint((number-2)*2000))
+	if status := r.Status(t.Context()); !strings.Contains(status.Trouble, "GPUDYNO_BULK is full") {
+		t.Errorf("the trouble is %q", status.Trouble)
+	}
+
+	r.options.Retention = &Retention{}
+	r.reopen()
+	r.until(func() error { return r.events.Publish(t.Context(), subject, encode(r, source, number, rows...)) })
+	r.expect("SELECT count(*), (SELECT count(*) FROM log_gaps) FROM gpu_ops", fmt.Sprint((number-1)*2000, 0))
+	want := r.checksums()
+	r.lose(databaseFile)
+	r.expectChecksums(want)
+}
+
+func TestHubAgesRowsOutByItself(t *testing.T) {
+	r := start(t, Options{Retention: &Retention{Ages: map[string]time.Duration{"gpu_samples": time.Second}}})
+	r.agent()
+	r.eventually("SELECT (SELECT count(*) FROM gpu_samples), (SELECT count(*) FROM gpu_processes), (SELECT sum(samples) FROM sample_minutes)", "0 1 120")
+	r.until(func() error {
+		if status := r.Status(t.Context()); status.Streams[1].Messages > 0 || status.Trouble != "" {
+			return fmt.Errorf("%+v", status)
+		}
+		return nil
+	})
+}

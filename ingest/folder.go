@@ -1,0 +1,118 @@
+package ingest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/ingest/internal/disk"
+	"github.com/gpudyno/gpudyno/ingest/internal/store"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// What a data folder holds.
+const (
+	labelFile    = "folder.json"
+	idFile       = "hub-id"
+	databaseFile = "gpudyno.duckdb"
+	// rebuiltFile takes the place of databaseFile once it is complete.
+	rebuiltFile = "rebuilt.duckdb"
+	walSuffix   = ".wal"
+	logDir      = "log"
+	archiveDir  = "archive"
+	scratchDir  = "gpudyno.scratch"
+)
+
+// label is read before anything else in a folder is opened, as DuckDB and NATS write to what they open.
+type label struct {
+	Format int    `json:"format"`
+	Site   string `json:"site"`
+}
+
+type folder struct{ dir, site string }
+
+func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func openFolder(dir, site string) (f folder, err error) {
+	if f.dir, err = filepath.Abs(dir); err != nil {
+		return f, err
+	}
+	if strings.ContainsAny(f.dir, "?%") {
+		return f, fmt.Errorf("data folder %q: DuckDB's driver cannot open a path with ? or %% in it; choose another", f.dir)
+	}
+	if f.site, err = f.relabel(site); err != nil {
+		return f, fmt.Errorf("data folder %q: %w", f.dir, err)
+	}
+	return f, cmp.Or(os.RemoveAll(f.path(scratchDir)), os.Mkdir(f.path(scratchDir), 0o700), f.remove(rebuiltFile))
+}
+
+func (f folder) relabel(site string) (string, error) {
+	var found label
+	text, err := os.ReadFile(f.path(labelFile))
+	if err == nil {
+		err = json.Unmarshal(text, &found)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("read %s: %w", labelFile, err)
+	}
+	if err := store.CheckFormat(found.Format, schemas.Version); err != nil {
+		return "", err
+	}
+	wanted := label{schemas.Version, cmp.Or(site, found.Site, schemas.DefaultSite)}
+	if wanted == found {
+		return wanted.Site, nil
+	}
+	if text, err = json.Marshal(wanted); err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return "", err
+	}
+	if found.Site != "" && found.Site != wanted.Site {
+		return "", fmt.Errorf("it belongs to the site %s; give each site a folder of its own", found.Site)
+	}
+	return wanted.Site, disk.Write(f.dir, labelFile, string(text)+"\n")
+}
+
+// id tells this hub from its replicas. A backup leaves it out.
+func (f folder) id() (string, error) {
+	text, err := os.ReadFile(f.path(idFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		id := uuid.NewString()
+		return id, disk.Write(f.dir, idFile, id+"\n")
+	}
+	return strings.TrimSpace(string(text)), err
+}
+
+// remove removes a database, if it is there.
+func (f folder) remove(database string) error {
+	return cmp.Or(os.RemoveAll(f.path(database+walSuffix)), os.RemoveAll(f.path(database)))
+}
+
+func (f folder) setDatabaseAside(log *slog.Logger) error {
+	aside := "damaged-" + time.Now().UTC().Format("20060102T150405") + ".duckdb"
+	for _, suffix := range []string{walSuffix, ""} {
+		if err := disk.Rename(f.dir, databaseFile+suffix, aside+suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	log.Warn("the database could not be opened, and is kept as " + f.path(aside))
+	return nil
+}
+
+func (f folder) databaseBytes() int64 {
+	return disk.Used(f.path(databaseFile), f.path(databaseFile+walSuffix))
+}
+
+// besideArchive is what the folder needs for all but the files that can age out.
+func (f folder) besideArchive(checkpoint int64) int64 {
+	return f.databaseBytes() + disk.Used(f.path(logDir), filepath.Join(f.path(archiveDir), store.Checkpoint(checkpoint)))
+}

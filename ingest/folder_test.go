@@ -1,0 +1,64 @@
+package ingest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+func (r *rig) expectRefusal(options Options, cause string) {
+	r.Helper()
+	if p, err := Open(r.Context(), options); err == nil {
+		r.Errorf("it opens: %v", p.Close())
+	} else if !strings.Contains(err.Error(), cause) {
+		r.Errorf("got %v, want %s", err, cause)
+	}
+}
+
+func (r *rig) listing() (files []string) {
+	r.must(filepath.WalkDir(r.options.Dir, func(path string, entry fs.DirEntry, err error) error {
+		r.must(err)
+		info, err := entry.Info()
+		content, _ := os.ReadFile(path)
+		files = append(files, fmt.Sprintf("%s %s %x", path, info.ModTime(), sha256.Sum256(content)))
+		return err
+	}))
+	return files
+}
+
+func TestFolderOfANewerFormatIsRefusedUntouched(t *testing.T) {
+	r := start(t, Options{})
+	r.trace("r", 10)
+	r.exec(fmt.Sprintf("INSERT INTO raw.migrations VALUES (%d, NULL)", schemas.Version+1))
+	r.shut()
+	r.options.Salvage = true
+	r.expectRefusal(r.options, "use a newer gpudyno")
+
+	r.must(os.WriteFile(filepath.Join(r.options.Dir, labelFile), fmt.Appendf(nil, `{"format": %d, "site": "default", "more": 1}`, schemas.Version+1), 0o600))
+	before := r.listing()
+	r.expectRefusal(r.options, "use a newer gpudyno")
+	if diff := cmp.Diff(before, r.listing()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFolderIsRefusedWithoutItsArchiveOrForAnotherSite(t *testing.T) {
+	r := start(t, Options{Site: "east"})
+	r.move()
+	r.shut()
+	r.expectRefusal(Options{Dir: r.options.Dir, Site: "west"}, "belongs to the site east")
+	r.must(os.RemoveAll(filepath.Join(r.options.Dir, archiveDir)))
+	r.expectRefusal(r.options, "its archive is missing")
+}
+
+func TestFolderWithOddCharactersOpensOrIsRefusedByName(t *testing.T) {
+	r := start(t, Options{Dir: filepath.Join(t.TempDir(), "it's #1 dätä")})
+	r.expectRefusal(Options{Dir: filepath.Join(t.TempDir(), "what?")}, "choose another")
+}

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// Archived is a table whose rows move to the archive: one of the bulk stream, or the minutes of one.
+type Archived struct {
+	Name   string
+	Rollup bool
+	// Query gives the rows that are still in the database and show, with the columns of the table's view.
+	Query string
+}
+
+// rollups names the tables that sql/NAME.sql makes of the rows in the database.
+var rollups = [...]string{"sample_minutes", "process_minutes"}
+
+// ArchivedTables lists them, rollups last.
+func ArchivedTables() (tables []Archived) {
+	for _, table := range schemas.Tables() {
+		if table.Bulk {
+			tables = append(tables, Archived{table.Name, false, eventView(table, nil)})
+		}
+	}
+	for _, name := range rollups {
+		tables = append(tables, Archived{name, true, "SELECT * EXCLUDE (archived) FROM (" + rollupView(name, nil) + ")"})
+	}
+	return tables
+}
+
+// File is a row of raw.archive.
+type File struct {
+	// Path is within the archive.
+	Table, Path string
+	Format      int
+	Rows, Bytes int64
+	// First and Last bound the arrival of its rows.
+	First, Last time.Time
+}
+
+// Files lists the archive, oldest first.
+func Files(ctx context.Context, from Querier) (files []File, err error) {
+	err = Each(ctx, from, `SELECT table_name, path, format, rows, bytes, first_arrived, last_arrived FROM raw.archive ORDER BY last_arrived, path`, func(rows *sql.Rows) error {
+		var f File
+		err := rows.Scan(&f.Table, &f.Path, &f.Format, &f.Rows, &f.Bytes, &f.First, &f.Last)
+		files = append(files, f)
+		return err
+	})
+	return files, err
+}
+
+// MakeViews makes the views that users query, over the database and those of the archive's files that exist.
+func MakeViews(ctx context.Context, tx *sql.Tx, archive string, tables []*schemas.Table) error {
+	files, err := Files(ctx, tx)
+	if err != nil {
+		return err
+	}
+	byTable := map[string][]File{}
+	for _, f := range files {
+		f.Path = filepath.Join(archive, f.Path)
+		if _, err := os.Stat(f.Path); err == nil {
+			byTable[f.Table] = append(byTable[f.Table], f)
+		}
+	}
+	var ddl strings.Builder
+	for _, table := range tables {
+		// These two have views of their own.
+		if table.Name != schemas.TableOf[schemas.Source]().Name && table.Name != schemas.TableOf[schemas.Alert]().Name {
+			fmt.Fprintf(&ddl, "CREATE OR REPLACE VIEW %s AS %s;\n", table.Name, eventView(table, byTable[table.Name]))
+		}
+	}
+	for _, name := range rollups {
+		fmt.Fprintf(&ddl, "CREATE OR REPLACE VIEW %s AS %s;\n", name, rollupView(name, byTable[name]))
+	}
+	if _, err := tx.ExecContext(ctx, ddl.String()+script("views.sql")); err != nil {
+		return fmt.Errorf("make views: %w", err)
+	}
+	return nil
+}
+
+// The views join their sources last, so that a choice of runs reaches the scan of every file.
+const (
+	sourceColumns = "s.run, s.run_id, source_id, s.host, s.rank"
+	joinSources   = " AS e JOIN raw.shown AS s USING (source_id)"
+)
+
+func eventView(table *schemas.Table, files []File) string {
+	from, base := "raw."+table.Name, "s.time_base_ns"
+	if len(files) > 0 {
+		from, base = withFiles(from, files), "CASE WHEN e.archived THEN 0 ELSE s.time_base_ns END"
+	}
+	columns := []string{sourceColumns}
+	for _, column := range table.Columns {
+		name := column.Field.Name
+		if column.Timeline {
+			columns = append(columns, fmt.Sprintf("e.%q + %s AS %[1]q", name, base))
+		} else {
+			columns = append(columns, fmt.Sprintf("e.%q", name))
+		}
+		if name == "end_ns" {
+			columns = append(columns, "e.end_ns - e.start_ns AS duration_ns")
+		}
+	}
+	return "SELECT " + strings.Join(columns, ", ") + ", e.arrived FROM " + from + joinSources
+}
+
+func rollupView(name string, files []File) string {
+	return "SELECT " + sourceColumns + ", e.* EXCLUDE (source_id) FROM " + withFiles("(\n"+script(name+".sql")+")", files) + joinSources
+}
+
+// withFiles adds files to a relation, and the column archived. They are read in groups that grow with age, each with
+// a bound on its arrival: DuckDB then drops the old groups from a query of the recent without opening a file.
+func withFiles(relation string, files []File) string {
+	parts := []string{"SELECT *, false AS archived FROM " + relation}
+	for size := 2; len(files) > 0; size *= 4 {
+		group := files[max(0, len(files)-size):]
+		newest := group[len(group)-1]
+		// The files of a group must have the same columns.
+		for slices.ContainsFunc(group, func(f File) bool { return f.Format != newest.Format }) {
+			group = group[1:]
+		}
+		paths := make([]string, len(group))
+		for i, f := range group {
+			paths[i] = f.Path
+		}
+		parts = append(parts, fmt.Sprintf("SELECT * EXCLUDE (run, run_id, host, rank), true AS archived FROM %s WHERE arrived <= %s", ReadParquet(paths...), Timestamp(newest.Last)))
+		files = files[:len(files)-len(group)]
+	}
+	return "(" + strings.Join(parts, "\nUNION ALL BY NAME ") + ")"
+}
+
+// ReadParquet is the relation of files that have the same columns.
+func ReadParquet(paths ...string) string {
+	quoted := make([]string, len(paths))
+	for i, path := range paths {
+		quoted[i] = Quote(path)
+	}
+	return "read_parquet([" + strings.Join(quoted, ", ") + "], hive_partitioning = false)"
+}
+
+// Timestamp writes a time as a SQL literal.
+func Timestamp(t time.Time) string { return t.UTC().Format("TIMESTAMP '2006-01-02 15:04:05.000000'") }

@@ -1,0 +1,204 @@
+package ingest
+
+import (
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/ingest/internal/archive"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// rig is a pipeline that a test can publish to, query and restart.
+type rig struct {
+	*testing.T
+	*Pipeline
+	options Options
+}
+
+func start(t *testing.T, options Options) *rig {
+	t.Helper()
+	if options.Dir == "" {
+		options.Dir = t.TempDir()
+	}
+	r := &rig{T: t, options: options}
+	r.reopen()
+	t.Cleanup(r.shut)
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) shut() {
+	if r.Pipeline != nil {
+		r.must(r.Close())
+		r.Pipeline = nil
+	}
+}
+
+func (r *rig) reopen() {
+	r.Helper()
+	r.shut()
+	var err error
+	r.Pipeline, err = Open(r.Context(), r.options)
+	r.must(err)
+}
+
+// lose reopens the folder without some of its files.
+func (r *rig) lose(names ...string) {
+	r.Helper()
+	r.shut()
+	for _, name := range names {
+		r.must(os.RemoveAll(filepath.Join(r.options.Dir, name)))
+	}
+	r.reopen()
+}
+
+func (r *rig) loseAllButTheArchive() { r.lose(databaseFile, logDir) }
+
+func encode[T schemas.Event](r *rig, source uuid.UUID, number int64, rows ...T) []byte {
+	r.Helper()
+	message, err := schemas.Encode(source, number, rows)
+	r.must(err)
+	return message
+}
+
+func (r *rig) publish(subject string, message []byte) {
+	r.Helper()
+	r.must(r.events.Publish(r.Context(), subject, message))
+}
+
+func send[T schemas.Event](r *rig, source uuid.UUID, number int64, rows ...T) {
+	r.Helper()
+	r.publish(schemas.TableOf[T]().Subject(r.Site()), encode(r, source, number, rows...))
+}
+
+func (r *rig) exec(statement string) {
+	r.Helper()
+	_, err := r.DB().ExecContext(r.Context(), statement)
+	r.must(err)
+}
+
+func (r *rig) try(query string) (string, error) {
+	var got sql.NullString
+	err := r.Sync(r.Context())
+	if err == nil {
+		err = r.DB().QueryRowContext(r.Context(), "SELECT string_agg(concat_ws(' ', *COLUMNS(*)), '; ') FROM (SELECT COLUMNS(*)::VARCHAR FROM ("+query+"))").Scan(&got)
+	}
+	return got.String, err
+}
+
+func (r *rig) query(query string) string {
+	r.Helper()
+	got, err := r.try(query)
+	r.must(err)
+	return got
+}
+
+func (r *rig) expect(query, want string) {
+	r.Helper()
+	if got := r.query(query); got != want {
+		r.Errorf("%s\n got: %s\nwant: %s", query, got, want)
+	}
+}
+
+// until waits for a check to return no error.
+func (r *rig) until(check func() error) {
+	r.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		if err := check(); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			r.Fatal(err)
+		}
+	}
+}
+
+func (r *rig) eventually(query, want string) {
+	r.Helper()
+	r.until(func() error {
+		got, err := r.try(query)
+		if err == nil && got != want {
+			return fmt.Errorf("%s\n got: %s\nwant: %s", query, got, want)
+		}
+		return err
+	})
+}
+
+// checksums counts and hashes every cell of each event table, as users see it.
+func (r *rig) checksums() string {
+	r.Helper()
+	var parts []string
+	for _, table := range schemas.Tables() {
+		parts = append(parts, fmt.Sprintf("SELECT '%s', count(*), sum(hash(t)) FROM %[1]s AS t", table.Name))
+	}
+	return r.query("FROM (" + strings.Join(parts, " UNION ALL ") + ") ORDER BY 1")
+}
+
+func (r *rig) expectChecksums(want string) {
+	r.Helper()
+	if got := r.checksums(); got != want {
+		r.Errorf("the tables differ\n got: %s\nwant: %s", got, want)
+	}
+}
+
+func (r *rig) move() { r.moveWith(archive.Policy{}) }
+
+func (r *rig) moveWith(policy archive.Policy) {
+	r.Helper()
+	r.must(r.Sync(r.Context()))
+	r.must(r.archive().Move(r.Context(), policy))
+	_, err := r.archive().Sweep(r.Context())
+	r.must(err)
+}
+
+func ops(n int) []schemas.GPUOp {
+	rows := make([]schemas.GPUOp, n)
+	for i := range rows {
+		rows[i] = schemas.GPUOp{Kind: schemas.OpKernel, Name: "k", StartNS: int64(i), EndNS: int64(i + 1), TimedBy: "profiler"}
+	}
+	return rows
+}
+
+func event(state schemas.SourceState, batches int64, run, hash string) schemas.Source {
+	return schemas.Source{TS: time.Now(), State: state, Kind: "test", Batches: batches, Run: run, ContentHash: hash}
+}
+
+// trace stores a file's worth of ops.
+func (r *rig) trace(run string, n int) uuid.UUID {
+	r.Helper()
+	source, closing := uuid.Must(uuid.NewV7()), event(schemas.SourceClosed, 4, run, "content of "+run)
+	closing.TimeBaseNS, closing.Host, closing.RowCounts = 1e18, "h", `{"devices": 1, "gpu_ops": 1, "host_ops": 1}`
+	send(r, source, 1, schemas.Device{Name: "H100"})
+	send(r, source, 2, ops(n)...)
+	send(r, source, 3, schemas.HostOp{Kind: schemas.HostAPI, Name: "call", StartNS: 5, EndNS: 9, InputDims: `[[1, 2]]`})
+	send(r, source, 4, closing)
+	return source
+}
+
+// agent stores two minutes of samples, a process and a trial, from a source that stays live.
+func (r *rig) agent() uuid.UUID {
+	r.Helper()
+	source, noon := uuid.Must(uuid.NewV7()), time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	samples := make([]schemas.GPUSample, 120)
+	for i := range samples {
+		samples[i] = schemas.GPUSample{TS: noon.Add(time.Duration(i) * time.Second), UUID: "GPU-a", UtilPct: schemas.Some(float64(i / 60 * 100)), PowerW: schemas.Some(float64(i))}
+	}
+	var trial schemas.Trial
+	trial.TS, trial.Status, trial.Method, trial.Kernel = noon, "ok", "events", "k"
+	send(r, source, 1, event(schemas.SourceOpen, 1, "", ""))
+	send(r, source, 2, samples...)
+	send(r, source, 3, schemas.GPUProcess{TS: noon, UUID: "GPU-a", PID: 7, User: "u"})
+	send(r, source, 4, trial)
+	return source
+}
