@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -86,7 +87,7 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 			return err
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(pause/2 + rand.N(pause)): // so that a fleet does not return at once
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -128,13 +129,13 @@ func (c *Client) exchange(ctx context.Context, r request, read func(*http.Respon
 	return err
 }
 
-// refusal words an answer other than 200. Only 503 is worth another try.
+// refusal words an answer other than 200. Only 503, and a proxy's 502 and 504, are worth another try.
 func (c *Client) refusal(response *http.Response) error {
 	var answer struct{ Error string }
 	text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes)) // what is cut short is no hub's answer
 	_ = json.Unmarshal(text, &answer)
 	switch {
-	case response.StatusCode == http.StatusServiceUnavailable:
+	case response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout:
 		return errors.New(cmp.Or(answer.Error, c.base.Redacted()+" answered "+response.Status))
 	case answer.Error == "" && bytes.Contains(text, []byte("HTTP request to an HTTPS server")):
 		return finalf("the hub at %s uses TLS; give its address as https://%[1]s", c.base.Host)

@@ -86,7 +86,7 @@ func FuzzNsight(f *testing.F) {
 			if end < start || err != nil {
 				t.Errorf("an op from %d to %d, error %v", start, end, err)
 			}
-			return nil
+			return err
 		}
 		// A damaged file may be refused.
 		_, _ = nsys.Read(t.Context(), path, timeline.Sink{

@@ -71,7 +71,7 @@ func (f *Folder) Append(r Record, bulk bool) error {
 	if _, err := s.file.WriteAt(r.encode(), s.used); err != nil {
 		if s.seal(); s.used == 0 {
 			f.segments = f.segments[:len(f.segments)-1]
-			os.Remove(s.path) //nolint:errcheck // an empty one does no harm
+			_ = os.Remove(s.path) // an empty one does no harm
 		}
 		return err
 	}
@@ -122,7 +122,8 @@ func (s *segment) seal() {
 // First returns the oldest record that was not sent, or nil. lost counts the rows before it that were
 // damaged, each only once.
 func (f *Folder) First() (first *Record, lost int64) {
-	for len(f.ahead) == 0 && f.readOn() {
+	for more := true; more && len(f.ahead) == 0; {
+		more = f.readOn()
 	}
 	next := f.written
 	if len(f.ahead) > 0 {

@@ -25,7 +25,7 @@ import (
 const (
 	version     = 1
 	accountFile = "account"
-	// DamagedDir, in a spool, keeps the files that could not be read whole.
+	// DamagedDir is where a spool keeps the files that could not be read whole.
 	DamagedDir = "damaged"
 )
 
