@@ -18,10 +18,25 @@ import (
 const (
 	defaultMaxRows = 100_000
 	mostRows       = 1_000_000
+	// mostBytes bounds a result's text, of which the hub holds a few copies while it answers.
+	mostBytes = 128 << 20
 )
 
-// Query runs one statement that only reads. It refuses a result over the row limit, and never
-// shortens one.
+// explainPattern matches an EXPLAIN without options, after any comments.
+var explainPattern = regexp.MustCompile(`(?is)\A(?:\s|--[^\n]*\n|/\*.*?\*/)*EXPLAIN\b(\s+ANALY[SZ]E\b)?`)
+
+// bounded ends a query of ours with an error once its rows pass mostBytes. That must happen
+// inside DuckDB, as the driver takes the whole result before it gives the first row.
+func bounded(query string) string {
+	// Our column comes first, so that it keeps its name if the user has one like it.
+	return fmt.Sprintf(`SELECT * EXCLUDE (gpudyno_bytes)
+		FROM (SELECT sum(strlen(concat(*COLUMNS(*)))) OVER (ROWS UNBOUNDED PRECEDING) AS gpudyno_bytes, * FROM (%s))
+		WHERE CASE WHEN gpudyno_bytes > %d THEN error('the result has more than %d MiB; select less, or use gpudyno export') ELSE true END`,
+		query, mostBytes, mostBytes>>20)
+}
+
+// Query runs one statement that only reads. It refuses a result of too many rows or bytes, and
+// never shortens one.
 func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, error) {
 	limit := cmp.Or(query.MaxRows, defaultMaxRows)
 	if limit < 0 || limit > mostRows {
@@ -32,12 +47,22 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 		return schemas.Rows{}, err
 	}
 	defer conn.Close()
-	if err := guard.Check(ctx, conn, query.SQL); err != nil {
+	text, run := query.SQL, func(text string) (schemas.Rows, error) {
+		return readOnly(ctx, conn, bounded(fmt.Sprintf("SELECT to_json(COLUMNS(*))::VARCHAR FROM query(%s) LIMIT %d", quoteText(text), limit+1)), strictJSON)
+	}
+	if match := explainPattern.FindStringSubmatch(text); match != nil {
+		// The guard sees what is explained, on the lines where the user has it.
+		text = strings.Repeat("\n", strings.Count(match[0], "\n")) + text[len(match[0]):]
+		run = func(text string) (schemas.Rows, error) {
+			return readOnly(ctx, conn, "EXPLAIN"+match[1]+" FROM query("+quoteText(text)+")", jsonText)
+		}
+	}
+	if err := guard.Check(ctx, conn, text); err != nil {
 		return schemas.Rows{}, badRequest{err}
 	}
-	result, err := readOnly(ctx, conn, query.SQL, limit+1)
+	result, err := run(text)
 	if err != nil {
-		return schemas.Rows{}, badRequest{explain(ctx, conn, query.SQL, err)}
+		return schemas.Rows{}, badRequest{explain(ctx, conn, text, err)}
 	}
 	if len(result.Rows) > limit {
 		return schemas.Rows{}, badRequest{fmt.Errorf("the result has more than %d rows; add a LIMIT, aggregate, or raise --max-rows", limit)}
@@ -45,8 +70,8 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 	return result, nil
 }
 
-// readOnly has DuckDB write each cell as JSON, which keeps integers and decimals exact.
-func readOnly(ctx context.Context, conn *sql.Conn, query string, limit int) (result schemas.Rows, err error) {
+// readOnly runs a query whose cells are text. Where DuckDB writes them as JSON, integers and decimals stay exact.
+func readOnly(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON) (result schemas.Rows, err error) {
 	lasting := context.WithoutCancel(ctx)
 	if _, err := conn.ExecContext(lasting, "BEGIN TRANSACTION READ ONLY"); err != nil {
 		return result, err
@@ -55,7 +80,7 @@ func readOnly(ctx context.Context, conn *sql.Conn, query string, limit int) (res
 		_, failed := conn.ExecContext(lasting, "ROLLBACK")
 		err = cmp.Or(err, failed)
 	}()
-	rows, err := conn.QueryContext(ctx, fmt.Sprintf(`SELECT to_json(COLUMNS(*))::VARCHAR FROM query($1::VARCHAR) LIMIT %d`, limit), query)
+	rows, err := conn.QueryContext(ctx, query)
 	if err != nil {
 		return result, err
 	}
@@ -74,7 +99,7 @@ func readOnly(ctx context.Context, conn *sql.Conn, query string, limit int) (res
 		}
 		row := make([]schemas.JSON, len(cells))
 		for i, cell := range cells {
-			row[i] = strictJSON(cell.String)
+			row[i] = asJSON(cell.String)
 		}
 		result.Rows = append(result.Rows, row)
 	}
@@ -95,10 +120,14 @@ func strictJSON(cell string) schemas.JSON {
 		return `"` + token + `"`
 	})
 	if !jx.Valid([]byte(quoted)) {
-		text, _ := json.Marshal(cell) // a string always marshals
-		return schemas.JSON(text)
+		return jsonText(cell)
 	}
 	return schemas.JSON(quoted)
+}
+
+func jsonText(cell string) schemas.JSON {
+	text, _ := json.Marshal(cell) // a string always marshals
+	return schemas.JSON(text)
 }
 
 // explain gives the error of the user's own text, which points to its line and not to our wrapper's.

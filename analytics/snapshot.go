@@ -29,7 +29,8 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 	for name, value := range thresholds {
 		given.setNumber(name, value)
 	}
-	tx, err := db.BeginTx(ctx, nil)
+	// A BEGIN that is cancelled may still take effect, and its connection would go back to the pool inside it.
+	tx, err := db.BeginTx(context.WithoutCancel(ctx), nil)
 	return &snapshot{tx: tx, given: given, thresholds: thresholds, computed: map[string]bool{}, has: map[string]float64{}}, err
 }
 

@@ -58,7 +58,7 @@ func (s *snapshot) runOwn(ctx context.Context, rule relation) (rows []ruleRow, q
 	if err := guard.Check(ctx, s.tx, query); err != nil {
 		return nil, "", err
 	}
-	rows, err = decodeRows[ruleRow](ctx, s, fmt.Sprintf("FROM query($1::VARCHAR) LIMIT %d", mostRuleRows+1), query)
+	rows, err = decodeRows[ruleRow](ctx, s, bounded(fmt.Sprintf("FROM query($1::VARCHAR) LIMIT %d", mostRuleRows+1)), query)
 	if err != nil {
 		return nil, "", withoutWrapper(err)
 	}

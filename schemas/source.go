@@ -18,7 +18,7 @@ const (
 type Source struct {
 	TS            time.Time   `json:"ts" doc:"When the source last reported on itself"`
 	State         SourceState `json:"state" column:"required" doc:"Its last word: 'open', 'closed' or 'aborted'"`
-	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'kernel_tuner', 't4', 'agent', 'run', 'cupti' (a process that it traced), 'operations', 'bench', 'tune', 'fuse', 'findings', 'delete' or 'forget'"`
+	Kind          string      `json:"kind" column:"required" doc:"'pytorch', 'nsys', 'smi', 'kernel_tuner', 't4', 'agent', 'run', 'cupti' (a process that it traced), 'operations', 'bench', 'tune', 'fuse', 'findings', 'doctor', 'delete' or 'forget'"`
 	Run           string      `json:"run" doc:"Label of the run that it belongs to; NULL for an agent"`
 	Host          string      `json:"host" doc:"Host that the events were recorded on"`
 	Rank          Opt[int32]  `json:"rank" doc:"Rank in a distributed job"`

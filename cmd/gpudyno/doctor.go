@@ -4,19 +4,24 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector/doctor"
 	"github.com/spf13/cobra"
 )
 
+// doctorsPatience is short, as doctor is asked when something is wrong.
+const doctorsPatience = 5 * time.Second
+
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this host has of all that gpudyno needs, and how to mend the rest",
 		Long: "Say what this host has of all that gpudyno needs, and how to mend the rest.\n" +
-			"It exits 1 only if the hub or the data folder cannot be used, since not every host needs every part.",
-		Args: cobra.NoArgs,
+			"It exits 1 only if the hub or the data folder cannot be used or published to, since not every host needs every part.",
+		Args:   cobra.NoArgs,
+		PreRun: func(*cobra.Command, []string) { a.patience = doctorsPatience },
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
 			checks, err := doctor.Examine(ctx, hub, doctor.Options{TracerCacheDir: tracerCache()})
 			return cmp.Or(printResult(a, checks, checks, func(p *page) { p.checks(checks) }), err)

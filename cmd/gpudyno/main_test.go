@@ -76,10 +76,10 @@ func eventually(ts *testscript.TestScript, _ bool, args []string) {
 func hubAddress(ts *testscript.TestScript, _ bool, args []string) {
 	poll(ts, "the hub", func() bool {
 		log, _ := os.ReadFile(ts.MkAbs(args[0]))
-		found := regexp.MustCompile(`at http://(\S+)\n`).FindSubmatch(log)
+		found := regexp.MustCompile(`at (https?://(\S+))\n`).FindSubmatch(log)
 		if found != nil {
-			ts.Setenv("GPUDYNO_HUB", "http://"+string(found[1]))
-			ts.Setenv("LISTEN", string(found[1]))
+			ts.Setenv("GPUDYNO_HUB", string(found[1]))
+			ts.Setenv("LISTEN", string(found[2]))
 		}
 		return found != nil
 	})

@@ -79,8 +79,21 @@ func (a *app) printRows(rows schemas.Rows) error {
 	case formatCSV:
 		return printCSV(a.stdout, rows)
 	default:
+		if slices.Equal(rows.Columns, []string{"explain_key", "explain_value"}) {
+			return a.printQueryPlans(rows)
+		}
 		return printPage(a.stdout, func(p *page) { p.rows(rows) })
 	}
+}
+
+// printQueryPlans keeps the lines of what EXPLAIN draws.
+func (a *app) printQueryPlans(rows schemas.Rows) error {
+	for _, row := range rows.Rows {
+		if _, err := fmt.Fprintln(a.stdout, printable(strings.TrimRight(row[1].String(), "\n"), "\n")); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // rows writes a query's result, with columns of numbers to the right.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
 	"github.com/gpudyno/gpudyno/collector/internal/inject"
@@ -36,7 +37,8 @@ type Options struct {
 // maxOffset is where a host's times begin to mislead beside those of another, at a sample a second.
 const maxOffset = time.Second
 
-// Examine checks every part. It makes no CUDA context. The error is that of the hub, without which nothing works.
+// Examine checks every part. It makes no CUDA context. The error is that of the hub, without which nothing
+// works, or of publishing, unless the token is a reader's.
 func Examine(ctx context.Context, hub *client.Client, options Options) ([]Check, error) {
 	var checks []Check
 	check := func(part, neededBy string, look func() (string, error)) {
@@ -67,16 +69,40 @@ func Examine(ctx context.Context, hub *client.Client, options Options) ([]Check,
 		return inject.Library(ctx, options.TracerCacheDir)
 	})
 	info, err := hub.Info(ctx)
-	if err == nil && info.Version < schemas.Version {
-		err = fmt.Errorf("the hub reads messages up to version %d, and this gpudyno writes version %d; upgrade the hub", info.Version, schemas.Version)
-	}
 	check("hub", "all", func() (string, error) {
-		return fmt.Sprint("answers, and reads messages up to version ", info.Version), err
+		return fmt.Sprintf("answers, reads messages up to version %d, and gives this client the role %s", info.Version, info.Role), err
 	})
-	if err == nil {
-		check("clock", "comparing hosts", func() (string, error) { return clock(ctx, hub) })
+	if err != nil {
+		return checks, err
+	}
+	err = publish(ctx, hub)
+	check("publish", "agent, run, import, bench, tune", func() (string, error) { return "a message went through NATS into the tables", err })
+	check("clock", "comparing hosts", func() (string, error) { return clock(ctx, hub) })
+	if info.Role == schemas.RoleReader {
+		return checks, nil
 	}
 	return checks, err
+}
+
+// publish sends a source that withdraws itself, and so leaves no run and no agent.
+func publish(ctx context.Context, hub *client.Client) error {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return err
+	}
+	host, _ := os.Hostname() // without one, the host is NULL
+	message, err := schemas.Encode(id, 1, []schemas.Source{{TS: time.Now(), State: schemas.SourceAborted, Kind: "doctor", Host: host, Batches: 1}})
+	if err != nil {
+		return err
+	}
+	if err := hub.Publish(ctx, schemas.TableOf[schemas.Source](), message); err != nil {
+		return err
+	}
+	receipt, err := hub.Receipt(ctx, id)
+	if err == nil && receipt.Status != schemas.SourceWithdrawn {
+		return errors.New("NATS took a message that never reached this hub; its --nats-advertise must name the NATS that it reads")
+	}
+	return err
 }
 
 func gpus(n int) string {

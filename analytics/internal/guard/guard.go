@@ -57,7 +57,7 @@ func Check(ctx context.Context, conn Parser, query string) error {
 	case parsed.Kind != "" && strings.Contains(strings.ToUpper(query), "PIVOT"):
 		return errors.New("SQL is read-only here, so a PIVOT must list its values, as in ON kind IN ('kernel', 'memcpy')")
 	case parsed.Kind != "":
-		return errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW")
+		return errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW, or EXPLAIN [ANALYZE] of one")
 	case len(parsed.Statements) != 1:
 		return fmt.Errorf("give one statement, not %d", len(parsed.Statements))
 	}

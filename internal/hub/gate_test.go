@@ -1,0 +1,78 @@
+package hub_test
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const endless = "SELECT max(hash(range)) AS priority FROM range(1e18::BIGINT)"
+
+// waysToAsk are all that run a user's SQL.
+func waysToAsk(c *client.Client) map[string]func(context.Context, string) error {
+	return map[string]func(context.Context, string) error{
+		"sql": func(ctx context.Context, query string) error {
+			_, err := c.SQL(ctx, schemas.Query{SQL: query})
+			return err
+		},
+		"export": func(ctx context.Context, query string) error {
+			return c.Export(ctx, schemas.Export{Format: schemas.ExportCSV, SQL: query}, io.Discard)
+		},
+		"rule": func(ctx context.Context, query string) error {
+			_, err := c.Report(ctx, schemas.Analysis{Rules: []schemas.Rule{{Name: "r", SQL: "-- Evidence: e\n-- Action: a\n" + query}}})
+			return err
+		},
+	}
+}
+
+func TestQueryEndsAtTheTimeoutButNotOnTheFolder(t *testing.T) {
+	dir := t.TempDir()
+	_, c := admin(t, func(o *hub.Options) { o.Dir, o.SQL.Timeout = dir, time.Millisecond })
+	for _, ask := range waysToAsk(c) {
+		wantError(t, ask(t.Context(), endless), "stopped after 1ms, the hub's --sql-timeout")
+	}
+	folder := openFolder(t, dir)
+	defer folder.Close()
+	hubtest.Expect(t, folder.Client, "SELECT max(hash(range)) > 0 FROM range(10_000_000)", "true")
+}
+
+func TestQueryHoldsItsTurnUntilItsClientLeaves(t *testing.T) {
+	_, c := admin(t, func(o *hub.Options) { o.SQL = hub.SQLLimits{Concurrency: 1, Wait: 20 * time.Millisecond} })
+	busy := func(err error) bool { return err != nil && strings.Contains(err.Error(), "--sql-concurrency of 1") }
+	quick := func() error { return waysToAsk(c)["sql"](t.Context(), "SELECT 1") }
+	for name, ask := range waysToAsk(c) {
+		ctx, leave := context.WithCancel(t.Context())
+		left := make(chan struct{})
+		go func() {
+			for busy(ask(ctx, endless)) {
+				t.Log(name, "lost its turn to the quick query")
+			}
+			close(left)
+		}()
+		for err := quick(); !busy(err); err = quick() {
+			hubtest.Must(t, err)
+		}
+		storeRun(t, c, name)
+		leave()
+		<-left
+		// The turn is given back only when DuckDB has returned.
+		for err := quick(); err != nil; err = quick() {
+			if !busy(err) {
+				t.Fatal(err)
+			}
+		}
+	}
+}
+
+func TestExportOfAQueryEndsAtItsSize(t *testing.T) {
+	_, c := admin(t, func(o *hub.Options) { o.SQL.FileBytes = 1 << 20 })
+	wantError(t, waysToAsk(c)["export"](t.Context(), "FROM range(1e18::BIGINT)"), "grew past 1 MiB")
+	hubtest.Must(t, waysToAsk(c)["export"](t.Context(), "FROM range(1000)"))
+}

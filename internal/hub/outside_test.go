@@ -1,0 +1,202 @@
+package hub_test
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+)
+
+// outside starts a NATS server of its own, and returns its address.
+func outside(t *testing.T, options *server.Options) string {
+	t.Helper()
+	options.Host, options.Port, options.JetStream, options.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, t.TempDir()
+	options.NoSigs, options.AuthTimeout, options.TLSTimeout = true, 60, 60
+	s, err := server.NewServer(options)
+	hubtest.Must(t, err)
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	if !s.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS is not ready")
+	}
+	return s.Addr().String()
+}
+
+// operated gives the options of a server in operator mode, and makes the .creds files of its one account.
+func operated(t *testing.T) (*server.Options, func(jwt.Permissions) string) {
+	pair := func(create func() (nkeys.KeyPair, error)) (nkeys.KeyPair, string) {
+		key, err := create()
+		hubtest.Must(t, err)
+		public, err := key.PublicKey()
+		hubtest.Must(t, err)
+		return key, public
+	}
+	sign := func(claims jwt.Claims, by nkeys.KeyPair) string {
+		text, err := claims.Encode(by)
+		hubtest.Must(t, err)
+		return text
+	}
+	operator, operatorID := pair(nkeys.CreateOperator)
+	account, accountID := pair(nkeys.CreateAccount)
+	_, systemID := pair(nkeys.CreateAccount)
+	claims, accounts := jwt.NewAccountClaims(accountID), &server.MemAccResolver{}
+	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: -1, Streams: -1, Consumer: -1}
+	hubtest.Must(t, errors.Join(accounts.Store(accountID, sign(claims, operator)), accounts.Store(systemID, sign(jwt.NewAccountClaims(systemID), operator))))
+	options := &server.Options{TrustedKeys: []string{operatorID}, AccountResolver: accounts, SystemAccount: systemID}
+	return options, func(permissions jwt.Permissions) string {
+		user, userID := pair(nkeys.CreateUser)
+		claims := jwt.NewUserClaims(userID)
+		claims.Permissions = permissions
+		seed, err := user.Seed()
+		hubtest.Must(t, err)
+		creds, err := jwt.FormatUserConfig(sign(claims, account), seed)
+		hubtest.Must(t, err)
+		return writeFile(t, creds)
+	}
+}
+
+// agentsPermissions are those of docs/security.md.
+func agentsPermissions(id string) jwt.Permissions {
+	return jwt.Permissions{
+		Pub: jwt.Permission{
+			Allow: []string{"gpudyno.*.*.*." + id},
+			Deny:  []string{"gpudyno.*.*.deletions.*", "gpudyno.*.*.forgettings.*", "gpudyno.*.*.findings.*"},
+		},
+		Sub: jwt.Permission{Allow: []string{"_INBOX." + id + ".>"}},
+	}
+}
+
+func TestOutsideClusterTakesCredentialsFilesOverTLS(t *testing.T) {
+	cert, key := certify(t)
+	pair, err := tls.LoadX509KeyPair(cert, key)
+	hubtest.Must(t, err)
+	options, user := operated(t)
+	options.TLSConfig = &tls.Config{Certificates: []tls.Certificate{pair}}
+	// The first server of the list is down: nothing can listen on port 0.
+	urls := "tls://127.0.0.1:0,tls://" + outside(t, options)
+	address, c := admin(t, func(o *hub.Options) {
+		o.NATSURL, o.NATSListen, o.CA, o.NATSCreds = urls, "", cert, user(jwt.Permissions{})
+	})
+	token, other := issue(t, c, schemas.RoleAgent), issue(t, c, schemas.RoleAgent)
+	creds := user(agentsPermissions(token.ID))
+	with := func(secret, ca, creds string) *client.Client {
+		return dial(t, client.Options{URL: address, Token: secret, CA: ca, NATSCreds: creds})
+	}
+	agent := with(token.Secret, cert, creds)
+	storeRun(t, agent, "r")
+	_, err = agent.Report(t.Context(), schemas.Analysis{Scope: schemas.Scope{Runs: []string{"r"}}})
+	hubtest.Must(t, err)
+
+	wantError(t, publishOne(t, with(other.Secret, cert, creds)), "does not let this user publish sources")
+	wantError(t, publishOne(t, with(token.Secret, cert, creds+"x")), "read the NATS credentials")
+}
+
+func TestOutsideClusterThatRefusesIsNamed(t *testing.T) {
+	cert, key := certify(t)
+	pair, err := tls.LoadX509KeyPair(cert, key)
+	hubtest.Must(t, err)
+	options, user := operated(t)
+	options.TLSConfig = &tls.Config{Certificates: []tls.Certificate{pair}}
+	url := "tls://" + outside(t, options)
+	address, c := admin(t, func(o *hub.Options) {
+		o.NATSURL, o.NATSListen, o.CA, o.NATSCreds = url, "", cert, user(jwt.Permissions{})
+	})
+	wantError(t, publishOne(t, c), "with --ca or GPUDYNO_CA")
+	wantError(t, publishOne(t, dial(t, client.Options{URL: address, Token: "secret", CA: cert})), "GPUDYNO_NATS_CREDS")
+}
+
+func TestOnlyAnAdminLearnsTheHubsNATSPassword(t *testing.T) {
+	host := outside(t, &server.Options{Users: []*server.User{{Username: "hub", Password: "hunter2"}, {Username: "fleet", Password: "swordfish"}}})
+	own, advertised := "nats://hub:hunter2@"+host, "nats://fleet:swordfish@"+host
+	log, logged := recording()
+	for advertise, want := range map[string][3]string{
+		"":         {own + "," + own, "nats://" + host + ",nats://" + host, ""},
+		advertised: {advertised, advertised, ""},
+	} {
+		address, stop := serveWith(t, func(o *hub.Options) {
+			o.NATSURL, o.NATSListen, o.NATSAdvertise, o.Logger = own+","+own, "", advertise, log
+		})
+		for i, role := range []schemas.Role{schemas.RoleAdmin, schemas.RoleAgent, schemas.RoleReader} {
+			c := dial(t, client.Options{URL: address, Token: issue(t, dial(t, client.Options{URL: address, Token: "secret"}), role).Secret})
+			if got := natsOf(t, c); got != want[i] {
+				t.Errorf("the %s is told %q, want %q", role, got, want[i])
+			}
+			if err := publishOne(t, c); (err == nil) != strings.Contains(want[i], "@") {
+				t.Errorf("the %s publishes: %v", role, err)
+			}
+		}
+		stop()
+	}
+
+	address, stop := serveWith(t, func(o *hub.Options) {
+		o.NATSAdvertise, o.Logger = "nats://hub:hunter3@"+host+",nats://hunter4@"+host, log
+	})
+	refused := publishOne(t, dial(t, client.Options{URL: address, Token: "secret"}))
+	wantError(t, refused, "nats://"+host+",nats://"+host+" refuses")
+	stop()
+	unstarted := hub.Serve(t.Context(), hub.Options{Options: ingest.Options{Dir: t.TempDir(), Logger: log, NATSURL: "nats://hub:hunter5@" + host}, Listen: "127.0.0.1:0"})
+	wantError(t, unstarted, "Authorization")
+	_, unparsed := client.New(client.Options{URL: "ftp://me:hunter6@hub"})
+	if all := fmt.Sprint(logged, refused, unstarted, unparsed); strings.Contains(all, "hunter") || strings.Contains(all, "swordfish") {
+		t.Errorf("a password shows in %s", all)
+	}
+}
+
+func TestEmbeddedNATSLogsNoTokenThatItRefuses(t *testing.T) {
+	log, logged := recording()
+	address, stop := serveWith(t, func(o *hub.Options) { o.Logger = log })
+	c := dial(t, client.Options{URL: address, Token: "secret"})
+	url, reader := natsOf(t, c), issue(t, c, schemas.RoleReader)
+	for _, secret := range []string{"hunter2", reader.Secret} {
+		if _, err := nats.Connect(url, nats.Token(secret)); !errors.Is(err, nats.ErrAuthorization) {
+			t.Errorf("got %v", err)
+		}
+	}
+	stop()
+	if text := logged.String(); strings.Count(text, "authentication error") != 2 || strings.Contains(text, "hunter2") || strings.Contains(text, reader.Secret) {
+		t.Errorf("the log is %s", text)
+	}
+}
+
+func TestFullLogIsNamedAndTriedAgain(t *testing.T) {
+	host := outside(t, &server.Options{})
+	address, _ := serveWith(t, func(o *hub.Options) { o.NATSURL, o.NATSListen, o.Token = host, "", "" })
+	hasty := dial(t, client.Options{URL: address, Patience: time.Second})
+	storeRun(t, dial(t, client.Options{URL: address}), "r")
+	conn, js := connect(t, host)
+	stream, err := js.Stream(t.Context(), "GPUDYNO_PERMANENT")
+	hubtest.Must(t, err)
+	limit := func(messages int64) {
+		config := stream.CachedInfo().Config
+		config.MaxMsgs = messages
+		_, err := js.UpdateStream(t.Context(), config)
+		hubtest.Must(t, err)
+	}
+	limit(int64(stream.CachedInfo().State.Msgs))
+	tries, err := conn.SubscribeSync("gpudyno.>")
+	hubtest.Must(t, errors.Join(err, conn.Flush()))
+	patient, message, published := dial(t, client.Options{URL: address, Patience: time.Hour}), opening(t), make(chan error)
+	go func() { published <- patient.Publish(t.Context(), schemas.TableOf[schemas.Source](), message) }()
+	for range 2 {
+		_, err := tries.NextMsgWithContext(t.Context())
+		hubtest.Must(t, err)
+	}
+	wantError(t, publishOne(t, hasty), "the hub's log is full")
+	limit(-1)
+	hubtest.Must(t, <-published)
+}

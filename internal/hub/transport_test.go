@@ -1,0 +1,102 @@
+package hub_test
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/nats-io/nats.go"
+)
+
+func writeFile(t *testing.T, content []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	hubtest.Must(t, os.WriteFile(path, content, 0o600))
+	return path
+}
+
+// certify makes the files of a certificate for 127.0.0.1, which is its own CA.
+func certify(t *testing.T) (cert, key string) {
+	t.Helper()
+	public, private, err := ed25519.GenerateKey(nil)
+	hubtest.Must(t, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	template.Subject.CommonName = rand.Text()
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	hubtest.Must(t, err)
+	secret, err := x509.MarshalPKCS8PrivateKey(private)
+	hubtest.Must(t, err)
+	return writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})), writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: secret}))
+}
+
+// recording returns a logger, and what it wrote, which may be read once the hub has stopped.
+func recording() (*slog.Logger, *bytes.Buffer) {
+	var text bytes.Buffer
+	return slog.New(slog.NewTextHandler(&text, nil)), &text
+}
+
+func TestTLSCoversHTTPAndNATSAndFollowsARenewal(t *testing.T) {
+	dir := t.TempDir()
+	cert, key := certify(t)
+	address, _ := serveWith(t, func(o *hub.Options) { o.Dir, o.TLSCert, o.TLSKey = dir, cert, key })
+	with := func(url, ca string) *client.Client { return dial(t, client.Options{URL: url, Token: "secret", CA: ca}) }
+	c := with("https://"+address, cert)
+	storeRun(t, dial(t, client.Options{URL: "https://" + address, Token: issue(t, c, schemas.RoleAgent).Secret, CA: cert}), "over TLS")
+	folder := openFolder(t, dir)
+	defer folder.Close()
+	storeRun(t, folder.Client, "over the sockets")
+	hubtest.Expect(t, c, "SELECT count(*) FROM runs", "2")
+
+	url := natsOf(t, c)
+	conn, _ := connect(t, url, nats.Token("secret"), nats.RootCAs(cert))
+	if !strings.HasPrefix(url, "tls://") || !conn.TLSRequired() {
+		t.Errorf("NATS at %s does not require TLS", url)
+	}
+	wantError(t, publishOne(t, with(address, cert)), "uses TLS; give its address as https://"+address)
+	wantError(t, publishOne(t, with("https://"+address, "")), "with --ca or GPUDYNO_CA")
+	_, port, _ := net.SplitHostPort(address)
+	wantError(t, publishOne(t, with("https://localhost:"+port, cert)), "name the host as it is dialled")
+	plain, _ := serveWith(t, asItIs)
+	wantError(t, publishOne(t, with("https://"+plain, cert)), "has no TLS")
+
+	// Between the two files of a renewal, the old pair serves.
+	newCert, newKey := certify(t)
+	before, after := with("https://"+address, cert), with("https://"+address, newCert)
+	hubtest.Must(t, os.Rename(newCert, cert))
+	hubtest.Must(t, publishOne(t, before))
+	hubtest.Must(t, os.Rename(newKey, key))
+	hubtest.Must(t, publishOne(t, after))
+}
+
+func TestBadFilesAndURLsAreNamedWithoutTheirSecrets(t *testing.T) {
+	cert, key := certify(t)
+	for want, change := range map[string]func(*hub.Options){
+		"read the certificate":     func(o *hub.Options) { o.TLSCert, o.TLSKey = key, cert },
+		"holds no certificate":     func(o *hub.Options) { o.NATSURL, o.CA = "tls://127.0.0.1:0", key },
+		"read --nats-creds":        func(o *hub.Options) { o.NATSURL, o.NATSCreds = "nats://127.0.0.1:0", key+"x" },
+		"--nats must be URLs":      func(o *hub.Options) { o.NATSURL = "nats://hub:hunter2 x@127.0.0.1:0" },
+		"comma or slash":           func(o *hub.Options) { o.NATSURL = "nats://hunter2,x@127.0.0.1:0" },
+		"%2F":                      func(o *hub.Options) { o.NATSURL = "nats://hunter2/x@127.0.0.1:0" },
+		"--nats-advertise must be": func(o *hub.Options) { o.NATSAdvertise = "http://hunter2@127.0.0.1:0" },
+	} {
+		options := hub.Options{Options: ingest.Options{Dir: t.TempDir(), Logger: quiet}, Listen: "127.0.0.1:0"}
+		change(&options)
+		if err := hub.Serve(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
