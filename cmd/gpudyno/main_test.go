@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 			return os.CopyFS(env.WorkDir, fs.FS(recordings.Files))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": exitStatus, "eventually": eventually, "hubaddress": hubAddress, "sigterm": sigterm, "examples": examples,
+			"status": exitStatus, "eventually": eventually, "hubaddress": hubAddress, "sigterm": sigterm, "examples": examples, "secret": secret,
 		},
 		Condition: func(name string) (bool, error) {
 			_, err := exec.LookPath("nvidia-smi")
@@ -83,6 +83,12 @@ func hubAddress(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		return found != nil
 	})
+}
+
+// secret NAME ARGS... creates a token, and sets a variable to its secret.
+func secret(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("gpudyno", append([]string{"token", "create"}, args[1:]...)...))
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }
 
 // sigterm signals the newest background command.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/doctor"
 	"github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -132,4 +133,11 @@ func TestBrowserCannotPublishToAnOpenNATS(t *testing.T) {
 	hubtest.Must(t, publishOne(t, c))
 	settle(t, c)
 	hubtest.Expect(t, c, "SELECT count(*) FROM sources", "2")
+}
+
+func TestDoctorNoticesTheNATSOfAnotherHub(t *testing.T) {
+	_, other := admin(t, asItIs)
+	_, c := admin(t, func(o *hub.Options) { o.NATSAdvertise = natsOf(t, other) })
+	_, err := doctor.Examine(t.Context(), c, doctor.Options{TracerCacheDir: t.TempDir()})
+	wantError(t, err, "never reached this hub")
 }

@@ -104,20 +104,8 @@ func TestOutsideClusterTakesCredentialsFilesOverTLS(t *testing.T) {
 
 	wantError(t, publishOne(t, with(other.Secret, cert, creds)), "does not let this user publish sources")
 	wantError(t, publishOne(t, with(token.Secret, cert, creds+"x")), "read the NATS credentials")
-}
-
-func TestOutsideClusterThatRefusesIsNamed(t *testing.T) {
-	cert, key := certify(t)
-	pair, err := tls.LoadX509KeyPair(cert, key)
-	hubtest.Must(t, err)
-	options, user := operated(t)
-	options.TLSConfig = &tls.Config{Certificates: []tls.Certificate{pair}}
-	url := "tls://" + outside(t, options)
-	address, c := admin(t, func(o *hub.Options) {
-		o.NATSURL, o.NATSListen, o.CA, o.NATSCreds = url, "", cert, user(jwt.Permissions{})
-	})
-	wantError(t, publishOne(t, c), "with --ca or GPUDYNO_CA")
-	wantError(t, publishOne(t, dial(t, client.Options{URL: address, Token: "secret", CA: cert})), "GPUDYNO_NATS_CREDS")
+	wantError(t, publishOne(t, with(token.Secret, "", creds)), "with --ca or GPUDYNO_CA")
+	wantError(t, publishOne(t, with(token.Secret, cert, "")), "GPUDYNO_NATS_CREDS")
 }
 
 func TestOnlyAnAdminLearnsTheHubsNATSPassword(t *testing.T) {
