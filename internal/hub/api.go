@@ -1,13 +1,9 @@
 package hub
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strconv"
@@ -18,11 +14,6 @@ import (
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/ingest"
 	"github.com/gpudyno/gpudyno/schemas"
-)
-
-const (
-	// maxRequestBytes bounds a request's body, and so a query's text.
-	maxRequestBytes = 1 << 20
 )
 
 // api answers HTTP requests from one pipeline.
@@ -283,64 +274,4 @@ func (a api) progress(r *http.Request) (schemas.Progress, error) {
 		publisher = who.ID
 	}
 	return analytics.Progress(r.Context(), a.pipeline.DB(), r.FormValue("run"), publisher)
-}
-
-func body[T schemas.Query | schemas.Analysis | schemas.Scope | schemas.Pair | schemas.Export | schemas.TokenRequest | schemas.Revocation](r *http.Request) (request T, err error) {
-	// The server notices that a client has left only once its body has been read to the end.
-	text, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxRequestBytes))
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := cmp.Or(err, decoder.Decode(&request)); err != nil {
-		return request, fmt.Errorf("%w: the body must be JSON of at most 1 MiB: %w", analytics.ErrBadRequest, err)
-	}
-	return request, nil
-}
-
-type failure struct {
-	Error string `json:"error"`
-}
-
-// refusal is an error with a status of its own.
-type refusal struct {
-	error
-	status int
-}
-
-func refuse(status int, format string, arguments ...any) error {
-	return refusal{fmt.Errorf(format, arguments...), status}
-}
-
-type reply interface {
-	schemas.HubStatus | schemas.Replayed | schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
-		schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
-		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence | failure
-}
-
-func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if result, err := handle(r); err != nil {
-			fail(w, err)
-		} else {
-			respond(w, http.StatusOK, result)
-		}
-	}
-}
-
-func fail(w http.ResponseWriter, err error) {
-	status := http.StatusInternalServerError
-	if refused, ok := errors.AsType[refusal](err); ok {
-		status = refused.status
-	} else if errors.Is(err, ingest.ErrUnavailable) {
-		status = http.StatusServiceUnavailable
-	} else if errors.Is(err, analytics.ErrBadRequest) {
-		status = http.StatusBadRequest
-	}
-	respond(w, status, failure{err.Error()})
-}
-
-func respond[T reply](w http.ResponseWriter, status int, result T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(result) // fails only when the client has left
 }

@@ -83,6 +83,7 @@ func TestNATSConfinesAnAgentToItsOwnSubjects(t *testing.T) {
 	hubtest.Must(t, err)
 	settle(t, c)
 	hubtest.Expect(t, c, "SELECT count(*), (SELECT count(*) FROM deletions) FROM gpu_ops", "1 0")
+	hubtest.Expect(t, c, "SELECT DISTINCT reason FROM rejected_messages", "not a gpudyno message")
 	_, full := connect(t, url, nats.Token("secret"))
 	if stream, err := full.Stream(t.Context(), "GPUDYNO_BULK"); err != nil || stream.CachedInfo().State.Msgs != 1 {
 		t.Errorf("the bulk stream has changed: %v", err)
