@@ -49,10 +49,10 @@ func startNATS(t *testing.T, file string, clusterPort int) *server.Server {
 func url(user string, s *server.Server) string { return fmt.Sprintf("nats://%s@%s", user, s.Addr()) }
 
 // startHub returns clients with the admin's token and with an agent's, and the data folder.
-func startHub(t *testing.T, own, advertised *server.Server) (admin, agent *client.Client, dir string) {
+func startHub(t *testing.T, own, advertised *server.Server, replicas int) (admin, agent *client.Client, dir string) {
 	dir = t.TempDir()
 	address := hubtest.Serve(t, hub.Options{
-		Options:       ingest.Options{Dir: dir, NATSURL: url(hubUser, own), Access: ingest.Access{Token: "admin"}},
+		Options:       ingest.Options{Dir: dir, NATSURL: url(hubUser, own), Replicas: replicas, Access: ingest.Access{Token: "admin"}},
 		NATSAdvertise: url(collectorUser, advertised),
 	})
 	connect := func(token string) *client.Client {
@@ -75,7 +75,7 @@ func importTrace(t *testing.T, c *client.Client, run string) {
 
 func TestCollectorsPublishAndOnlyTheHubsHostDeletes(t *testing.T) {
 	s := startNATS(t, "nats.conf", 0)
-	admin, agent, dir := startHub(t, s, s)
+	admin, agent, dir := startHub(t, s, s, 1)
 	importTrace(t, agent, "a")
 	importTrace(t, admin, "b")
 	hubtest.Expect(t, admin, "SELECT DISTINCT run FROM gpu_ops ORDER BY run", "a; b")
@@ -156,7 +156,7 @@ func TestACollectorReachesTheHubThroughAnotherServerOfTheCluster(t *testing.T) {
 			t.Fatal("the cluster has no leader")
 		}
 	}
-	admin, agent, _ := startHub(t, servers[0], servers[2])
+	admin, agent, _ := startHub(t, servers[0], servers[2], 3)
 	importTrace(t, agent, "a")
 	hubtest.Expect(t, admin, "SELECT DISTINCT run FROM gpu_ops", "a")
 }

@@ -80,7 +80,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	agents := make([]*agent, o.hosts)
+	agents, began := make([]*agent, o.hosts), time.Now()
 	if err := each(ctx, o.hosts, atOnce, func(ctx context.Context, i int) (err error) {
 		agents[i] = &agent{host: newHost(i, o)}
 		agents[i].link, err = t.connect(ctx, agents[i].host)
@@ -88,11 +88,11 @@ func run(ctx context.Context, o options, out io.Writer) error {
 	}); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "fleet: %d synthetic hosts of %d GPUs, sampled every %s, seed %d\n", o.hosts, o.gpus, o.interval, o.seed)
+	fmt.Fprintf(out, "fleet: %d synthetic hosts of %d GPUs, sampled every %s, seed %d; connected in %.1f s\n", o.hosts, o.gpus, o.interval, o.seed, time.Since(began).Seconds())
 
 	total := sent{from: time.Now().Add(-o.backfill)}
 	if o.backfill > 0 {
-		began := time.Now()
+		began = time.Now()
 		if err := backfill(ctx, agents, total.from, o); err != nil {
 			return err
 		}
@@ -115,7 +115,7 @@ func run(ctx context.Context, o options, out io.Writer) error {
 		total.processes.add(a.processes)
 	}
 	// The device's number is no reading.
-	fmt.Fprintf(out, "sent: %d samples, %d readings\n", total.samples.rows, total.samples.numbers-total.samples.rows)
+	fmt.Fprintf(out, "sent: %d samples, %d readings; closed in %.1f s\n", total.samples.rows, total.samples.numbers-total.samples.rows, time.Since(total.to).Seconds())
 	return t.verify(ctx, total, out)
 }
 
