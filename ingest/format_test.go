@@ -102,7 +102,8 @@ func freezeFolder(t *testing.T, path string) {
 	for part := range 3 {
 		if part == 1 {
 			r.move()
-		} else if part == 2 {
+		}
+		if part == 2 {
 			r.must(r.Sync(t.Context()))
 			r.shut()
 			behind, err := os.ReadFile(filepath.Join(r.options.Dir, databaseFile))

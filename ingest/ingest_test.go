@@ -134,3 +134,20 @@ func TestSourceBelongsToTheTokenThatFirstSpokeOfIt(t *testing.T) {
 	}
 	r.expect("SELECT run, publisher FROM sources ORDER BY run", "a one; b")
 }
+
+func TestPackedColumnsComeBackAsTheyWereSent(t *testing.T) {
+	t.Parallel()
+	const far = 1<<62 - 1
+	r, source, rows := start(t, Options{}), uuid.Must(uuid.NewV7()), ops(4)
+	rows[0].StartNS, rows[0].EndNS, rows[0].LaunchStartNS, rows[0].LaunchEndNS = -far, 0, schemas.Some[int64](far), schemas.Some[int64](-far)
+	rows[1].LaunchEndNS, rows[1].GridY, rows[1].SharedBytes = schemas.Some[int64](7), schemas.Some[int32](-1<<31), schemas.Some[int32](0)
+	rows[2].LaunchStartNS, rows[2].GridX, rows[2].Registers = schemas.Some[int64](8), schemas.Some[int32](1<<31-1), schemas.Some[int32](32)
+	send(r, source, 1, event(schemas.SourceOpen, 1, "r", ""))
+	send(r, source, 2, rows...)
+	const query = "SELECT [start_ns, end_ns, launch_start_ns, launch_end_ns], [grid_x, grid_y, registers, shared_bytes] FROM gpu_ops ORDER BY start_ns"
+	want := fmt.Sprintf("[-%d, 0, %[1]d, -%[1]d] [NULL, NULL, NULL, NULL]; [1, 2, NULL, 7] [NULL, -2147483648, NULL, 0]; ", far) +
+		"[2, 3, 8, NULL] [2147483647, NULL, 32, NULL]; [3, 4, NULL, NULL] [NULL, NULL, NULL, NULL]"
+	r.expect(query, want)
+	r.move()
+	r.expect(query, want)
+}

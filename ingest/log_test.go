@@ -49,7 +49,7 @@ func (o *outside) ops(r *rig, source uuid.UUID, numbers ...int) {
 	r.Helper()
 	for _, number := range numbers {
 		r.until(func() error {
-			_, err := o.Publish(r.T.Context(), "gpudyno.default.bulk.gpu_ops", encode(r, source, int64(number), ops(number)...))
+			_, err := o.Publish(r.Context(), "gpudyno.default.bulk.gpu_ops", encode(r, source, int64(number), ops(number)...))
 			return err
 		})
 	}
@@ -199,6 +199,25 @@ func TestReplicasHoldTheSameRowsAndTheLogWaitsForBoth(t *testing.T) {
 	})
 	b.reopen()
 	b.expect("SELECT sum(messages) FROM log_gaps", "2")
+}
+
+func TestWhatIsNoHubIsStruckFromTheRegister(t *testing.T) {
+	t.Parallel()
+	o := startOutside(t)
+	r := start(t, Options{NATSURL: o.url, Retention: &Retention{ArchiveAfter: 100 * time.Millisecond}})
+	for key, value := range map[string]string{"acknowledgement": `{"stream":"GPUDYNO_BULK","seq":1}`, "text": "+OK"} {
+		r.until(func() error {
+			_, err := o.Publish(t.Context(), "$KV.gpudyno_hubs_default."+key, []byte(value))
+			return err
+		})
+	}
+	r.trace("r", 10)
+	r.until(func() error {
+		if held := o.bulk(r).CachedInfo().State.Msgs; held > 0 || !r.Leads() || len(r.replicas()) > 0 {
+			return fmt.Errorf("the log holds %d messages, and the hub knows of %v", held, r.replicas())
+		}
+		return nil
+	})
 }
 
 func TestSitesSplitOneLog(t *testing.T) {

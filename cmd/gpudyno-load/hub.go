@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"time"
 
@@ -35,7 +34,9 @@ func newHub(o options) (h *hub, err error) {
 }
 
 func (h *hub) client() (*client.Client, error) {
-	return client.New(client.Options{URL: h.hub, Token: os.Getenv("GPUDYNO_TOKEN"), Patience: patience})
+	options := client.FromEnvironment()
+	options.URL, options.Patience = h.hub, patience
+	return client.New(options)
 }
 
 type hubLink struct {

@@ -27,7 +27,10 @@ func natsServer() {
 	if err != nil {
 		server.PrintAndDie(err.Error())
 	}
-	s := server.New(options) //nolint:staticcheck // a failure is a panic, which will do
+	s, err := server.NewServer(options)
+	if err != nil {
+		server.PrintAndDie(err.Error())
+	}
 	s.ConfigureLogger()
 	s.Start()
 	s.WaitForShutdown()

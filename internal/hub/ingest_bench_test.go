@@ -39,19 +39,20 @@ const benchmarkRows = 1_000_000
 // collector while the clock runs.
 type batches = iter.Seq[[]schemas.GPUOp]
 
-// BenchmarkIngest stores the same GPU ops three ways, each up to a checkpoint, and reports the
+// BenchmarkIngest stores the same GPU ops four ways, each up to a checkpoint, and reports the
 // CPU time of the whole process. Publishing is not counted; the broker's delivery is.
 func BenchmarkIngest(b *testing.B) {
 	rows := trainingOps(b)
-	var arrow, floor, perEvent time.Duration
+	var arrow, floor, packed, perEvent time.Duration
 	var wire int
 	var stored float64
 	for b.Loop() {
 		dir := b.TempDir()
 		took, bytes := arrowIngest(b, dir, rows)
 		arrow, wire, stored = arrow+took, bytes, storedBytes(b, dir)
-		floor += insertFromMemory(b, dir)
 		perEvent += jsonIngest(b, dir, rows)
+		floor += insertFromMemory(b, dir, "json.duckdb", "ops")
+		packed += insertFromMemory(b, dir, "gpudyno.duckdb", "raw.gpu_ops")
 	}
 	millions := float64(b.N) * benchmarkRows / 1e6
 	b.ReportMetric(0, "ns/op")
@@ -59,6 +60,8 @@ func BenchmarkIngest(b *testing.B) {
 	b.ReportMetric(floor.Seconds()/millions, "duckdb-cpu-s/Mrow")
 	b.ReportMetric(perEvent.Seconds()/millions, "json-cpu-s/Mrow")
 	b.ReportMetric(arrow.Seconds()/floor.Seconds(), "ingest/duckdb")
+	b.ReportMetric(packed.Seconds()/millions, "packed-cpu-s/Mrow")
+	b.ReportMetric(arrow.Seconds()/packed.Seconds(), "ingest/packed")
 	b.ReportMetric(perEvent.Seconds()/arrow.Seconds(), "json/ingest")
 	b.ReportMetric(float64(wire)/benchmarkRows, "log-B/row")
 	b.ReportMetric(stored/benchmarkRows, "duckdb-B/row")
@@ -119,7 +122,7 @@ func importTraces(b *testing.B, dir string) {
 
 // encodeAgain gives the number of stored ops, and the size of the messages that hold them.
 func encodeAgain(b *testing.B, db *sql.DB) (ops, bytes float64) {
-	sources, err := db.QueryContext(b.Context(), "SELECT to_json(list(o ORDER BY rowid))::VARCHAR FROM stored.raw.gpu_ops AS o GROUP BY source_id")
+	sources, err := db.QueryContext(b.Context(), "SELECT to_json(list(o ORDER BY start_ns))::VARCHAR FROM stored.gpu_ops AS o GROUP BY source_id")
 	hubtest.Must(b, err)
 	defer sources.Close()
 	for sources.Next() {
@@ -244,21 +247,24 @@ func arrowIngest(b *testing.B, dir string, rows batches) (took time.Duration, by
 }
 
 // emptyTable opens a database in memory, with what arrowIngest stored attached, and an empty
-// table of the same columns in a new file.
+// table with a column for each of an op's fields in a new file.
 func emptyTable(b *testing.B, dir, name string) (*sql.DB, *duckdb.Connector) {
 	connector, err := duckdb.NewConnector("", nil)
 	hubtest.Must(b, err)
 	db := sql.OpenDB(connector)
-	execute(b, db, fmt.Sprintf(`ATTACH '%s' AS stored (READ_ONLY); ATTACH '%s' AS target; CREATE TABLE target.ops AS FROM stored.raw.gpu_ops LIMIT 0`,
+	execute(b, db, fmt.Sprintf(`ATTACH '%s' AS stored (READ_ONLY); ATTACH '%s' AS target;
+		CREATE TABLE target.ops AS SELECT source_id, arrived, * EXCLUDE (source_id, arrived, run, run_id, host, rank, duration_ns) FROM stored.gpu_ops LIMIT 0`,
 		filepath.Join(dir, "gpudyno.duckdb"), filepath.Join(dir, name)))
 	return db, connector
 }
 
-// insertFromMemory is the least that DuckDB needs for the same rows.
-func insertFromMemory(b *testing.B, dir string) time.Duration {
-	db, _ := emptyTable(b, dir, "floor.duckdb")
+// insertFromMemory is the least that DuckDB needs for the rows of a table in one of dir's files.
+func insertFromMemory(b *testing.B, dir, file, table string) time.Duration {
+	db, err := sql.Open("duckdb", "")
+	hubtest.Must(b, err)
 	defer db.Close()
-	execute(b, db, "CREATE TABLE memory.ops AS FROM stored.raw.gpu_ops")
+	execute(b, db, fmt.Sprintf(`ATTACH '%s' AS source (READ_ONLY); ATTACH '%[1]s.floor' AS target;
+		CREATE TABLE memory.ops AS FROM source.%s; CREATE TABLE target.ops AS FROM memory.ops LIMIT 0`, filepath.Join(dir, file), table))
 	defer expectAllRows(b, db, "target.ops")
 	return cpuTime(b, func() { execute(b, db, "INSERT INTO target.ops FROM memory.ops; CHECKPOINT target") })
 }

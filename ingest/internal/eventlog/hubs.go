@@ -74,12 +74,11 @@ func (l *Log) meet(ctx context.Context, me Hub, patience time.Duration) (hubs []
 	}
 	for id, entry := range entries {
 		hub := Hub{ID: id, Silent: max(0, entries[me.ID].Created().Sub(entry.Created()))}
-		if hub.Silent > patience {
-			err = register.Delete(ctx, id, jetstream.LastRevision(entry.Revision()))
-		} else if err = json.Unmarshal(entry.Value(), &hub); err == nil {
+		// Whoever may publish can have NATS write an acknowledgement here, by naming a key as the subject for it.
+		isHub := json.Unmarshal(entry.Value(), &hub) == nil && hub.Host != ""
+		if id == me.ID || isHub && hub.Silent <= patience {
 			hubs = append(hubs, hub)
-		}
-		if err != nil {
+		} else if err := register.Delete(ctx, id, jetstream.LastRevision(entry.Revision())); err != nil {
 			return nil, err
 		}
 	}

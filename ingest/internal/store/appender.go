@@ -18,6 +18,7 @@ const (
 // small batches of many agents cost DuckDB no more than large ones.
 type appender struct {
 	table   string
+	columns []rawColumn // of an event table, after source_id and arrived
 	handle  mapping.Appender
 	chunk   mapping.DataChunk
 	vectors []vector

@@ -84,10 +84,11 @@ func migration(tables []*schemas.Table, step int) string {
 	for _, table := range tables {
 		var added []string
 		exists := false
-		for _, column := range table.Columns {
-			exists = exists || column.Since < step
-			if column.Since == step {
-				added = append(added, fmt.Sprintf("%q %s", column.Field.Name, column.SQLType))
+		columns, _ := layout(table)
+		for _, column := range columns {
+			exists = exists || column.since < step
+			if column.since == step {
+				added = append(added, fmt.Sprintf("%q %s", column.name, column.sqlType))
 			}
 		}
 		switch {

@@ -65,8 +65,8 @@ func (s *Store) Append(at Position, publisher string, batch schemas.Batch) error
 	return a.add(batch.Rows, func(vectors []vector, p piece) {
 		repeat(&vectors[0], p, uuidCell(batch.Source))
 		repeat(&vectors[1], p, at.Arrived.UnixMicro())
-		for i, values := range batch.Columns {
-			vectors[2+i].copyFrom(values, p)
+		for i, column := range a.columns {
+			column.fill(&vectors[2+i], batch.Columns, p)
 		}
 	})
 }
@@ -75,13 +75,14 @@ func (s *Store) appender(table *schemas.Table) (*appender, error) {
 	if a := s.appenders[table]; a != nil {
 		return a, nil
 	}
-	columns := []string{"source_id", "arrived"}
-	for _, column := range table.Columns {
-		columns = append(columns, column.Field.Name)
+	columns, _ := layout(table)
+	names := []string{"source_id", "arrived"}
+	for _, column := range columns {
+		names = append(names, column.name)
 	}
-	a, err := newAppender(s.writer, table.Name, columns)
+	a, err := newAppender(s.writer, table.Name, names)
 	if err == nil {
-		s.appenders[table] = a
+		a.columns, s.appenders[table] = columns, a
 	}
 	return a, err
 }

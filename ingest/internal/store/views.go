@@ -94,7 +94,8 @@ const (
 )
 
 func eventView(table *schemas.Table, files []File) string {
-	from, base := "raw."+table.Name, "s.time_base_ns"
+	_, from := layout(table)
+	base := "s.time_base_ns"
 	if len(files) > 0 {
 		from, base = withFiles(from, files), "CASE WHEN e.archived THEN 0 ELSE s.time_base_ns END"
 	}
