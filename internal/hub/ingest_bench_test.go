@@ -220,7 +220,7 @@ func expectAllRows(b *testing.B, db *sql.DB, table string) {
 	}
 }
 
-// arrowIngest is the product's path, its start included.
+// arrowIngest is the product's path, its start included. As for the other ways, the tables are made beforehand.
 func arrowIngest(b *testing.B, dir string, rows batches) (took time.Duration, bytes int) {
 	url, _, stop := filledLog(b, func(publish func(string, []byte)) {
 		source, number := uuid.New(), int64(0)
@@ -233,9 +233,10 @@ func arrowIngest(b *testing.B, dir string, rows batches) (took time.Duration, by
 		}
 	})
 	defer stop()
-	var p *ingest.Pipeline
+	p, err := ingest.Open(b.Context(), ingest.Options{Dir: dir})
+	hubtest.Must(b, err)
+	hubtest.Must(b, p.Close())
 	took = cpuTime(b, func() {
-		var err error
 		p, err = ingest.Open(b.Context(), ingest.Options{Dir: dir, NATSURL: url})
 		hubtest.Must(b, err)
 		hubtest.Must(b, p.Sync(b.Context()))

@@ -83,26 +83,32 @@ func (v *vector) subtract(times, from arrow.Array, p piece) {
 	}
 }
 
+// launchKey holds the values of launchColumns, and last a bit for each that is not NULL.
+type launchKey [len(launchColumns) + 1]int32
+
 // joinLaunches spells each distinct launch of the piece once. A nil part is NULL throughout.
 func (v *vector) joinLaunches(parts [len(launchColumns)]*array.Int32, p piece) {
-	const null = 1 << 32
-	cells, spelled := cellsOf[wide](v, p), map[[len(launchColumns)]int64]wide{}
-	var text []byte
-	for i := range cells {
-		var launch [len(launchColumns)]int64
-		for j, part := range parts {
-			if launch[j] = null; part != nil && part.IsValid(p.from+i) {
-				launch[j] = int64(part.Value(p.from + i))
+	const present = len(launchColumns)
+	v.launches = append(v.launches[:0], make([]launchKey, p.n)...)
+	for j, part := range parts {
+		for i := 0; part != nil && i < p.n; i++ {
+			if part.IsValid(p.from + i) {
+				v.launches[i][j] = part.Value(p.from + i)
+				v.launches[i][present] |= 1 << j
 			}
 		}
+	}
+	cells, spelled := cellsOf[wide](v, p), make(map[launchKey]wide, min(p.n, 128))
+	var text []byte
+	for i, launch := range v.launches {
 		if cell, known := spelled[launch]; known {
 			cells[i] = cell
 			continue
 		}
 		text = text[:0]
-		for _, number := range launch {
-			if number != null {
-				text = strconv.AppendInt(text, number, 10)
+		for j, number := range launch[:present] {
+			if launch[present]&(1<<j) != 0 {
+				text = strconv.AppendInt(text, int64(number), 10)
 			}
 			text = append(text, ',')
 		}

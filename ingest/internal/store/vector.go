@@ -20,6 +20,8 @@ type vector struct {
 	valid  []byte // nil until the first NULL
 	// firstUse is scratch space: for each word of a dictionary, 1 + the row that holds it.
 	firstUse []uint16
+	// launches is scratch space too.
+	launches []launchKey
 }
 
 // wide is a 16-byte cell: a UUID, a list's offset and length, or a string's head.
