@@ -54,13 +54,8 @@ func Sequences(ctx context.Context, db *sql.DB, scope schemas.Scope) ([]schemas.
 		return nil, err
 	}
 	defer s.end()
-	if _, err := s.choose(ctx, scope); err != nil {
+	if err := s.enter(ctx, scope); err != nil {
 		return nil, err
-	}
-	if scope.Steady {
-		if _, err := s.settle(ctx); err != nil {
-			return nil, err
-		}
 	}
 	return rowsOf[schemas.Sequence](ctx, s, load("sequences"))
 }

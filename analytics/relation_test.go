@@ -41,7 +41,8 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	defer s.end()
 	_, err = s.choose(t.Context(), schemas.Scope{})
 	must(err)
-	s.given.setNull("kernel", "kind", "source_id", "objective", "asked_size", "publisher", "run", "job", "rank")
+	must(s.setView(nil))
+	s.given.setNull("kind", "objective", "asked_size", "publisher", "run", "job", "rank")
 
 	must(fs.WalkDir(files, "sql", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

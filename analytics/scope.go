@@ -49,6 +49,15 @@ func (s *snapshot) choose(ctx context.Context, scope schemas.Scope) ([]schemas.R
 	return runs, err
 }
 
+// enter confines relations to a scope, and to its steady state if it asks for that.
+func (s *snapshot) enter(ctx context.Context, scope schemas.Scope) error {
+	_, err := s.choose(ctx, scope)
+	if err == nil && scope.Steady {
+		_, err = s.settle(ctx)
+	}
+	return err
+}
+
 // checkFilters refuses a host or device that leaves nothing of runs that have ops.
 func (s *snapshot) checkFilters(ctx context.Context) (err error) {
 	var left []extent

@@ -142,6 +142,15 @@ func (c *Client) Report(ctx context.Context, analysis schemas.Analysis) (schemas
 	return post[schemas.Report](ctx, c, request{path: "report"}, analysis)
 }
 
+// ReportHTML writes a report to out as one page that needs no hub. After an error, out may hold a part of it.
+func (c *Client) ReportHTML(ctx context.Context, analysis schemas.Analysis, out io.Writer) error {
+	body, err := json.Marshal(analysis)
+	if err != nil {
+		return err
+	}
+	return c.download(ctx, request{path: "report/html", body: body}, out)
+}
+
 // Compare says what got faster or slower between two runs.
 func (c *Client) Compare(ctx context.Context, pair schemas.Pair) (schemas.Comparison, error) {
 	return post[schemas.Comparison](ctx, c, request{path: "compare"}, pair)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -20,8 +21,9 @@ import (
 type analysis struct {
 	scope            scopeFlags
 	run, rules, gate string
+	html             string
 	thresholds       map[string]string
-	full             bool
+	full, force      bool
 }
 
 func (a *app) analyzeCommand() *cobra.Command {
@@ -32,7 +34,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 		Long: "Find where a run's time is lost, and what a fix would gain. Paths are imported first.\n" +
 			"A window such as --since, with no path or --run, diagnoses the fleet: who holds GPUs idle, throttling and faults.\n" +
 			"With no path, --run or window, the report is of the run whose GPU ops arrived last.",
-		Example: "  gpudyno analyze trace.json.gz\n  gpudyno analyze ranks/ --skip 2s --full\n  gpudyno analyze --run nightly --fail-on high --set stall_ns=5e5\n  gpudyno analyze --since 24h",
+		Example: "  gpudyno analyze trace.json.gz\n  gpudyno analyze ranks/ --skip 2s --html report.html\n  gpudyno analyze --run nightly --fail-on high --set stall_ns=5e5\n  gpudyno analyze --since 24h",
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, paths []string) error {
 			return a.analyze(ctx, hub, paths, flags)
 		}),
@@ -43,6 +45,8 @@ func (a *app) analyzeCommand() *cobra.Command {
 	set.StringToStringVar(&flags.thresholds, "set", nil, "change a threshold, as `name=value`; an unknown name lists them")
 	set.StringVar(&flags.rules, "rules", "", "also run the .sql rules in this `folder`")
 	set.StringVar(&flags.gate, "fail-on", "", "exit 3 on a finding of this `priority` or above: low, medium, high or critical")
+	set.StringVar(&flags.html, "html", "", "also write the report to this `file`, as one page that needs no hub")
+	set.BoolVar(&flags.force, "force", false, "replace the file of --html if it exists")
 	flags.scope.declare(command)
 	return command
 }
@@ -62,6 +66,11 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 	report, err := hub.Report(ctx, request)
 	if err != nil {
 		return err
+	}
+	if flags.html != "" {
+		if err := a.save(flags.html, flags.force, 0o666, func(out io.Writer) error { return hub.ReportHTML(ctx, request, out) }); err != nil {
+			return err
+		}
 	}
 	if a.format != formatTable {
 		a.warnOfGaps(report.Notes)

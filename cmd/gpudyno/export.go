@@ -107,6 +107,20 @@ func (a *app) staged(path string, force bool, write func(staging string) error) 
 	return write(staging)
 }
 
+// save makes one file, which is whole or absent.
+func (a *app) save(path string, force bool, mode os.FileMode, write func(io.Writer) error) error {
+	return a.staged(path, force, func(staging string) error {
+		file, err := os.OpenFile(filepath.Join(staging, "file"), os.O_WRONLY|os.O_CREATE, mode)
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(write(file), file.Sync(), file.Close()); err != nil {
+			return err
+		}
+		return a.place(file.Name(), path)
+	})
+}
+
 func (a *app) exportTables(ctx context.Context, hub *client.Client, export schemas.Export, staging, folder string) error {
 	var names []string
 	for _, table := range schemas.Tables() {

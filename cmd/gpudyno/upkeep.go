@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -63,16 +61,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if args[0] == "-" {
 				return hub.Backup(ctx, a.stdout)
 			}
-			return a.staged(args[0], force, func(staging string) error {
-				file, err := os.OpenFile(filepath.Join(staging, "file"), os.O_WRONLY|os.O_CREATE, 0o600)
-				if err != nil {
-					return err
-				}
-				if err := cmp.Or(hub.Backup(ctx, file), file.Sync(), file.Close()); err != nil {
-					return err
-				}
-				return a.place(file.Name(), args[0])
-			})
+			return a.save(args[0], force, 0o600, func(out io.Writer) error { return hub.Backup(ctx, out) })
 		}),
 	}
 	command.Flags().BoolVar(&force, "force", false, "replace a file that exists")

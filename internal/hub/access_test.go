@@ -77,8 +77,8 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	_, err := c.RevokeToken(t.Context(), revoked.ID)
 	hubtest.Must(t, err)
 	agent, reader, other := issue(t, c, schemas.RoleAgent), issue(t, c, schemas.RoleReader), issue(t, c, schemas.RoleAdmin)
-	ofAgents := strings.Fields("hub sources/{id} logs attempt progress history best known rates report sequences")
-	questions := strings.Fields("sql report sequences compare export")
+	ofAgents := strings.Fields("hub sources/{id} logs attempt progress history best known rates report report/html sequences")
+	questions := strings.Fields("sql report report/html sequences compare export /charts")
 	for _, pattern := range hub.Patterns() {
 		method, path, _ := strings.Cut(pattern, " ")
 		name := strings.TrimPrefix(path, "/api/v1/")

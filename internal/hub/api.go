@@ -12,6 +12,7 @@ import (
 	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/ingest"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -23,6 +24,8 @@ type api struct {
 	// natsURL says where the client that sent a request can publish.
 	natsURL func(*http.Request) string
 	userSQL gate
+	// publisher is how a served hub publishes to itself, and else nil.
+	publisher *client.Client
 }
 
 // route is a pattern, and who may use it.
@@ -46,9 +49,10 @@ func (a api) table() []route {
 		{"GET /api/v1/best", everyone, answer(a.best)},
 		{"GET /api/v1/known", everyone, answer(a.known)},
 		{"GET /api/v1/rates", everyone, answer(a.rates)},
-		// These three confine an agent to its own runs.
+		// These four confine an agent to its own runs.
 		{"GET /api/v1/progress", everyone, answer(a.progress)},
 		{"POST /api/v1/report", everyone, answer(a.report)},
+		{"POST /api/v1/report/html", everyone, a.savedReport},
 		{"POST /api/v1/sequences", everyone, answer(a.sequences)},
 
 		{"POST /api/v1/sql", readers, answer(a.sql)},
@@ -59,7 +63,9 @@ func (a api) table() []route {
 		{"GET /api/v1/gpus", readers, answer(a.gpus)},
 		{"GET /api/v1/status", readers, answer(a.status)},
 		{"GET /metrics", readers, a.metrics},
+		{"POST /charts", readers, answer(a.charts)},
 
+		{"POST /api/v1/import", admins, answer(a.upload)},
 		{"POST /api/v1/rebuild", admins, answer(a.rebuild)},
 		{"POST /api/v1/replay", admins, answer(a.replay)},
 		{"POST /api/v1/backup", admins, a.backup},
@@ -130,6 +136,10 @@ func (a api) report(r *http.Request) (report schemas.Report, err error) {
 	if err != nil {
 		return report, err
 	}
+	return a.analyze(r, request)
+}
+
+func (a api) analyze(r *http.Request, request schemas.Analysis) (report schemas.Report, err error) {
 	if err := a.confine(r, request); err != nil {
 		return report, err
 	}
@@ -206,9 +216,7 @@ func (a api) export(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer file.Close()
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	http.ServeContent(w, r, "", time.Time{}, file)
+	sendFile(w, r, file)
 }
 
 func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/ingest"
@@ -45,7 +46,7 @@ func refuse(status int, format string, arguments ...any) error {
 type reply interface {
 	schemas.HubStatus | schemas.Replayed | schemas.Attempt | schemas.Progress | schemas.Token | []schemas.Token | schemas.NewToken |
 		schemas.HubInfo | json.RawMessage | schemas.Report | schemas.Comparison | []schemas.Run | []schemas.PastTrial | schemas.Receipt | []schemas.StoredLog |
-		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence | failure
+		schemas.Best | []schemas.Known | []schemas.Alert | []schemas.GPUStatus | schemas.Rates | []schemas.Sequence | []uploaded | failure
 }
 
 func answer[T reply](handle func(*http.Request) (T, error)) http.HandlerFunc {
@@ -75,4 +76,10 @@ func respond[T reply](w http.ResponseWriter, status int, result T) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(result) // fails only when the client has left
+}
+
+func sendFile(w http.ResponseWriter, r *http.Request, file io.ReadSeeker) {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	http.ServeContent(w, r, "", time.Time{}, file)
 }

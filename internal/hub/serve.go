@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/hub/pages"
 )
 
 // shutdownGrace is how long requests may run on after a hub is told to stop.
@@ -66,21 +67,24 @@ func Serve(ctx context.Context, options Options) error {
 		_, _ = io.WriteString(w, "ok\n")
 	})
 	natsURL := func(r *http.Request) string { return options.advertised(r, h.pipeline) }
-	routes.Handle("/", protect(h.tokens, api{pipeline: h.pipeline, tokens: h.tokens, natsURL: natsURL, userSQL: newGate(options.SQL)}.routes()))
+	pages.Route(routes)
+	// Findings and uploads take the same way into the tables as any other event.
+	folder, err := OpenFolderWith(options.Dir, options.asClient(), options.Logger)
+	if err != nil {
+		return errors.Join(err, listener.Close(), h.release())
+	}
+	routes.Handle("/", protect(h.tokens, api{h.pipeline, h.tokens, natsURL, newGate(options.SQL), folder.Client}.routes()))
 	if options.ServerTLS != nil {
 		listener = tls.NewListener(listener, options.ServerTLS)
 	}
 	options.warnOfExposure(h.tokens)
-	stopWatching, err := startWatching(h.pipeline, options)
-	if err != nil {
-		return errors.Join(err, listener.Close(), h.release())
-	}
+	stopWatching := startWatching(h.pipeline, folder.Client, options)
 	s := startServer(listener, routes)
 	options.Ready(listener.Addr())
 	<-ctx.Done()
-	err = stopWatching()
+	stopWatching()
 	s.stop(shutdownGrace)
-	return errors.Join(err, h.release())
+	return errors.Join(folder.Close(), h.release())
 }
 
 func (o *Options) settleAddresses() error {

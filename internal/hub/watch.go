@@ -54,13 +54,8 @@ type watcher struct {
 }
 
 // startWatching returns a function that stops the checks, which must be called before the folder is released.
-func startWatching(pipeline *ingest.Pipeline, options Options) (stop func() error, err error) {
-	// Findings take the same way into the tables as any other event.
-	folder, err := OpenFolderWith(options.Dir, options.asClient(), options.Logger)
-	if err != nil {
-		return nil, err
-	}
-	w := watcher{Watch: options.Watch, pipeline: pipeline, hub: folder.Client, log: options.Logger}
+func startWatching(pipeline *ingest.Pipeline, hub *client.Client, options Options) (stop func()) {
+	w := watcher{Watch: options.Watch, pipeline: pipeline, hub: hub, log: options.Logger}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	if w.Webhook != "" {
@@ -70,11 +65,10 @@ func startWatching(pipeline *ingest.Pipeline, options Options) (stop func() erro
 	if w.Every > 0 {
 		running.Go(func() { w.run(ctx) })
 	}
-	return func() error {
+	return func() {
 		cancel()
 		running.Wait()
-		return folder.Close()
-	}, nil
+	}
 }
 
 // run waits before its first check too, so that agents can reach a hub that was down before they pass for silent.

@@ -1,0 +1,14 @@
+-- Which kernels of a run are worth fusing? These are the rule's rows, also where they save too little for a finding.
+--
+-- Reads: rules/fusion
+-- Only with: planned
+-- Columns:
+--   operators       as in fusion
+--   repeats         likewise
+--   unfused_ns      likewise
+--   fused_ns        likewise
+--   saved_bytes     likewise
+--   confidence_pct  likewise
+--   remedy          likewise
+--   saving_ns       likewise
+SELECT operators, repeats, unfused_ns, fused_ns, saved_bytes, confidence_pct, remedy, saving_ns FROM fusion ORDER BY saving_ns DESC, sequence, operators

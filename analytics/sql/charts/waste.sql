@@ -1,0 +1,11 @@
+-- Who held GPUs idle in a window, and for how many GPU-hours?
+--
+-- Reads: fleet/idle_allocated
+-- Columns:
+--   user_name  as in idle_allocated
+--   job        likewise
+--   place      likewise
+--   gpu_uuid   likewise
+--   gpu_hours  likewise
+--   idle_pct   likewise
+SELECT user_name, job, place, gpu_uuid, gpu_hours, idle_pct FROM idle_allocated ORDER BY gpu_hours DESC, subject

@@ -1,0 +1,53 @@
+// One run: the verdict, and below it the timeline and the kernels.
+import { el, empty, toggle } from './dom.js';
+import { api, charts, download } from './hub.js';
+import { candidateTable } from './kernels.js';
+import { action, part, showPage } from './page.js';
+import { reportView, steadyView } from './report.js';
+import { Timeline } from './timeline.js';
+import { change, link, setting } from './view.js';
+
+const name = setting('name'), run = { runs: [name] };
+/** @type {import('./types.js').Scope} */
+let scope = run;
+
+/** @param {AbortSignal} signal */
+async function get(signal) {
+  const { processes } = await charts(['processes'], run, {}, signal);
+  // A traced program has its start-up in the run, which a profiler's file has mostly left out.
+  scope = { ...run, steady: setting('steady') ? setting('steady') === 'yes' : processes.some(process => process.kind === 'cupti') };
+  return { processes, report: /** @type {import('./types.js').Report} */ (await api('report', scope, signal)) };
+}
+
+const page = part(get, ({ processes, report }) => {
+  const rows = (/** @type {import('./types.js').Finding} */ { rule }) => el('a', { href: link('sql', { run: name, rule, steady: scope.steady ? 'yes' : '' }) }, 'Rows in SQL');
+  if (!processes.length) {
+    return report.sampled ? reportView(report, undefined, rows)
+      : empty('This run has no timeline and no samples', 'Its trials are on the page for tuning, and its benchmarks in SQL.', el('a', { href: link('tuning', { run: name }) }, 'Go to tuning'));
+  }
+  const { origin } = processes[0];
+  /** @type {(stretches: import('./types.js').Stretch[]) => void} */
+  let found = () => {};
+  const evidence = /** @type {Promise<import('./types.js').Stretch[]>} */ (new Promise(resolve => void (found = resolve)));
+  const timeline = new Timeline(processes, (view, signal) => charts(['marks', 'sensors'], run, view, signal), steadyView(report, origin));
+  // This takes as long as the report, and so waits for the timeline.
+  const candidates = part(async signal => {
+    await timeline.ready;
+    const rest = await charts(['evidence', 'candidates'], scope, { origin_ns: origin }, signal);
+    found(rest.evidence);
+    return rest.candidates;
+  }, candidateTable);
+  return [
+    el('div', { class: 'controls' }, toggle('Leave out start-up', Boolean(scope.steady), steady => {
+      change({ steady: steady ? 'yes' : 'no' }, 'step');
+      page.reload();
+    }), !report.runs[0].complete && el('span', { class: 'hint' }, 'This run is still open, or was cut off. Load the page again to see what has come since.')),
+    ...reportView(report, { timeline, evidence, candidates: candidates.element }, rows),
+  ];
+});
+
+showPage(name || 'Run', [
+  el('a', { class: 'button', href: link('compare', { after: name }) }, 'Compare'),
+  action('Export to Perfetto', () => download('export', { format: 'chrome', run: name }, `${name}.json`), 'Saves a Chrome trace, which Perfetto opens'),
+  action('Save report', () => download('report/html', scope, `${name}.html`), 'Saves one HTML file that needs no hub'),
+], page.element);

@@ -1,0 +1,23 @@
+// A report that was saved as one file, with all that it shows inside.
+import { el, fill, find, hint } from './dom.js';
+import { moment } from './format.js';
+import { candidateTable } from './kernels.js';
+import { reportView, steadyView } from './report.js';
+import { offerThemes } from './theme.js';
+import { Timeline } from './timeline.js';
+
+/** @type {{made: string, report: import('./types.js').Report, charts: import('./types.js').Charts | null, step_ns: number}} */
+const { made, report, charts, step_ns: fixedStep } = JSON.parse(find('#saved').textContent ?? '');
+const title = report.runs.length === 1 ? report.runs[0].run : report.sampled ? 'The fleet' : `${report.runs.length} runs`;
+
+/** @param {import('./types.js').Charts} charts */
+function traced({ processes, marks, sensors, evidence, candidates }) {
+  const kept = new Set(marks.map(row => row.source_id));
+  const timeline = new Timeline(processes.filter(process => kept.has(process.source_id)),
+    async view => ({ marks: marks.filter(row => !view.source_id || row.source_id === view.source_id), sensors, fixedStep }), steadyView(report, processes[0].origin));
+  return { timeline, evidence: Promise.resolve(evidence.filter(stretch => kept.has(stretch.source_id))), candidates: candidateTable(candidates) };
+}
+
+offerThemes();
+document.title = `${title} · gpudyno`;
+fill(find('main'), el('div', { class: 'heading' }, el('h1', {}, title), hint(`Saved on ${moment(Date.parse(made))}`)), reportView(report, charts ? traced(charts) : undefined));

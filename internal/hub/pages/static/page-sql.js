@@ -1,0 +1,97 @@
+// An editor for read-only SQL, with the tables beside it.
+import { button, card, choice, el, empty, fill, fold, hint, prose } from './dom.js';
+import { counted, duration } from './format.js';
+import { api, download, query } from './hub.js';
+import { action, failure, part, showPage } from './page.js';
+import { questions } from './questions.js';
+import { resultChart, resultTable } from './result.js';
+import { change, setting } from './view.js';
+
+/** @typedef {{name: string, about: string, columns: [name: string, type: string, meaning: string][]}} Table */
+
+const editor = el('textarea', { spellcheck: 'false', autocapitalize: 'off', rows: 9, 'aria-label': 'SQL' }, setting('q') || questions[0][1]), output = el('section', { class: 'card' });
+let running = new AbortController();
+
+/** @param {string} sql @param {import('./types.js').Rows} result @param {number} ms */
+function showResult(sql, result, ms) {
+  const charted = setting('as') === 'chart';
+  /** @param {string} label @param {boolean} chart */
+  const tab = (label, chart) => button(label, () => {
+    change({ as: chart ? 'chart' : '' });
+    showResult(sql, result, ms);
+  }, { 'aria-pressed': String(chart === charted) });
+  fill(output, el('div', { class: 'controls' }, el('span', { class: 'tabs' }, tab('Table', false), tab('Chart', true)),
+    el('span', { class: 'hint wide', role: 'status' }, `${counted(result.rows.length, 'row')} in ${duration(ms * 1e6)}`),
+    ['CSV', 'Parquet', 'Arrow'].map(name => action(`Download ${name}`, () => download('export', { sql, format: name.toLowerCase() }, `result.${name.toLowerCase()}`)))),
+  !result.rows.length ? empty('No rows', 'The query ran, and found nothing.') : charted ? resultChart(result) : resultTable(result));
+}
+
+/** @param {() => Promise<string> | string} write gives the query */
+async function run(write = () => editor.value) {
+  running.abort();
+  const { signal } = (running = new AbortController());
+  output.ariaBusy = 'true';
+  fill(output, el('div', { class: 'controls' }, el('p', { class: 'loading' }, 'Running…'), button('Stop', () => {
+    running.abort();
+    output.ariaBusy = 'false';
+    fill(output, hint('The query was stopped.'));
+  })));
+  try {
+    const sql = (editor.value = await write()), began = performance.now();
+    showResult(sql, await query(sql, signal), performance.now() - began);
+  } catch (error) {
+    if (!signal.aborted) fill(output, el('div', { class: 'verbatim' }, failure(error)));
+  }
+  if (!signal.aborted) output.ariaBusy = 'false';
+}
+
+function submit() {
+  if (editor.value !== setting('q')) change({ q: editor.value, run: '', rule: '', steady: '', 'sort-result': '' }, 'step');
+  run();
+}
+
+/** A finding's query is too long for a link, which names its run and rule. */
+async function queryOfFinding() {
+  /** @type {import('./types.js').Report} */
+  const { findings } = await api('report', { runs: [setting('run')], steady: Boolean(setting('steady')) }), finding = findings.find(({ rule }) => rule === setting('rule'));
+  if (!finding) throw new Error('The run no longer has that finding.');
+  return finding.sql;
+}
+
+editor.addEventListener('keydown', event => {
+  if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  submit();
+});
+
+/** @param {string} name */
+const insert = name => button(name, () => {
+  editor.setRangeText(name, editor.selectionStart, editor.selectionEnd, 'end');
+  editor.focus();
+}, { title: 'Put it into the query' });
+
+const filter = el('input', { type: 'search', placeholder: 'Find a table or column', 'aria-label': 'Find a table or column', input: () => reference.redraw() });
+const reference = part(async signal => /** @type {Table[]} */ (await (await fetch('static/tables.json', { signal })).json()), tables => {
+  const has = (/** @type {string} */ text) => text.toLowerCase().includes(filter.value.trim().toLowerCase());
+  const found = tables.map(table => ({ ...table, columns: table.columns.filter(([name, , meaning]) => has(`${table.name} ${name} ${meaning}`)) })).filter(table => table.columns.length);
+  return !found.length ? hint('No table has that.') : el('div', {}, found.map(({ name, about, columns }) => {
+    const details = fold(`table ${name}`, [el('code', {}, name)], () => el('div', {}, hint(about), el('dl', {}, columns.flatMap(([column, type, meaning]) =>
+      [el('dt', {}, insert(column), el('small', {}, type)), el('dd', {}, prose(meaning))]))));
+    details.open ||= filter.value.trim().length > 2;
+    return details;
+  }));
+});
+
+showPage('SQL', [], el('div', { class: 'workbench' },
+  el('div', { class: 'stack' }, el('section', { class: 'card' }, editor, el('div', { class: 'controls' },
+    button('Run', submit, { class: 'primary' }), el('span', { class: 'hint wide' }, 'or Ctrl+Enter. It is DuckDB’s SQL, and cannot write.'),
+    choice('Ready questions', [['', 'Choose one'], ...questions.map(([question, sql]) => /** @type {[string, string]} */ ([sql, question]))], editor.value, sql => {
+      if (!sql) return;
+      editor.value = sql;
+      submit();
+    }))), output),
+  el('aside', {}, card('Tables', filter, reference.element))));
+
+if (setting('rule')) run(queryOfFinding);
+else if (setting('q') && 'foreign' in document.body.dataset) fill(output, empty('This query came from another site', 'Read it, and press Run.'));
+else run();

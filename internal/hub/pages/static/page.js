@@ -1,0 +1,73 @@
+// What every served page has: its heading, and parts that load, fail and refresh by themselves.
+import { button, el, fill, find, prose } from './dom.js';
+import { offerThemes } from './theme.js';
+
+/** @typedef {import('./dom.js').Child} Child */
+
+offerThemes(localStorage);
+
+/** @param {string} title @param {Child[]} controls @param {(Child | Child[])[]} parts */
+export function showPage(title, controls, ...parts) {
+  document.title = `${title} · gpudyno`;
+  fill(find('main'), el('div', { class: 'heading' }, el('h1', {}, title), el('div', { class: 'controls' }, controls)), ...parts);
+}
+
+/** @param {unknown} error @param {() => void} [retry] */
+export const failure = (error, retry) => el('div', { class: 'error', role: 'alert' },
+  el('span', {}, prose(error instanceof Error ? error.message : String(error))), retry && button('Try again', retry));
+
+/**
+ * A part of a page that shows what it has fetched. A refresh that fails leaves the last content below its error.
+ * @template T
+ * @param {(signal: AbortSignal) => Promise<T>} get
+ * @param {(data: T) => Child | Child[]} draw
+ * @param {() => number} [pause] seconds to the next refresh, or 0 for none
+ */
+export function part(get, draw, pause = () => 0) {
+  const trouble = el('div'), content = el('div', { class: 'stack' }, el('p', { class: 'loading' }, 'Loading…')), element = el('div', { class: 'part' }, trouble, content);
+  let running = new AbortController(), timer = 0, shown = '';
+  /** @type {{data: T} | undefined} */
+  let last;
+  const redraw = () => void (last && fill(content, draw(last.data)));
+
+  async function refresh() {
+    clearTimeout(timer);
+    running.abort();
+    const { signal } = (running = new AbortController()), began = performance.now();
+    try {
+      const data = await get(signal), text = pause() ? JSON.stringify(data) : '';
+      if (signal.aborted) return;
+      last = { data };
+      if (!text || text !== shown) redraw();
+      shown = text;
+      fill(trouble);
+    } catch (error) {
+      if (signal.aborted) return;
+      fill(trouble, failure(error, reload));
+      if (!last) fill(content);
+    }
+    element.ariaBusy = 'false';
+    // No viewer keeps the hub busy for over a fifth of the time. A hidden tab gets no frames, and so waits.
+    if (pause()) timer = setTimeout(() => requestAnimationFrame(() => signal.aborted || !element.isConnected || refresh()), Math.max(1000 * pause(), 4 * (performance.now() - began)));
+  }
+
+  function reload() {
+    element.ariaBusy = 'true';
+    shown = '';
+    refresh();
+  }
+
+  reload();
+  return { element, reload, redraw };
+}
+
+/** A button for work that takes a while, whose failure shows beside it. @param {string} label @param {() => Promise<void>} work @param {string} [title] */
+export function action(label, work, title) {
+  const trouble = el('span'), press = button(label, async () => {
+    fill(trouble);
+    press.disabled = true;
+    await work().catch(error => fill(trouble, failure(error)));
+    press.disabled = false;
+  }, { title });
+  return el('span', { class: 'action' }, press, trouble);
+}

@@ -1,0 +1,35 @@
+// Lays out a report, for a run's page and for a saved file alike.
+import { card, el } from './dom.js';
+import { deviceTable, kernelTable, roofline } from './kernels.js';
+import { findingList, verdict } from './verdict.js';
+import { change, setting } from './view.js';
+
+/** @typedef {import('./dom.js').Child} Child */
+/** @typedef {import('./types.js').Report} Report */
+/** @typedef {{timeline: import('./timeline.js').Timeline, evidence: Promise<import('./types.js').Stretch[]>, candidates: Child}} Traced */
+
+/** Where a report's steady state lies on its timeline. @param {Report} report @param {string} origin @returns {[number, number] | undefined} */
+export const steadyView = ({ phases }, origin) => (phases?.from_ns && phases.to_ns ? [phases.from_ns - Number(origin), phases.to_ns - Number(origin)] : undefined);
+
+/** @param {Report} report @param {Traced} [traced] @param {(finding: import('./types.js').Finding) => Child} [more] */
+export function reportView(report, traced, more) {
+  const timeline = traced && card('Timeline', traced.timeline.element);
+  const findings = findingList(report.findings, traced && (({ rule }) => {
+    timeline?.scrollIntoView({ block: 'nearest', behavior: 'smooth' });
+    choose(rule, 0);
+  }), more);
+
+  /** @param {string} rule @param {number} [index] of the stretch to go to */
+  async function choose(rule, index) {
+    change({ finding: rule });
+    for (const item of findings.querySelectorAll('[data-rule]')) item.ariaCurrent = String(item.getAttribute('data-rule') === rule);
+    const stretches = (await traced?.evidence)?.filter(stretch => stretch.rule === rule) ?? [];
+    if (setting('finding') === rule) traced?.timeline.point(rule, stretches, () => choose(''), index);
+  }
+
+  if (report.findings.some(({ rule }) => rule === setting('finding'))) choose(setting('finding'), setting('left') ? undefined : 0);
+  return [
+    el('section', { class: 'card' }, verdict(report), report.findings.length > 0 && findings), timeline, deviceTable(report), kernelTable(report),
+    report.devices.length > 0 && roofline(report), traced && report.devices.length > 0 && card('Fusion candidates', traced.candidates),
+  ];
+}

@@ -1,0 +1,68 @@
+// The hub's answers, as far as the pages read them. No page loads this file.
+
+/** @typedef {number | null} Measured */
+/** @typedef {{runs?: string[], from?: string, to?: string, steady?: boolean}} Scope */
+/** @typedef {{run: string, complete: boolean, kinds: string, arrived: string, gpu_ops: number, gpu_samples: number, benchmarks: number, trials: number}} Run */
+/** @typedef {{rule: string, priority: string, saving_pct: Measured, evidence: string, action: string, sql: string, cases?: {evidence: string}[]}} Finding */
+
+/**
+ * @typedef {object} Report
+ * @property {Measured} score
+ * @property {string} summary
+ * @property {{run: string, complete: boolean}[]} runs
+ * @property {{incomplete: boolean, text: string}[]} notes
+ * @property {{startup_ns: Measured, steady_ns: Measured, from_ns: Measured, to_ns: Measured}} [phases]
+ * @property {{gpus: number, gpu_hours: Measured, util_pct: Measured}} [sampled]
+ * @property {Finding[]} findings
+ * @property {{cause: string, total_ns: number, share_pct: number}[]} time
+ * @property {{host: string | null, rank: Measured, device: number, name: string | null, ops: number, span_ns: number,
+ *   utilization_pct: Measured, compute_ns: number, communication_ns: number, copy_ns: number}[]} devices
+ * @property {{duration_ns: number}[]} steps
+ * @property {{name: string, full_name: string, calls: number, total_ns: number, median_ns: number, p90_ns: number, p99_ns: number, share_pct: Measured}[]} kernels
+ * @property {{name: string, shapes: string, type: string, total_ns: number, tflops: Measured, gb_per_s: number, compute_pct: Measured, bandwidth_pct: Measured}[]} operators
+ */
+
+/** @typedef {{time_ns: number, low_ns: Measured, high_ns: Measured} | null} Estimate */
+/** @typedef {{kind: string, name: string, per: string, statistic: string, before: Estimate, after: Estimate, change_pct: Measured, p: Measured, significant: boolean}} Change */
+
+/**
+ * @typedef {{rule: string, subject: string, host: string, gpu_uuid: string, subject_run_id: string, priority: string,
+ *   evidence: string, action: string, opened: string, closed: string | null}} Alert
+ */
+
+/**
+ * @typedef {{gpu: string, host: string | null, device: Measured, name: string | null, util_pct: Measured, sm_active_pct: Measured, memory_used_bytes: Measured,
+ *   memory_total_bytes: Measured, power_w: Measured, power_limit_w: Measured, temperature_c: Measured, sm_clock_mhz: Measured}} Gauges
+ */
+/** @typedef {Gauges & {state?: string, held_by?: string, users?: string, findings?: string}} Tile */
+/** @typedef {Gauges & {at_ms: number, span_ms: number, tensor_active_pct: Measured, dram_active_pct: Measured, throttled_pct: Measured}} Reading */
+
+/** @typedef {Record<string, string | number | boolean>} Config */
+/** @typedef {{kernel: string, device_name: string | null, problem_size: number[] | null, method: string, trials: number}} Tuned */
+/** @typedef {Tuned & {best_config: Config | null, best_time_ms: Measured}} Known */
+/** @typedef {Tuned & {search: string, run: string | null, running: boolean, at_ms: number, suggested: number, records: {turn: number, time_ms: number}[]}} Search */
+/** @typedef {{turn: number, config: Config, status: string, error: string | null, time_ms: Measured, proposed_by: string | null, alike: number}} Trial */
+
+/** @typedef {{rule: string, source_id: string, device: number, start_ns: number, length_ns: number, stretches: number}} Stretch */
+
+/**
+ * The rows of each file in analytics/sql/charts, whose header describes them.
+ * @typedef {object} Charts
+ * @property {{source_id: string, kind: string, host: string | null, rank: Measured, path: string | null, origin: string, first_ns: number, last_ns: number, gpu_last_ns: Measured}[]} processes
+ * @property {{source_id: string, kind: string, owner: Measured, track: Measured, name: string, full_name: string, starts: number[], lengths: number[], counts: number[], busy: number[]}[]} marks
+ * @property {{host: string | null, device: Measured, at_ns: number[], power_w: Measured[], sm_clock_mhz: Measured[], throttled: (boolean | null)[]}[]} sensors
+ * @property {Stretch[]} evidence
+ * @property {{operators: string, repeats: number, unfused_ns: number, fused_ns: number, saved_bytes: number, confidence_pct: number, remedy: string, saving_ns: number}[]} candidates
+ * @property {Reading[]} readings
+ * @property {{at_ms: Measured}[]} last_sample
+ * @property {{user_name: string | null, job: string | null, place: string, gpu_uuid: string | null, gpu_hours: Measured, idle_pct: number}[]} waste
+ * @property {{pid: number, name: string | null, user_name: string | null, job: string | null, memory_bytes: Measured, first_ms: number, last_ms: number}[]} holders
+ * @property {{at_ms: number, kind: string, xid: Measured, occurrences: Measured, detail: string | null}[]} events
+ * @property {Search[]} searches
+ * @property {Trial[]} search_trials
+ */
+
+/** @typedef {string | number | bigint | boolean | null | object} Cell */
+/** @typedef {{columns: string[], rows: Cell[][]}} Rows */
+
+export {};

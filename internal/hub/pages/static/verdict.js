@@ -1,0 +1,67 @@
+// A report's verdict: its score, a bar of where the time went, and the findings by saving.
+import { badge, el, fold, legend, meter, prose } from './dom.js';
+import { counted, duration, figure, hours, percent } from './format.js';
+
+/** @typedef {import('./types.js').Report} Report */
+/** @typedef {import('./types.js').Finding} Finding */
+
+/** The style sheet has a colour for each of these. @type {Record<string, string>} */
+const causes = {
+  compute: 'Compute', communication: 'Communication', copy: 'Copies', input_stall: 'Idle: work on the host', host_sync: 'Idle: synchronization',
+  launch_bound: 'Idle: launching', alloc_churn: 'Idle: allocation', pageable_copy: 'Idle: staging copies', queued: 'Idle: between queued ops', driver: 'Idle: in the driver',
+};
+
+const colourOf = (/** @type {string} */ cause) => `var(--${cause}, var(--other))`;
+
+/** @param {Report} report */
+function timeBar({ time }) {
+  const words = (/** @type {Report['time'][0]} */ share) => `${causes[share.cause] ?? `Idle: ${share.cause}`} ${percent(share.share_pct)}`;
+  return [
+    el('div', { class: 'shares', role: 'img', 'aria-label': `Where the time went: ${time.map(words).join(', ')}` }, time.map(share =>
+      el('span', { '--share': share.share_pct, '--colour': colourOf(share.cause), title: `${words(share)}, ${duration(share.total_ns)}` }, share.share_pct >= 7 && percent(share.share_pct)))),
+    legend(time.filter(share => share.share_pct >= 0.1).map(share => [words(share), colourOf(share.cause)])),
+  ];
+}
+
+/** @param {Report} report */
+function facts({ devices, steps, phases, sampled }) {
+  const times = steps.map(step => step.duration_ns).sort((a, b) => a - b), models = [...new Set(devices.flatMap(device => device.name ?? []))];
+  return [
+    devices.length > 0 && `${counted(devices.reduce((sum, device) => sum + device.ops, 0), 'op')} on ${counted(devices.length, 'GPU')}${models.length ? ` (${models.join(', ')})` : ''}`,
+    devices.length > 0 && `span ${duration(Math.max(...devices.map(device => device.span_ns)))}`,
+    times.length > 0 && `median step ${duration((times[times.length >> 1] + times[(times.length - 1) >> 1]) / 2)}`,
+    phases?.steady_ns != null && `after a start-up of ${duration(phases.startup_ns)}`,
+    !devices.length && sampled && `${counted(sampled.gpus, 'GPU')} sampled for ${hours(sampled.gpu_hours)} in all, at a mean utilization of ${percent(sampled.util_pct)}`,
+  ].filter(Boolean).join(' · ');
+}
+
+/** @param {Report} report */
+export function verdict(report) {
+  const { score } = report;
+  return el('div', { class: 'verdict' },
+    el('div', { class: 'lead' },
+      score != null && el('div', { class: 'score', '--share': `${score}%`, 'data-tone': score >= 90 ? 'good' : score >= 70 ? 'medium' : 'high', title: '100 minus the savings' },
+        el('strong', {}, figure(Math.round(score))), el('small', {}, 'of 100')),
+      el('div', {}, el('p', { class: 'summary' }, prose(report.summary)), el('p', { class: 'hint' }, facts(report)))),
+    report.time.length > 0 && timeBar(report),
+    report.notes.map(note => el('p', { class: note.incomplete ? 'note' : 'hint' }, note.incomplete && 'The trace looks incomplete. ', prose(note.text))));
+}
+
+/** @param {Finding} finding */
+export const saving = ({ saving_pct: pct, cases }) => (pct != null ? meter(pct / 100, `saves ${percent(pct)}`, 'var(--warm)') : el('span', { class: 'hint' }, cases ? 'from telemetry' : 'a symptom'));
+
+/**
+ * @param {Finding[]} findings
+ * @param {(finding: Finding) => void} [choose] shows a finding's evidence
+ * @param {(finding: Finding) => import('./dom.js').Child} [more]
+ */
+export const findingList = (findings, choose, more) => el('ol', { class: 'findings' }, findings.map(finding => {
+  const { rule, cases = [] } = finding, shows = choose && !finding.cases;
+  /** @param {Event} event */
+  const click = ({ target }) => void (shows && !(target instanceof HTMLAnchorElement) && getSelection()?.isCollapsed && choose(finding));
+  return el('li', { 'data-rule': rule, class: shows && 'shows', click },
+    el('div', { class: 'rule' }, el('strong', {}, rule), badge(finding.priority), saving(finding)),
+    el('div', {}, el('p', {}, prose(finding.evidence)), el('p', { class: 'fix' }, el('strong', {}, 'Fix: '), prose(finding.action)),
+      cases.length > 1 && fold(`cases ${rule}`, [`All ${figure(cases.length)} cases`], () => el('ul', {}, cases.map(one => el('li', {}, prose(one.evidence)))))),
+    el('div', { class: 'more' }, shows && el('button', { type: 'button' }, 'Show evidence'), more?.(finding)));
+}));

@@ -1,0 +1,85 @@
+package hub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/collector/importer"
+)
+
+// maxUploadBytes bounds what one request puts in the scratch folder.
+const maxUploadBytes = 2 << 30
+
+var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "an upload has at most 2 GiB; compress it with gzip, or use `gpudyno import`")
+
+// uploaded says what became of one file.
+type uploaded struct {
+	Path     string   `json:"path"`
+	Run      string   `json:"run"`
+	Status   string   `json:"status"`
+	Warnings []string `json:"warnings"`
+}
+
+// upload imports the files of a form into one run.
+func (a api) upload(r *http.Request) ([]uploaded, error) {
+	if a.publisher == nil {
+		return nil, refuse(http.StatusNotFound, "only `gpudyno serve` takes uploads; use `gpudyno import`")
+	}
+	if r.ContentLength > maxUploadBytes {
+		return nil, errTooLarge
+	}
+	dir, err := os.MkdirTemp(a.pipeline.ScratchDir(), "")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	files, err := receive(r, dir)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return nil, errTooLarge
+	} else if err != nil {
+		return nil, fmt.Errorf("%w: read the upload: %w", analytics.ErrBadRequest, err)
+	}
+	results, err := importer.Import(r.Context(), a.publisher, files, importer.Options{Run: r.URL.Query().Get("run")})
+	if err != nil {
+		return nil, cmp.Or(a.pipeline.Trouble(), refuse(http.StatusBadRequest, "%w", err))
+	}
+	answer := make([]uploaded, len(results))
+	for i, result := range results {
+		answer[i] = uploaded{result.Path, result.Run, string(result.Status), append(append([]string{}, result.Warnings...), result.Notes...)}
+	}
+	return answer, nil
+}
+
+// receive keeps the files in dir, as an importer reads some more than once.
+func receive(r *http.Request, dir string) (files []importer.File, err error) {
+	r.Body = http.MaxBytesReader(nil, r.Body, maxUploadBytes)
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return nil, err
+	}
+	for {
+		part, err := parts.NextPart()
+		if errors.Is(err, io.EOF) && files != nil {
+			return files, nil
+		} else if err != nil || part.FileName() == "" {
+			return nil, errors.Join(errors.New("it must be a form of files, as `curl -F file=@trace.json` sends"), err)
+		}
+		path := filepath.Join(dir, strconv.Itoa(len(files)))
+		kept, err := os.Create(path)
+		if err != nil {
+			return nil, err
+		}
+		_, err = io.Copy(kept, part)
+		if err := errors.Join(err, kept.Close()); err != nil {
+			return nil, err
+		}
+		files = append(files, importer.File{Path: part.FileName(), Open: func() (io.ReadCloser, error) { return os.Open(path) }})
+	}
+}
