@@ -45,13 +45,15 @@ type progress struct {
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	var keep bool
+	var keep, serve bool
+	var listen string
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Run the whole pipeline on bundled recordings; needs no GPU",
 		Long:  "Run the whole pipeline on bundled recordings from an H100 and an H200. It needs no GPU,\nand uses a temporary store, whatever --data and --hub say.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			serve = serve || command.Flags().Changed("listen")
 			dir, err := os.MkdirTemp("", "gpudyno-demo-")
 			if err != nil {
 				return err
@@ -61,6 +63,9 @@ func (a *app) demoCommand() *cobra.Command {
 				found, err = a.demo(command.Context(), hub)
 				return err
 			})
+			if serve && err == nil {
+				err = a.serveDemo(command.Context(), dir, listen)
+			}
 			if !keep || err != nil {
 				err, dir = errors.Join(err, os.RemoveAll(dir)), ""
 			}
@@ -70,16 +75,26 @@ func (a *app) demoCommand() *cobra.Command {
 			if keep {
 				a.log.Info("the demo's store is kept in " + dir)
 			}
+			if serve {
+				return nil
+			}
 			return printResult(a, found, found.Progress, func(p *page) { p.demo(found, dir) })
 		},
 	}
 	command.Flags().BoolVar(&keep, "keep", false, "keep the store, to query it afterwards")
+	command.Flags().BoolVar(&serve, "serve", false, "show the recordings in the browser, until stopped")
+	command.Flags().StringVar(&listen, "listen", "127.0.0.1:7600", "`address` of those pages")
 	return command
 }
 
+func importRecording(ctx context.Context, hub *client.Client, name, run string) error {
+	trace := importer.File{Path: name, Open: func() (io.ReadCloser, error) { return recordings.Files.Open(name) }}
+	_, err := importer.Import(ctx, hub, []importer.File{trace}, importer.Options{Run: run})
+	return err
+}
+
 func (a *app) demo(ctx context.Context, hub *client.Client) (found demonstration, err error) {
-	trace := importer.File{Path: recordings.InputStall, Open: func() (io.ReadCloser, error) { return recordings.Files.Open(recordings.InputStall) }}
-	if _, err := importer.Import(ctx, hub, []importer.File{trace}, importer.Options{Run: "slow-loop"}); err != nil {
+	if err := importRecording(ctx, hub, recordings.InputStall, "slow-loop"); err != nil {
 		return found, err
 	}
 	if found.Report, err = hub.Report(ctx, schemas.Analysis{}); err != nil {
@@ -167,7 +182,7 @@ func (p *page) demo(found demonstration, kept string) {
 	if kept != "" {
 		explore = []string{"  gpudyno sql --data " + kept + " 'SHOW TABLES'", "query this store"}
 	}
-	p.table("ll", explore,
+	p.table("ll", []string{"  gpudyno demo --serve", "see these recordings in the browser"}, explore,
 		[]string{"  gpudyno analyze trace.json", "diagnose a PyTorch profiler trace of your own"},
 		[]string{"  gpudyno tune matmul", "tune a real kernel, on a host with a GPU"},
 		[]string{"  gpudyno serve", "run a hub; `gpudyno agent --hub URL` feeds it"})

@@ -18,6 +18,9 @@ function text(cell) {
   return typeof cell === 'object' ? `{${Object.entries(cell).map(([key, value]) => `${key}: ${text(value)}`).join(', ')}}` : String(cell);
 }
 
+/** The hub writes times in UTC, and names the zone only for a type that has one. @param {string} cell */
+const timeOf = cell => Date.parse(`${cell.replace(' ', 'T').replace(/(Z|\+00(:00)?)$/, '')}${cell.length > 10 ? 'Z' : ''}`);
+
 /** Whether a column has values, and all of them pass a test. @param {Rows['rows']} rows @param {number} i @param {(cell: Cell) => boolean} test */
 const holds = (rows, i, test) => rows.some(row => row[i] !== null) && rows.every(row => row[i] === null || test(row[i]));
 
@@ -39,7 +42,7 @@ export function resultChart({ columns, rows }) {
     const drawn = only ? [only] : numeric.filter(name => name !== title).slice(0, palette.length);
     const timed = holds(rows, at, cell => typeof cell === 'string' && /^\d{4}-\d\d-\d\d($|[T ]\d\d:)/.test(cell)), named = !timed && !numeric.includes(title);
     const shown = rows.filter(row => named || row[at] !== null).slice(0, named ? mostBars : mostPoints);
-    const xs = shown.map((row, i) => (named ? i : timed ? Date.parse(String(row[at])) : Number(row[at]))), rising = xs.every((x, i) => i === 0 || x > xs[i - 1]);
+    const xs = shown.map((row, i) => (named ? i : timed ? timeOf(String(row[at])) : Number(row[at]))), rising = xs.every((x, i) => i === 0 || x > xs[i - 1]);
     const series = drawn.map((name, i) => ({
       name, colour: palette[i], style: named ? /** @type {const} */ ('bars') : rising && xs.length > 2 ? undefined : /** @type {const} */ ('dots'),
       points: shown.map(({ [columns.indexOf(name)]: cell }, j) => ({ x: xs[j], y: cell === null ? null : Number(cell) })),
