@@ -10,9 +10,6 @@ const (
 	InputStall = "input_stall.json.gz"
 	// Training is a trace of an ordinary model, which keeps the GPU busy.
 	Training = "training.json.gz"
-	// Live is what the collectors sent from an H100, as JSON: 99 s of an agent, while a program held the GPU idle, spun
-	// one thread and multiplied matrices; and a traced run of 50 training steps. The GPU's UUID is replaced.
-	Live = "live-h100.json.gz"
 	// RowSumH100 is the space on an H100.
 	RowSumH100 = "rowsum-h100.json.gz"
 	// RowSumH200 is the space on an H200.

@@ -12,7 +12,7 @@
 --   source_id   the source
 --   kind        'gpu', or as in host_ops
 --   owner       the device, or the process
---   track       the stream, or the thread
+--   track       the stream, or the thread; the profiler's own work has one lane, with neither
 --   full_name   name of the longest op in each of these marks
 --   starts      their starts, from the origin
 --   lengths     their lengths
@@ -23,7 +23,9 @@ WITH placed AS (
     FROM gpu_ops
     WHERE run_id IN (SELECT unnest($run_ids::UUID[]))
     UNION ALL
-    SELECT source_id, kind, pid, thread, name, start_ns - $origin_ns::BIGINT, duration_ns FROM host_ops WHERE run_id IN (SELECT unnest($run_ids::UUID[]))
+    SELECT source_id, kind, CASE WHEN kind <> 'overhead' THEN pid END, CASE WHEN kind <> 'overhead' THEN thread END, name, start_ns - $origin_ns::BIGINT, duration_ns
+    FROM host_ops
+    WHERE run_id IN (SELECT unnest($run_ids::UUID[]))
 ), summed AS (
     SELECT source_id, kind, owner, track, arg_max(name, duration_ns) AS full_name, min(from_ns) AS start_ns, max(from_ns + duration_ns) - min(from_ns) AS length_ns,
         count(*) AS ops, sum(duration_ns)::DOUBLE AS busy_ns

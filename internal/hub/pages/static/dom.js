@@ -54,6 +54,10 @@ export const card = (title, ...children) => el('section', { class: 'card' }, el(
 /** Says that there is nothing, and what to do about it. @param {string} title @param {string} advice @param {Child[]} more */
 export const empty = (title, advice, ...more) => el('div', { class: 'empty' }, el('strong', {}, title), el('p', {}, prose(advice)), more);
 
+/** @param {unknown} error @param {() => void} [retry] */
+export const failure = (error, retry) => el('div', { class: 'error', role: 'alert' },
+  el('span', {}, prose(error instanceof Error ? error.message : String(error))), retry && button('Try again', retry));
+
 /** @param {string} text */
 export const hint = text => el('p', { class: 'hint' }, prose(text));
 

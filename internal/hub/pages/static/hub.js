@@ -2,7 +2,7 @@
 import { el, find } from './dom.js';
 import { link } from './view.js';
 
-const dialog = /** @type {HTMLDialogElement} */ (find('#token')), secret = /** @type {HTMLInputElement} */ (find('#token input')), forget = find('#forget');
+const dialog = /** @type {HTMLDialogElement} */ (find('#token')), secret = /** @type {HTMLInputElement} */ (find('#token [type=password]')), forget = find('#forget');
 
 forget.hidden = !localStorage.getItem('token');
 forget.addEventListener('click', () => {

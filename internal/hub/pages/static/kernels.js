@@ -1,5 +1,5 @@
 // What a run's GPUs did: its kernels, its operators under the roofline, and what might be fused.
-import { card, el, empty, hint, meter, prose } from './dom.js';
+import { card, empty, hint, meter, prose } from './dom.js';
 import { bytes, duration, figure, inUnit, model, percent, place } from './format.js';
 import { palette, plot } from './plot.js';
 import { numbers, table } from './table.js';

@@ -19,10 +19,10 @@ const keyOf = (/** @type {Charts['marks'][0]} */ row) => [row.source_id, row.kin
 /** Light enough for dark text in either theme. Waits are red, and other names keep one shade of their kind's hue. @param {string} kind @param {string} name */
 function colourOf(kind, name) {
   let hash = 7;
-  for (let i = 0; i < name.length; i++) hash = (31 * hash + name.charCodeAt(i)) % 1009;
+  for (let i = 0; i < name.length; i++) hash = (hash + name.charCodeAt(i)) * 389 % 1009;
   if (kind === 'gpu') return /^\[?(cuda )?mem(cpy|set)/i.test(name) ? 'hsl(168 55% 58%)' : /[nr]ccl/i.test(name) ? 'hsl(268 75% 77%)' : `hsl(${195 + hash % 40} 85% ${64 + hash % 13}%)`;
   if (kind === 'api') return name.includes('Synchronize') ? 'hsl(2 85% 74%)' : /Malloc|Free/.test(name) ? 'hsl(30 90% 66%)' : 'hsl(220 18% 68%)';
-  if (kind === 'annotation') return `hsl(${34 + hash % 22} 80% ${68 + hash % 9}%)`;
+  if (kind === 'annotation') return `hsl(${22 + hash % 34} 82% ${64 + hash % 17}%)`;
   return kind === 'operator' || kind === 'python' ? `hsl(${95 + hash % 60} 38% ${66 + hash % 11}%)` : 'hsl(0 0% 72%)';
 }
 
@@ -50,7 +50,7 @@ export function lanesOf(rows, processes) {
   const calls = new Map([...Map.groupBy(rows.filter(row => row.kind === 'api'), thread)].map(([key, own]) => [key, own.flatMap(row => row.counts).reduce((a, b) => a + b)]));
   const position = (/** @type {Charts['marks'][0]} */ row) => {
     const process = processes.findIndex(p => p.source_id === row.source_id);
-    return [Number(row.kind !== 'gpu'), process, row.kind === 'gpu' ? 0 : -(calls.get(thread(row)) ?? 0), row.owner ?? 0, row.track ?? 0, order.indexOf(row.kind)];
+    return [Number(row.kind !== 'gpu'), process, row.kind === 'gpu' ? 0 : -(calls.get(thread(row)) ?? 0), row.owner ?? 2 ** 53, row.track ?? 0, order.indexOf(row.kind)];
   };
   return [...Map.groupBy(rows, keyOf)].map(([key, [row]]) => ({ key, row, at: position(row) }))
     .sort((a, b) => a.at.map((value, i) => value - b.at[i]).find(Boolean) ?? 0)

@@ -30,4 +30,5 @@ filter.addEventListener('input', () => {
   list.redraw();
 });
 
-showPage('Runs', [filter], dropZone(), card('Stored runs', list.element));
+dropZone.classList.add('offered');
+showPage('Runs', [filter], card('Stored runs', list.element));

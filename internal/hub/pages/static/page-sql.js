@@ -1,8 +1,8 @@
 // An editor for read-only SQL, with the tables beside it.
-import { button, card, choice, el, empty, fill, fold, hint, prose } from './dom.js';
+import { button, card, choice, el, empty, failure, fill, fold, hint, prose } from './dom.js';
 import { counted, duration } from './format.js';
 import { api, download, query } from './hub.js';
-import { action, failure, part, showPage } from './page.js';
+import { action, part, showPage } from './page.js';
 import { questions } from './questions.js';
 import { resultChart, resultTable } from './result.js';
 import { change, setting } from './view.js';

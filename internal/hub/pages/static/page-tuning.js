@@ -4,7 +4,7 @@ import { figure, milliseconds, model, moment, problemSize } from './format.js';
 import { api, charts } from './hub.js';
 import { part, showPage } from './page.js';
 import { numbers, table } from './table.js';
-import { byParameter, failures, progress, spell } from './trials.js';
+import { byParameter, cutOff, failures, progress, spell } from './trials.js';
 import { change, link, setting } from './view.js';
 
 /** @typedef {import('./types.js').Search} Search */
@@ -67,16 +67,21 @@ const page = part(get, ({ known, searches, search, trials }) => {
   }
   const own = searches.filter(other => other.kernel === search.kernel), best = search.records.at(-1);
   const others = own.filter(other => other !== search && other.device_name === search.device_name && problemSize(other.problem_size) === problemSize(search.problem_size));
+  const near = trials.filter(trial => (trial.time_ms ?? 0) <= cutOff(search));
   return [
     el('section', { class: 'card' },
       el('div', { class: 'controls' }, choice('Kernel', [...new Set(known.map(k => k.kernel))].map(name => [name, name]), search.kernel, kernel => {
         change({ kernel, search: '', run: '' }, 'step');
         page.reload();
-      }), el('strong', {}, search.run), `${model(search.device_name)} at ${problemSize(search.problem_size)}`, search.running && el('span', { class: 'live' }, 'Live')),
+      }), el('strong', {}, search.run), `${model(search.device_name)} at ${problemSize(search.problem_size)}`, search.running && el('span', { class: 'live' }, 'Live'), el('span', { class: 'wide' }),
+      choice('Draw', [['', 'All trials'], ['2', 'Those within twice the best'], ['1.1', 'Those within 10% of the best']], setting('within'), within => {
+        change({ within });
+        page.redraw();
+      })),
       stats([['Best time', milliseconds(best?.time_ms)], ['Found at trial', figure(best?.turn)], ['Trials', figure(search.trials)], ['Suggested by history', figure(search.suggested)],
         ['Failed', figure(search.trials - (trials.find(trial => trial.status === 'ok')?.alike ?? 0))]]),
       trials.length < search.trials && hint(`The figures show ${figure(trials.length)} of these trials, the fastest among them.`)),
-    el('div', { class: 'pair' }, progress(search, trials, others), byParameter(trials)),
+    el('div', { class: 'pair' }, progress(search, near, others), byParameter(near)),
     winners(known.filter(k => k.kernel === search.kernel)), searchList(own, search), failures(trials),
   ];
 }, () => (running ? 1 : 5));

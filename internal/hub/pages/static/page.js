@@ -1,6 +1,7 @@
 // What every served page has: its heading, and parts that load, fail and refresh by themselves.
-import { button, el, fill, find, prose } from './dom.js';
+import { button, el, failure, fill, find } from './dom.js';
 import { offerThemes } from './theme.js';
+import { dropZone } from './upload.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
@@ -9,12 +10,8 @@ offerThemes(localStorage);
 /** @param {string} title @param {Child[]} controls @param {(Child | Child[])[]} parts */
 export function showPage(title, controls, ...parts) {
   document.title = `${title} · gpudyno`;
-  fill(find('main'), el('div', { class: 'heading' }, el('h1', {}, title), el('div', { class: 'controls' }, controls)), ...parts);
+  fill(find('main'), el('div', { class: 'heading' }, el('h1', {}, title), el('div', { class: 'controls' }, controls)), dropZone, ...parts);
 }
-
-/** @param {unknown} error @param {() => void} [retry] */
-export const failure = (error, retry) => el('div', { class: 'error', role: 'alert' },
-  el('span', {}, prose(error instanceof Error ? error.message : String(error))), retry && button('Try again', retry));
 
 /**
  * A part of a page that shows what it has fetched. A refresh that fails leaves the last content below its error.

@@ -1,9 +1,9 @@
-// Draws lines, dots and bars on two axes. The pointer, or the arrow keys, read the values.
+// Draws lines and dots on two axes. The pointer, or the arrow keys, read the values.
 import { el, fill, hideTip, legend, showTip, svg } from './dom.js';
 import { scale } from './scale.js';
 
 /** @typedef {{x: number, y: number | null, note?: string[]}} Point A point without y breaks a line. Its note replaces the values in its tip. */
-/** @typedef {{name: string, colour: string, points: Point[], style?: 'area' | 'dashed' | 'steps' | 'dots' | 'diamonds' | 'bars', silent?: boolean}} Series */
+/** @typedef {{name: string, colour: string, points: Point[], style?: 'area' | 'dashed' | 'steps' | 'dots' | 'diamonds', silent?: boolean}} Series */
 /** @typedef {ReturnType<typeof scale>} Scale */
 
 /**
@@ -19,8 +19,8 @@ import { scale } from './scale.js';
 
 export const palette = [1, 2, 3, 4, 5, 6].map(number => `var(--series-${number})`);
 
-/** @param {Series} series @param {Scale} x @param {Scale} y @param {number} floor the pixel from which bars rise @param {number} width of a bar @param {number} shift of a bar */
-function shapes({ points, style }, x, y, floor, width, shift) {
+/** @param {Series} series @param {Scale} x @param {Scale} y @param {number} floor the pixel down to which an area is filled */
+function shapes({ points, style }, x, y, floor) {
   /** @type {[number, number][][]} */
   const runs = [[]];
   for (const point of points) {
@@ -31,7 +31,6 @@ function shapes({ points, style }, x, y, floor, width, shift) {
   const each = (kind, outline) => [svg('path', { class: kind, d: runs.flat().map(([across, down]) => outline(across, down)).join('') })];
   if (style === 'dots') return each(points.length > 300 ? 'dots many' : 'dots', (across, down) => `M${across} ${down}h0`);
   if (style === 'diamonds') return each('solid', (across, down) => `M${across} ${down - 6}l6 6-6 6-6-6z`);
-  if (style === 'bars') return each('solid', (across, down) => `M${across + shift} ${down}h${width}V${floor}h${-width}z`);
   const lines = runs.filter(run => run.length), path = (/** @type {[number, number][]} */ run) =>
     `M${run[0]}h0${run.slice(1).map(([across, down]) => (style === 'steps' ? `H${across}V${down}` : `L${across} ${down}`)).join('')}`;
   return [
@@ -44,9 +43,8 @@ function shapes({ points, style }, x, y, floor, width, shift) {
 function draw(spec, width) {
   const height = spec.height ?? 190, all = spec.series.flatMap(series => series.points), top = 10, bottom = height - (spec.x.title ? 42 : 24);
   const y = scale(spec.y, all.flatMap(point => point.y ?? []), bottom, top, 32);
-  const left = (spec.y.title ? 30 : 12) + 6.5 * Math.max(7, ...y.ticks.map(([, text]) => text.length)), right = width - 20;
+  const left = (spec.y.title ? 30 : 12) + 6.5 * Math.max(9, ...y.ticks.map(([, text]) => text.length)), right = width - 20;
   const x = scale(spec.x, all.map(point => point.x), left, right, spec.x.names ? Math.min(130, 16 + 7 * spec.x.names.reduce((most, name) => Math.max(most, name.length), 0)) : 90);
-  const slot = Math.min(120, 0.75 * (right - left) / (spec.x.names?.length ?? all.length)), bar = slot / spec.series.length;
   const picture = svg('svg', { width, height, tabindex: 0, role: 'img', 'aria-label': `${spec.label}. The arrow keys read its values.` },
     y.ticks.flatMap(([value, text]) => [svg('path', { class: 'grid', d: `M${left} ${y.at(value)}H${right}` }), svg('text', { x: left - 8, y: y.at(value) + 4, 'text-anchor': 'end' }, text)]),
     x.ticks.flatMap(([value, text]) => [svg('path', { class: 'grid', d: `M${x.at(value)} ${bottom}v4` }),
@@ -55,7 +53,7 @@ function draw(spec, width) {
     spec.y.title && svg('text', { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, 'text-anchor': 'middle' }, spec.y.title),
     svg('path', { class: 'grid', d: `M${left} ${bottom}H${right}` }),
     spec.shade?.spans.map(([from, to]) => svg('rect', { class: 'shade', x: x.at(from), y: top, width: Math.max(1, Math.min(right, x.at(to)) - x.at(from)), height: bottom - top })),
-    spec.series.map((series, i) => svg('g', { '--colour': series.colour }, shapes(series, x, y, Math.min(bottom, y.at(0)), bar, i * bar - slot / 2))));
+    spec.series.map(series => svg('g', { '--colour': series.colour }, shapes(series, x, y, bottom))));
   makeReadable(picture, spec, x, y);
   if (spec.choose) makeChoosable(picture, spec.choose, x, top, bottom);
   return picture;

@@ -1,5 +1,5 @@
 // A query's result, as a table or a chart.
-import { choice, el, empty, fill, hint } from './dom.js';
+import { choice, el, empty, fill, hint, legend } from './dom.js';
 import { figure, moment } from './format.js';
 import { palette, plot } from './plot.js';
 import { table } from './table.js';
@@ -28,8 +28,17 @@ const holds = (rows, i, test) => rows.some(row => row[i] !== null) && rows.every
 export const resultTable = ({ columns, rows }) => table('result', columns.map((title, i) => ({
   title, kind: holds(rows, i, isNumber) ? 'number' : undefined,
   value: ({ [i]: cell }) => (cell === null || typeof cell === 'number' || typeof cell === 'bigint' ? cell : text(cell)),
-  cell: row => el('span', { class: row[i] === null ? 'hint' : 'cell' }, text(row[i])),
+  cell: row => el('span', { class: row[i] === null ? 'hint' : text(row[i]).length > 180 && rows.length > 1 ? 'cell long' : 'cell' }, text(row[i])),
 })), rows, 100);
+
+/** A row of bars for each name. Each column has its own scale, as their units may differ. @param {string[]} names @param {import('./plot.js').Series[]} series */
+function bars(names, series) {
+  const longest = series.map(({ points }) => Math.max(...points.map(({ y }) => Math.abs(y ?? 0))) || 1);
+  return el('figure', { class: 'stack' }, el('dl', { class: 'bars' }, names.flatMap((name, row) => [
+    el('dt', { title: name }, name),
+    el('dd', {}, series.map(({ points: { [row]: { y } }, colour }, i) => el('div', { '--share': Math.abs(y ?? 0) / longest[i], '--colour': colour }, figure(y)))),
+  ])), legend(series.map(({ name, colour }) => [name, colour])));
+}
 
 /** Times and numbers along x give lines, and anything else bars. A column's name gives its unit. @param {Rows} result */
 export function resultChart({ columns, rows }) {
@@ -44,12 +53,12 @@ export function resultChart({ columns, rows }) {
     const shown = rows.filter(row => named || row[at] !== null).slice(0, named ? mostBars : mostPoints);
     const xs = shown.map((row, i) => (named ? i : timed ? timeOf(String(row[at])) : Number(row[at]))), rising = xs.every((x, i) => i === 0 || x > xs[i - 1]);
     const series = drawn.map((name, i) => ({
-      name, colour: palette[i], style: named ? /** @type {const} */ ('bars') : rising && xs.length > 2 ? undefined : /** @type {const} */ ('dots'),
+      name, colour: palette[i], style: rising && xs.length > 2 ? undefined : /** @type {const} */ ('dots'),
       points: shown.map(({ [columns.indexOf(name)]: cell }, j) => ({ x: xs[j], y: cell === null ? null : Number(cell) })),
     }));
-    fill(figures, plot({
+    fill(figures, named ? bars(shown.map(row => text(row[at])), series) : plot({
       label: `${drawn.join(', ')} against ${title}`, height: 340, series,
-      x: timed ? { title, kind: 'time', format: moment } : { title, format: figure, names: named ? shown.map(row => text(row[at])) : undefined },
+      x: timed ? { title, kind: 'time', format: moment } : { title, format: figure },
       y: { title: drawn.join(', '), format: figure, min: series.every(({ points }) => points.every(({ y }) => (y ?? 0) >= 0)) ? 0 : undefined },
     }), shown.length < rows.length && hint(`The chart has ${figure(shown.length)} of the ${figure(rows.length)} rows.`));
   }

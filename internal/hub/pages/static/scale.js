@@ -51,7 +51,8 @@ export function scale(axis, values, start, end, spacing) {
     high = Math.max(high, low + 1000);
     ticks = timeTicks(low, high, most);
   } else if (log) {
-    [low, high] = [axis.min ?? low / 1.15, axis.max ?? high * 1.15];
+    const margin = Math.max(1.005, (high / low) ** 0.05);
+    [low, high] = [axis.min ?? low / margin, axis.max ?? high * margin];
     const decades = Math.log10(high / low), powers = multiples(Math.floor(Math.log10(low)), Math.log10(high), Math.ceil(decades / most));
     const found = decades < 0.8 ? multiples(low, high, roundStep((high - low) / most))
       : powers.flatMap(power => (3 * decades <= most + 1 ? [1, 2, 5] : [1]).map(factor => factor * 10 ** power));

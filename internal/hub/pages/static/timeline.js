@@ -146,7 +146,8 @@ export class Timeline {
     this.#stepper.hidden = !rule;
     fill(this.#stepper, el('strong', {}, rule),
       el('span', {}, !stretches.length ? 'This finding has no place on the timeline.'
-        : `${chosen ? `Stretch ${at + 1}, of ${duration(chosen.length_ns)}. ` : ''}Red marks the ${figure(stretches.length)} longest of ${figure(stretches[0].stretches)}.`),
+        : `${chosen ? `Stretch ${at + 1}, of ${duration(chosen.length_ns)}. ` : ''}Red marks ${
+          stretches.length < stretches[0].stretches ? `the ${figure(stretches.length)} longest of` : 'all'} ${figure(stretches[0].stretches)}.`),
       stretches.length > 0 && [button('Longer', go(Math.max(0, at) - 1)), button('Shorter', go(at + 1))], button('Clear', clear, { class: 'quiet' }));
     this.#repaint();
     if (!chosen) return;

@@ -23,18 +23,21 @@ function scatter(trials, x) {
   return [{ name: 'Trial', colour: 'var(--series-1)', style: 'dots', points: points(false) }, { name: 'Suggested by history', colour: 'var(--warm)', style: 'diamonds', points: points(true) }];
 }
 
-/** @param {Search} search @param {string} name @param {string} colour @param {number} last the turn at which to cut it off @returns {Series} */
-function bestSoFar({ records, trials }, name, colour, last) {
-  const points = records.filter(({ turn }) => turn <= last).map(({ turn, time_ms: y }) => ({ x: turn, y }));
-  return { name, colour, style: 'steps', silent: true, points: points.concat({ x: Math.min(trials, last), y: points.at(-1)?.y ?? NaN }) };
+/** @param {Search} search @param {string} name @param {string} colour @param {Search} shown whose length and cut-off bound it @returns {Series} */
+function bestSoFar({ records, trials }, name, colour, shown) {
+  const points = records.filter(({ turn, time_ms: ms }) => turn <= shown.trials && ms <= cutOff(shown)).map(({ turn, time_ms: y }) => ({ x: turn, y }));
+  return { name, colour, style: 'steps', silent: true, points: points.concat({ x: Math.min(trials, shown.trials), y: points.at(-1)?.y ?? NaN }) };
 }
+
+/** The time above which trials are left out, so that the differences among the fast ones show. @param {Search} search */
+export const cutOff = search => (search.records.at(-1)?.time_ms ?? 0) * Math.max(1, Number(setting('within')) || Infinity);
 
 /** @param {Search} search @param {Trial[]} trials @param {Search[]} others of the same setting */
 export const progress = (search, trials, others) => card('Best so far', !search.records.length ? empty('No trial has worked yet', 'The failures below say why.') : plot({
   label: 'Best time so far against trials', height: 300, x: { kind: 'whole', format: figure, title: 'Trials', min: 0 }, y: timeAxis,
   series: [
-    ...others.slice(0, 8).map(other => bestSoFar(other, 'Other searches of this GPU and size', 'var(--other)', search.trials)),
-    bestSoFar(search, 'Best so far', 'var(--good)', search.trials), ...scatter(trials, trial => trial.turn),
+    ...others.slice(0, 8).map(other => bestSoFar(other, 'Other searches of this GPU and size', 'var(--other)', search)),
+    bestSoFar(search, 'Best so far', 'var(--good)', search), ...scatter(trials, trial => trial.turn),
   ],
 }));
 
