@@ -77,9 +77,9 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	_, err := c.RevokeToken(t.Context(), revoked.ID)
 	hubtest.Must(t, err)
 	agent, reader, other := issue(t, c, schemas.RoleAgent), issue(t, c, schemas.RoleReader), issue(t, c, schemas.RoleAdmin)
-	ofAgents := strings.Fields("hub sources/{id} logs attempt progress history best known rates report report/html sequences")
+	ofAgents := strings.Fields("openapi.yaml hub sources/{id} logs attempt progress history best known rates report report/html sequences")
 	questions := strings.Fields("sql report report/html sequences compare export /charts")
-	for _, pattern := range hub.Patterns() {
+	for pattern := range hub.Roles() {
 		method, path, _ := strings.Cut(pattern, " ")
 		name := strings.TrimPrefix(path, "/api/v1/")
 		for _, who := range []struct {

@@ -2,14 +2,12 @@ package hub
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"strconv"
 	"time"
 
-	"github.com/go-faster/jx"
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/client"
@@ -35,12 +33,13 @@ type route struct {
 	handle  http.HandlerFunc
 }
 
-// table lists every route that takes a token.
+// table lists every route that takes a token. All but /charts are described in openapi.yaml.
 func (a api) table() []route {
 	admins := []schemas.Role{schemas.RoleAdmin}
 	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
 	everyone := []schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}
 	return []route{
+		{"GET /api/v1/openapi.yaml", everyone, describe},
 		{"GET /api/v1/hub", everyone, answer(a.info)},
 		{"GET /api/v1/sources/{id}", everyone, answer(a.receipt)},
 		{"GET /api/v1/logs", everyone, answer(a.logs)},
@@ -55,7 +54,7 @@ func (a api) table() []route {
 		{"POST /api/v1/report/html", everyone, a.savedReport},
 		{"POST /api/v1/sequences", everyone, answer(a.sequences)},
 
-		{"POST /api/v1/sql", readers, answer(a.sql)},
+		{"POST /api/v1/sql", readers, a.sql},
 		{"POST /api/v1/compare", readers, answer(a.compare)},
 		{"POST /api/v1/export", readers, a.export},
 		{"GET /api/v1/runs", readers, answer(a.runs)},
@@ -91,44 +90,6 @@ func (a api) info(r *http.Request) (schemas.HubInfo, error) {
 		info.NATSURL = a.natsURL(r)
 	}
 	return info, nil
-}
-
-func (a api) sql(r *http.Request) (json.RawMessage, error) {
-	query, err := body[schemas.Query](r)
-	if err != nil {
-		return nil, err
-	}
-	var rows schemas.Rows
-	err = a.userSQL.run(r.Context(), func(ctx context.Context) (err error) {
-		rows, err = analytics.Query(ctx, a.pipeline.DB(), query)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if r.URL.Query().Get("shape") == "table" {
-		return json.Marshal(rows)
-	}
-	return Objects(rows), nil
-}
-
-// Objects writes rows as a JSON array of one object a row, with the keys in the columns' order.
-func Objects(rows schemas.Rows) json.RawMessage {
-	var e jx.Encoder
-	e.ArrStart()
-	for _, row := range rows.Rows {
-		e.ObjStart()
-		for i, cell := range row {
-			if e.FieldStart(rows.Columns[i]); cell == "" {
-				e.Null()
-			} else {
-				e.RawStr(string(cell))
-			}
-		}
-		e.ObjEnd()
-	}
-	e.ArrEnd()
-	return e.Bytes()
 }
 
 func (a api) report(r *http.Request) (report schemas.Report, err error) {
@@ -194,14 +155,19 @@ func (a api) gpus(r *http.Request) ([]schemas.GPUStatus, error) {
 	return analytics.GPUs(r.Context(), a.pipeline.DB(), r.FormValue("host"), time.Now())
 }
 
-// export makes the whole file first, so that a failure is an error and never a shorter file.
 func (a api) export(w http.ResponseWriter, r *http.Request) {
 	request, err := body[schemas.Export](r)
 	if err != nil {
 		fail(w, err)
 		return
 	}
+	a.sendExport(w, r, request, anyFile)
+}
+
+// sendExport makes the whole file first, so that a failure is an error and never a shorter file.
+func (a api) sendExport(w http.ResponseWriter, r *http.Request, request schemas.Export, mediaType string) {
 	var file *os.File
+	var err error
 	write := func(ctx context.Context, dir string) (err error) {
 		file, err = analytics.Export(ctx, a.pipeline.DB(), dir, request)
 		return err
@@ -216,7 +182,7 @@ func (a api) export(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer file.Close()
-	sendFile(w, r, file)
+	sendAs(w, r, file, mediaType)
 }
 
 func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {

@@ -1,9 +1,12 @@
 package hub
 
-// Patterns lists the routes that take a token.
-func Patterns() (patterns []string) {
+import "github.com/gpudyno/gpudyno/schemas"
+
+// Roles gives, by pattern, who may use the routes that take a token.
+func Roles() map[string][]schemas.Role {
+	roles := map[string][]schemas.Role{}
 	for _, r := range (api{}).table() {
-		patterns = append(patterns, r.pattern)
+		roles[r.pattern] = r.who
 	}
-	return patterns
+	return roles
 }

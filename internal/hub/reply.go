@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/analytics"
@@ -78,8 +79,17 @@ func respond[T reply](w http.ResponseWriter, status int, result T) {
 	_ = json.NewEncoder(w).Encode(result) // fails only when the client has left
 }
 
+const anyFile = "application/octet-stream"
+
 func sendFile(w http.ResponseWriter, r *http.Request, file io.ReadSeeker) {
-	w.Header().Set("Content-Type", "application/octet-stream")
+	sendAs(w, r, file, anyFile)
+}
+
+func sendAs(w http.ResponseWriter, r *http.Request, file io.ReadSeeker, mediaType string) {
+	if strings.HasPrefix(mediaType, "text/") {
+		mediaType += "; charset=utf-8"
+	}
+	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	http.ServeContent(w, r, "", time.Time{}, file)
 }

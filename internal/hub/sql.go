@@ -1,0 +1,93 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/schemas"
+	"github.com/munnerz/goautoneg"
+)
+
+const formatJSON schemas.ExportFormat = "json"
+
+// A query is answered in one of sqlFormats, by default the first. sqlTypes has their media types.
+var (
+	sqlFormats = []schemas.ExportFormat{formatJSON, schemas.ExportArrow, schemas.ExportParquet, schemas.ExportCSV}
+	sqlTypes   = []string{"application/json", "application/vnd.apache.arrow.file", "application/vnd.apache.parquet", "text/csv"}
+)
+
+// sql takes no GET, which an image on any web page could send without saying where it comes from.
+func (a api) sql(w http.ResponseWriter, r *http.Request) {
+	query, unread := body[schemas.Query](r)
+	format, mediaType, err := chooseFormat(r)
+	switch err, shape := cmp.Or(unread, err), r.URL.Query().Get("shape"); {
+	case err != nil:
+		fail(w, err)
+	case shape != "" && (shape != "table" || format != formatJSON):
+		fail(w, refuse(http.StatusBadRequest, "the only shape is table, and it is for JSON"))
+	case format == formatJSON:
+		answer(func(r *http.Request) (json.RawMessage, error) { return a.rows(r.Context(), query, shape == "table") })(w, r)
+	case query.SQL == "":
+		fail(w, refuse(http.StatusBadRequest, `give a query, as in {"sql": "SHOW TABLES"}`))
+	case query.MaxRows != 0:
+		fail(w, refuse(http.StatusBadRequest, "max_rows is for JSON, as %s is limited by its size; leave it out, or give the query a LIMIT", format))
+	default:
+		a.sendExport(w, r, schemas.Export{Format: format, SQL: query.SQL}, mediaType)
+	}
+}
+
+// chooseFormat goes by ?format, and else by Accept.
+func chooseFormat(r *http.Request) (format schemas.ExportFormat, mediaType string, err error) {
+	if format = schemas.ExportFormat(r.URL.Query().Get("format")); format != "" {
+		at := slices.Index(sqlFormats, format)
+		if at < 0 {
+			return "", "", refuse(http.StatusBadRequest, "the format is json, arrow, parquet or csv, not %q", format)
+		}
+		return format, sqlTypes[at], nil
+	}
+	accepted := cmp.Or(strings.Join(r.Header.Values("Accept"), ","), "*/*")
+	if mediaType = goautoneg.Negotiate(strings.ToLower(accepted), sqlTypes); mediaType == "" {
+		return "", "", refuse(http.StatusNotAcceptable, "Accept names none of these: %s", strings.Join(sqlTypes, ", "))
+	}
+	return sqlFormats[slices.Index(sqlTypes, mediaType)], mediaType, nil
+}
+
+func (a api) rows(ctx context.Context, query schemas.Query, asTable bool) (json.RawMessage, error) {
+	var rows schemas.Rows
+	err := a.userSQL.run(ctx, func(ctx context.Context) (err error) {
+		rows, err = analytics.Query(ctx, a.pipeline.DB(), query)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if asTable {
+		return json.Marshal(rows)
+	}
+	return Objects(rows), nil
+}
+
+// Objects writes rows as a JSON array of one object a row, with the keys in the columns' order.
+func Objects(rows schemas.Rows) json.RawMessage {
+	var e jx.Encoder
+	e.ArrStart()
+	for _, row := range rows.Rows {
+		e.ObjStart()
+		for i, cell := range row {
+			if e.FieldStart(rows.Columns[i]); cell == "" {
+				e.Null()
+			} else {
+				e.RawStr(string(cell))
+			}
+		}
+		e.ObjEnd()
+	}
+	e.ArrEnd()
+	return e.Bytes()
+}
