@@ -27,7 +27,8 @@ func (a *app) sqlCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sql [QUERY]",
 		Short: "Run read-only SQL on the tables",
-		Long:  "Run one read-only DuckDB statement, from the argument, a file or standard input.",
+		Long: "Run one read-only DuckDB statement, from the argument, a file or standard input.\n" +
+			"On a terminal, without a query, it is a prompt with line editing and history.",
 		Example: "  gpudyno sql 'SHOW TABLES'\n  gpudyno sql 'DESCRIBE gpu_ops'\n" +
 			"  gpudyno sql 'SELECT run, count(*) FROM gpu_ops GROUP BY run'\n  gpudyno sql --file question.sql --format csv",
 		Args: cobra.MaximumNArgs(1),
@@ -38,7 +39,7 @@ func (a *app) sqlCommand() *cobra.Command {
 			case given:
 				query.SQL = args[0]
 			case len(args) == 0 && path == "" && term.IsTerminal(int(os.Stdin.Fd())):
-				return errUsage("give a query, as in gpudyno sql 'SHOW TABLES'")
+				return a.prompt(ctx, c, query)
 			default:
 				if query.SQL, err = a.readQuery(cmp.Or(path, "-")); err != nil {
 					return err
