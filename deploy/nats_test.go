@@ -1,4 +1,4 @@
-// Package deploy_test runs the NATS configurations of this folder on real servers.
+// Package deploy_test tries the files of this folder on real servers and tools.
 package deploy_test
 
 import (
