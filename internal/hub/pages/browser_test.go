@@ -1,0 +1,171 @@
+package pages_test
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/importer"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/recordings"
+)
+
+var screenshots = flag.String("screenshots", "", "`folder` for a picture of each page, in both themes")
+
+// browser is a headless Chromium with a hub of its own. Any complaint on its console fails the test.
+type browser struct {
+	*testing.T
+	tab context.Context
+	url string
+	hub *client.Client
+	// refusals lists the statuses that the test has the hub answer with, which a browser logs as errors.
+	refusals []int
+}
+
+// newBrowser skips the test without Chromium, unless GPUDYNO_TEST_BROWSER names one.
+func newBrowser(t *testing.T, options hub.Options, refusals ...int) *browser {
+	t.Helper()
+	named := os.Getenv("GPUDYNO_TEST_BROWSER")
+	path, err := exec.LookPath(cmp.Or(named, "chromium"))
+	if err != nil && named == "" {
+		t.Skip("needs chromium, or another in GPUDYNO_TEST_BROWSER")
+	}
+	hubtest.Must(t, err)
+	t.Parallel()
+	options.Dir = t.TempDir()
+	b := &browser{T: t, url: "http://" + hubtest.Serve(t, options) + "/", refusals: refusals}
+	b.hub, err = client.New(client.Options{URL: b.url, Token: options.Token})
+	hubtest.Must(t, err)
+	t.Cleanup(b.hub.Close)
+
+	flags := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1400, 1600),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
+	bounded, stop := context.WithTimeout(context.Background(), 5*time.Minute)
+	allocator, kill := chromedp.NewExecAllocator(bounded, flags...)
+	b.tab, _ = chromedp.NewContext(allocator)
+	var listening sync.WaitGroup
+	console := chromedp.Console(b.tab)
+	listening.Go(func() {
+		for message, err := range console {
+			expected := slices.ContainsFunc(b.refusals, func(status int) bool { return strings.Contains(message.Text, fmt.Sprint("status of ", status)) })
+			if err == nil && !expected && (message.IsException() || message.Type == "error" || message.Type == "warning") {
+				t.Errorf("the console says: %s (%s:%d)", message.Text, message.URL, message.Line+1)
+			}
+		}
+	})
+	t.Cleanup(func() {
+		kill()
+		stop()
+		listening.Wait()
+	})
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	hubtest.Must(b, chromedp.Do(b.tab, steps...))
+}
+
+func evaluate[T any](b *browser, expression string) T {
+	b.Helper()
+	value, err := chromedp.Run(b.tab, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	hubtest.Must(b, err)
+	return value
+}
+
+// until waits for an expression to hold, also across the loading of another page.
+func (b *browser) until(expression string) {
+	b.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		if holds, err := chromedp.Run(b.tab, chromedp.Evaluate[bool]("Boolean("+expression+")")); holds {
+			return
+		} else if time.Now().After(deadline) {
+			b.Fatalf("still waiting for %s (%v), on a page that reads:\n%s", expression, err, evaluate[string](b, "location.href + '\\n' + document.body.innerText"))
+		}
+	}
+}
+
+func node(selector string) string { return "document.querySelector(" + strconv.Quote(selector) + ")" }
+
+// reads waits until the page shows each text, and has nothing left to load.
+func (b *browser) reads(texts ...string) {
+	b.Helper()
+	for _, text := range texts {
+		b.until("document.body.innerText.includes(" + strconv.Quote(text) + ")")
+	}
+	b.until("!" + node("[aria-busy=true]"))
+}
+
+func (b *browser) open(path string, texts ...string) {
+	b.Helper()
+	b.do(chromedp.Navigate(b.url + path))
+	b.reads(texts...)
+}
+
+// press clicks the first link, button or summary with a text.
+func (b *browser) press(text string) {
+	b.Helper()
+	b.until("(found => found && !found.click())([...document.querySelectorAll('a, button, summary')].find(e => e.checkVisibility() && e.innerText.includes(" + strconv.Quote(text) + ")))")
+}
+
+// set gives the control of a label a value, as a user would.
+func (b *browser) set(label, value string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`(control => control && (control.value = %q, control.dispatchEvent(new Event('input')), control.dispatchEvent(new Event('change'))))(
+		[...document.querySelectorAll('input, select, textarea')].find(e => (e.ariaLabel ?? e.closest('label')?.firstChild.textContent) === %q))`, value, label))
+}
+
+// setting waits until the URL has a setting, and gives it.
+func (b *browser) setting(name string) string {
+	b.Helper()
+	expression := fmt.Sprintf("new URLSearchParams(location.search).get(%q)", name)
+	b.until(expression)
+	return evaluate[string](b, expression)
+}
+
+// download presses a button, and gives the text of the file that the page offers.
+func (b *browser) download(button string) string {
+	b.Helper()
+	evaluate[bool](b, `window.offered = undefined; URL.createObjectURL = file => (window.offered = file, '#'); HTMLAnchorElement.prototype.click = () => {}; true`)
+	b.press(button)
+	b.until("window.offered")
+	return evaluate[string](b, "offered.text()")
+}
+
+// look checks that both themes differ and fit the window, and takes the pictures that were asked for.
+func (b *browser) look(name string) {
+	b.Helper()
+	var backgrounds []string
+	for range 2 {
+		theme := evaluate[string](b, node("#theme")+".click(); document.documentElement.style.colorScheme")
+		backgrounds = append(backgrounds, evaluate[string](b, "new Promise(painted => requestAnimationFrame(() => painted(getComputedStyle(document.body).backgroundColor)))"))
+		if *screenshots != "" {
+			picture, err := chromedp.Run(b.tab, chromedp.FullScreenshot(100))
+			hubtest.Must(b, cmp.Or(err, os.WriteFile(filepath.Join(*screenshots, name+"-"+theme+".png"), picture, 0o644)))
+		}
+	}
+	if backgrounds[0] == backgrounds[1] || evaluate[bool](b, "document.documentElement.scrollWidth > innerWidth") {
+		b.Errorf("%s has the backgrounds %v, or is wider than its window", name, backgrounds)
+	}
+}
+
+func (b *browser) store(recording, run string) {
+	b.Helper()
+	file := importer.File{Path: recording, Open: func() (io.ReadCloser, error) { return recordings.Files.Open(recording) }}
+	_, err := importer.Import(b.Context(), b.hub, []importer.File{file}, importer.Options{Run: run})
+	hubtest.Must(b, err)
+}

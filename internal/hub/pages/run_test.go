@@ -1,0 +1,131 @@
+package pages_test
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/recordings"
+	"github.com/gpudyno/gpudyno/internal/recordings/live"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// view waits until the timeline has moved, and gives the middle and the width of what it shows.
+func (b *browser) view(move func()) (middle, width float64) {
+	b.Helper()
+	before := evaluate[string](b, "location.search")
+	move()
+	b.until("location.search !== " + strconv.Quote(before))
+	left, _ := strconv.ParseFloat(b.setting("left"), 64)
+	right, _ := strconv.ParseFloat(b.setting("right"), 64)
+	return (left + right) / 2, right - left
+}
+
+// pointsAt moves the pointer down the middle of the timeline until its tip has a text.
+func (b *browser) pointsAt(text string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`(canvas => Array.from({length: canvas.clientHeight / 6}).some((_, i) => {
+		const {left, top, width} = canvas.getBoundingClientRect();
+		canvas.dispatchEvent(new PointerEvent('pointermove', {clientX: left + 75 + width / 2, clientY: top + 6 * i}));
+		return document.querySelector('.tip:not([hidden])')?.innerText.includes(%q);
+	}))(%s)`, text, node("canvas")))
+}
+
+func TestRunShowsItsVerdictAndTheEvidenceOnTheTimeline(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	hubtest.Must(t, live.StoreRun(t.Context(), b.hub, "transformer"))
+	b.open("runs", "7,774")
+	b.look("runs")
+	b.press("transformer")
+	b.reads("38.0% of this run is the GPU waiting for load batch", "Compute 39.5%", "saves 18.3%", "nvjet_sm90", "This run has no shapes", "use torch.compile")
+
+	_, width := b.view(func() { b.press("Show evidence") })
+	b.reads("Stretch 1, of 21.5 ms. Red marks all 97.")
+	if width > 0.2e9 || b.setting("finding") != "input_stall" {
+		t.Errorf("the view is %v ns wide", width)
+	}
+	b.look("run")
+	b.pointsAt("load batch")
+	b.pointsAt("1,980 MHz")
+	b.do(chromedp.Reload())
+	b.reads("Red marks all 97.")
+	b.pointsAt("load batch")
+
+	middle, zoomed := b.view(func() { b.do(chromedp.KeyEvent("w")) })
+	panned, _ := b.view(func() { b.do(chromedp.KeyEvent("d")) })
+	at := evaluate[[2]float64](b, "(box => [box.left + 600, box.top + 60])((c => (c.scrollIntoView(), c.getBoundingClientRect()))("+node("canvas")+"))")
+	dragged, _ := b.view(func() { b.do(chromedp.DragAndDropXY(at[0], at[1], at[0]+200, at[1], 4)) })
+	_, widened := b.view(func() {
+		evaluate[bool](b, fmt.Sprintf("%s.dispatchEvent(new WheelEvent('wheel', {deltaY: 400, clientX: %v, clientY: %v}))", node("canvas"), at[0], at[1]))
+	})
+	if zoomed >= width || panned <= middle || dragged >= panned || widened <= zoomed {
+		t.Errorf("widths of %v, %v and %v; middles of %v, %v and %v", width, zoomed, widened, middle, panned, dragged)
+	}
+
+	if trace := b.download("Export to Perfetto"); !strings.Contains(trace, `"traceEvents"`) || !strings.Contains(trace, "load batch") {
+		t.Errorf("the export starts %.80s", trace)
+	}
+	b.open("sql?run=transformer&rule=input_stall&steady=yes", "saving_ns", "load batch")
+}
+
+// drop lets go of a file over the page.
+func (b *browser) drop(name string, content []byte) {
+	b.Helper()
+	evaluate[bool](b, fmt.Sprintf(`(files => {
+		files.items.add(new File([Uint8Array.from(atob(%q), c => c.charCodeAt(0))], %q));
+		return dispatchEvent(new DragEvent('drop', {dataTransfer: files}));
+	})(new DataTransfer())`, base64.StdEncoding.EncodeToString(content), name))
+}
+
+func TestDroppedTracesAreImportedAndCompared(t *testing.T) {
+	b := newBrowser(t, hub.Options{}, http.StatusBadRequest)
+	b.open("runs", "No runs yet", "Drop a trace here")
+	b.drop("notes.txt", []byte("no trace"))
+	b.reads("import notes.txt: not a PyTorch profiler trace")
+	b.open("compare", "Comparing takes two runs")
+	b.open("run?name=absent", `no run is called "absent"`, "Try again")
+
+	trace, err := recordings.Files.ReadFile(recordings.Training)
+	hubtest.Must(t, err)
+	b.drop("after.json.gz", trace)
+	b.reads("1,180 ops on 1 GPU", "Roof for BFloat16", "FLOP a byte", "aten::addmm", "aten::native_dropout")
+	b.look("roofline")
+	b.store(recordings.InputStall, "before")
+	b.press("Compare")
+	b.set("Before", "before")
+	b.reads("68.1% of this run is the GPU waiting", "15.4% of this run is lost between kernels", "97.9% less", "By kernel, each step")
+	b.look("compare")
+}
+
+// openSaved shows a report from a file.
+func (b *browser) openSaved(request schemas.Analysis, texts ...string) {
+	b.Helper()
+	file, err := os.Create(filepath.Join(b.TempDir(), "report.html"))
+	hubtest.Must(b, err)
+	hubtest.Must(b, cmp.Or(b.hub.ReportHTML(b.Context(), request, file), file.Close()))
+	b.do(chromedp.Navigate("file://" + file.Name()))
+	b.reads(texts...)
+}
+
+func TestSavedReportNeedsNoHub(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	b.openSaved(schemas.Analysis{}, "No GPU ops or samples to report on.")
+	b.store(recordings.InputStall, "slow")
+	b.openSaved(schemas.Analysis{}, "68.1% of this run is the GPU waiting for load_batch", "Roofline", "Saved on")
+	b.press("Show evidence")
+	b.reads("Stretch 1")
+	b.look("saved")
+	b.pointsAt("ProfilerStep")
+	if fetched := evaluate[[]string](b, "performance.getEntriesByType('resource').map(entry => entry.name).filter(name => !name.startsWith('data:'))"); len(fetched) > 0 {
+		t.Errorf("it fetched %v", fetched)
+	}
+}

@@ -1,0 +1,70 @@
+package pages_test
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/recordings"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+func TestNamesStayText(t *testing.T) {
+	const name = `</script><img src=x onerror="alert(1)">&amp; #?%'`
+	b := newBrowser(t, watched)
+	now := time.Now().UTC()
+	hubtest.Store(t, b.hub, schemas.Source{Kind: "test", Run: name, Host: name}, func(s *collector.Source) error {
+		return cmp.Or(
+			collector.Publish(t.Context(), s, schemas.Device{Name: name, UUID: name}),
+			collector.Publish(t.Context(), s, schemas.GPUOp{Kind: schemas.OpKernel, Name: name, EndNS: 1000, TimedBy: "profiler"}),
+			collector.Publish(t.Context(), s, schemas.GPUSample{TS: now, UUID: name, UtilPct: schemas.Some(1.0)}),
+			collector.Publish(t.Context(), s, schemas.GPUProcess{TS: now, UUID: name, PID: 1, Name: name, User: name}),
+			collector.Publish(t.Context(), s, schemas.GPUEvent{TS: now, UUID: name, Kind: "xid", XID: schemas.Some[int32](79), Count: 1, Detail: name}),
+			collector.Publish(t.Context(), s, trial(name, 1, "1", name, 1)))
+	})
+	check := func() {
+		t.Helper()
+		if evaluate[bool](b, "Boolean("+node("img[src=x]")+")") {
+			t.Errorf("%s took a name for markup", evaluate[string](b, "location.pathname"))
+		}
+	}
+	for _, page := range []string{"fleet?mean=yes", "gpu?id=" + url.QueryEscape(name), "tuning", "sql?q=SELECT+name+FROM+gpu_ops", "runs"} {
+		b.open(page, name)
+		check()
+	}
+	b.press(name)
+	b.reads(name, "Kernels")
+	b.pointsAt("img src")
+	check()
+	b.openSaved(schemas.Analysis{}, name, "Kernels")
+	check()
+	b.open("gpu?id="+url.QueryEscape(name), "XID 79")
+}
+
+func TestPagesAskForTheToken(t *testing.T) {
+	var options hub.Options
+	options.Token = "the admin's"
+	b := newBrowser(t, options, http.StatusUnauthorized, http.StatusForbidden)
+	b.store(recordings.InputStall, "private")
+	reader, err := b.hub.CreateToken(t.Context(), schemas.TokenRequest{Role: schemas.RoleReader})
+	hubtest.Must(t, err)
+
+	b.do(chromedp.Navigate(b.url+"runs"), chromedp.SendKeys("dialog[open] [type=password]", "wrong"+kb.Enter), chromedp.WaitVisible("#token-refused"))
+	b.look("token")
+	b.do(chromedp.SendKeys("dialog[open] [type=password]", reader.Secret+kb.Enter))
+	b.reads("private")
+	b.open("sql?q=SELECT+run+FROM+runs", "private")
+	b.drop("trace.json", []byte("[]"))
+	b.reads("that takes the role admin")
+	b.press("Forget token")
+	b.until(node("dialog[open]"))
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.until(node(".error") + " && !document.body.innerText.includes('private')")
+}

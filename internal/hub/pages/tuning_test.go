@@ -1,0 +1,50 @@
+package pages_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/recordings"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+func trial(kernel string, number int32, block schemas.JSON, by string, ms float64) schemas.Trial {
+	trial := schemas.Trial{Number: number, ProposedBy: by}
+	trial.TS, trial.Kernel, trial.DeviceName, trial.Method, trial.Config = time.Now(), kernel, "L4", "gated", schemas.Config{"block": block}
+	if trial.Status, trial.TimeMS = schemas.StatusOK, schemas.Some(ms); ms == 0 {
+		trial.Status, trial.TimeMS, trial.Error = schemas.StatusLaunchFailed, schemas.Opt[float64]{}, "too many threads"
+	}
+	return trial
+}
+
+func TestTuningFollowsASearch(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	b.open("tuning", "Nothing has been tuned yet")
+	b.store(recordings.RowSumH100, "whole space")
+	b.reads("whole space", "Best so far", "Kernel time", "block_size_x=")
+	b.set("Parameter", "vector")
+	b.set("Draw", "2")
+	b.until("[...document.querySelectorAll('.plot text')].some(text => text.textContent === 'vector')")
+	b.look("tuning")
+
+	search, err := collector.Open(t.Context(), b.hub, schemas.Source{Kind: "tune", Run: "under way"}, collector.Options{Live: true})
+	hubtest.Must(t, err)
+	hubtest.Must(t, collector.Publish(t.Context(), search, trial("scale", 1, "2048", "default", 0)))
+	b.reads("under way", "Live", "No trial has worked yet", "1 launch_failed", "too many threads")
+	hubtest.Must(t, collector.Publish(t.Context(), search, trial("scale", 2, "64", "history", 2), trial("scale", 3, "256", "bayesian", 1.5)))
+	b.reads("1.5 ms", "block=256")
+	b.until(node(".plot .solid[d^=M]"))
+	_, err = search.Close(t.Context())
+	hubtest.Must(t, err)
+
+	// Only a user's own click may copy, and so the page's handler is handed a clipboard.
+	evaluate[bool](b, `document.execCommand = () => (window.copied = new DataTransfer(), !document.dispatchEvent(new ClipboardEvent('copy', {clipboardData: copied, cancelable: true}))); true`)
+	b.press("Copy #define")
+	if copied := evaluate[string](b, "copied.getData('text/plain')"); strings.TrimSpace(copied) != "#define block 256" {
+		t.Errorf("copied %q", copied)
+	}
+}
