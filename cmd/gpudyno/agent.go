@@ -18,6 +18,9 @@ func (a *app) agentCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "agent",
 		Short: "Sample every GPU of this host, until stopped",
+		Long: "Sample every GPU of this host, until stopped. It needs an NVIDIA driver, and no root.\n" +
+			"With --hub and a GPUDYNO_TOKEN from `gpudyno token create --role agent` it feeds that hub, and else the data folder.\n" +
+			"`gpudyno top` shows what it reports.",
 		Example: "  gpudyno agent --hub http://hub.example:7600\n" +
 			"  gpudyno agent --metrics-listen :9400 --dcgm-names --bench-every 24h",
 		Args: cobra.NoArgs,

@@ -45,7 +45,8 @@ func (a *app) root() *cobra.Command {
 		Use:   "gpudyno",
 		Short: "See what your GPUs do, where their time is lost, and which kernel configuration is fastest",
 		Long: "gpudyno records what GPUs do, finds where their time is lost, and tunes CUDA kernels.\n" +
-			"Start with `gpudyno demo`, which needs no GPU. A hub's token is read from GPUDYNO_TOKEN.",
+			"Start with `gpudyno demo`, which needs no GPU. A hub's token is read from GPUDYNO_TOKEN.\n" +
+			"The guides are guide-training.md, guide-kernel.md and guide-fleet.md in docs/.",
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			err := command.ValidateFlagGroups()
@@ -61,11 +62,9 @@ func (a *app) root() *cobra.Command {
 	flags.Var(&a.format, "format", "how results are printed: table, json or csv")
 	a.addVersion(root)
 	root.MarkFlagsMutuallyExclusive("data", "hub")
-	root.AddCommand(a.demoCommand(), a.importCommand(), a.analyzeCommand(), a.compareCommand(), a.sqlCommand(), a.runsCommand(), a.exportCommand(),
-		a.initCommand(), a.benchCommand(), a.tuneCommand(), a.serveCommand(), a.agentCommand())
-	root.AddCommand(a.bestCommand(), a.historyCommand(), a.runCommand(), a.doctorCommand(), a.topCommand(), a.findingsCommand(), a.fuseCommand())
-	root.AddCommand(a.spoolCommand())
-	root.AddCommand(a.tokenCommand(), a.statusCommand(), a.rebuildCommand(), a.backupCommand(), a.replayCommand())
+	a.addCommands(root)
+	eachCommand(root, explainArguments)
+	a.addCompletions(root)
 	return root
 }
 

@@ -36,7 +36,8 @@ func (a *app) benchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "bench SPEC",
 		Short: "Check and time a CUDA kernel",
-		Long:  "Check and time a CUDA kernel in its default configuration. SPEC is a YAML or T1 file, or a preset:\n" + strings.Join(spec.Presets(), ", ") + ".",
+		Long: "Check and time a CUDA kernel in its default configuration. SPEC is a YAML or T1 file, or a preset:\n" + strings.Join(spec.Presets(), ", ") +
+			". `gpudyno init` drafts a spec from a .cu file.",
 		Example: "  gpudyno bench matmul\n  gpudyno bench saxpy.yaml --size N=1000000 --set block_x=512 --hot\n" +
 			"  gpudyno bench copy --devices 0,1 --energy\n  gpudyno bench saxpy.yaml --check",
 		Args: cobra.ExactArgs(1),

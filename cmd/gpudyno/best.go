@@ -17,6 +17,10 @@ const (
 	formatHeader format = "header"
 )
 
+func bestFormats() []format {
+	return []format{formatTable, formatJSON, formatCSV, formatFlags, formatHeader}
+}
+
 func (a *app) bestCommand() *cobra.Command {
 	var setting schemas.Setting
 	var objective, shape string
@@ -28,7 +32,7 @@ func (a *app) bestCommand() *cobra.Command {
 		Example: "  gpudyno best matmul --gpu h100 --size 4096,4096,4096\n  gpudyno best matmul --format header > tuned.h",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
-			if a.format = format(strings.ToLower(shape)); !slices.Contains([]format{formatTable, formatJSON, formatCSV, formatFlags, formatHeader}, a.format) {
+			if a.format = format(strings.ToLower(shape)); !slices.Contains(bestFormats(), a.format) {
 				return errUsage("--format must be table, json, csv, flags or header")
 			}
 			if objective != "time" && objective != "energy" {
@@ -44,8 +48,8 @@ func (a *app) bestCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	settingFlags(flags, &setting, "the latest tuned")
-	flags.StringVar(&objective, "objective", "time", "what to have least of: `time` or energy")
-	flags.StringVar(&shape, "format", string(formatTable), "`table`, json, csv, flags for a compiler, or a C header")
+	flags.StringVar(&objective, "objective", "time", "the `quantity` to have least of: time or energy")
+	flags.StringVar(&shape, "format", string(formatTable), "the `format`: table, json, csv, flags (for a compiler) or header (for C)")
 	return command
 }
 

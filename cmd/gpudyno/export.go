@@ -53,7 +53,7 @@ func (a *app) exportCommand() *cobra.Command {
 	flags.StringVar(&job.Run, "run", "", "export the run of this `name`")
 	flags.StringVar(&job.Table, "table", "", "export the table of this `name`")
 	flags.StringVar(&job.SQL, "query", "", "export the result of this read-only `SQL`")
-	flags.StringVar(&job.format, "format", "", "`chrome`, parquet, csv, arrow, duckdb or t4, whatever the suffix")
+	flags.StringVar(&job.format, "format", "", "the file's `format`, whatever its suffix: chrome, parquet, csv, arrow, duckdb or t4")
 	flags.StringVar(&job.setting.Kernel, "kernel", "", "for T4, the `name` of the kernel (default: the run's only one)")
 	settingFlags(flags, &job.setting, "the run's only one; for T4")
 	flags.BoolVar(&job.force, "force", false, "replace a file that exists")

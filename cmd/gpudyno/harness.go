@@ -32,7 +32,7 @@ func newHarness(duration time.Duration, noise float64) *harness {
 	f.Float64Var(&h.Noise, "noise", noise, "stop sampling once the median is known within this `fraction`; 0 takes the whole duration")
 	f.IntVar(&h.WarmUps, "warmup", 0, "fix the `number` of warm-up runs (default: 5 or more, for a tenth of the duration)")
 	f.IntVar(&h.Samples, "samples", 0, "fix the `number` of samples")
-	f.StringVar(&h.Statistic, "statistic", "median", "the figure to report: median, mean or min")
+	f.StringVar(&h.Statistic, "statistic", "median", "the `figure` to report: median, mean or min")
 	f.DurationVar(&h.Threshold, "threshold", 0, "give up on a configuration whose best run is slower (default in a search: 3 times the best)")
 	f.BoolVar(&h.Hot, "hot", false, "leave the L2 cache as the previous launch left it, in place of flushing it")
 	f.BoolVar(&h.Energy, "energy", false, "measure energy too, which takes about a second a configuration")

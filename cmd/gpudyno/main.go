@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/gpudyno/gpudyno/collector/bench"
+	"github.com/spf13/cobra"
 )
 
 const (
@@ -31,6 +32,7 @@ func run() int {
 	// After the first signal a command winds up; the second kills it.
 	context.AfterFunc(ctx, stop)
 
+	cobra.EnableCommandSorting = false // --help keeps the order of addCommands
 	a := newApp(&interruptible{ctx: ctx, from: os.Stdin}, os.Stdout, os.Stderr)
 	command, err := a.root().ExecuteContextC(ctx)
 	if err == nil {

@@ -38,6 +38,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": exitStatus, "eventually": eventually, "hubaddress": hubAddress, "sigterm": sigterm, "examples": examples, "secret": secret,
+			"transcript": transcript, "offers": offers, "silenthub": silentHub,
 		},
 		Condition: func(name string) (bool, error) {
 			_, err := exec.LookPath("nvidia-smi")

@@ -11,6 +11,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
+func roles() []schemas.Role {
+	return []schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}
+}
+
 func (a *app) tokenCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "token",
@@ -50,7 +54,7 @@ func (a *app) createTokenCommand() *cobra.Command {
 			"and the reports of its own runs. A reader reads everything. An admin also deletes, and manages the hub.",
 		Args: cobra.NoArgs,
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
-			if !slices.Contains([]schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}, request.Role) {
+			if !slices.Contains(roles(), request.Role) {
 				return errUsage("--role must be agent, reader or admin")
 			}
 			created, err := hub.CreateToken(ctx, request)

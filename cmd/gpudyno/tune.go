@@ -23,14 +23,14 @@ func (a *app) tuneCommand() *cobra.Command {
 		Short: "Search for a kernel's fastest configuration, starting from what history knows",
 		Long: "Search for a kernel's fastest configuration. SPEC is a YAML or T1 file, or a preset:\n" + strings.Join(spec.Presets(), ", ") + ".\n" +
 			"Each output is checked. The search starts from what any GPU has found for this kernel, and measures nothing\n" +
-			"twice: Ctrl-C keeps every trial, and the same command resumes.",
+			"twice: Ctrl-C keeps every trial, and the same command resumes. `gpudyno best` prints the winner again, also as a C header.",
 		Example: "  gpudyno tune matmul\n  gpudyno tune saxpy.yaml --strategy grid\n  gpudyno tune --replay cache.json --max-evals 20",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	flags := command.Flags()
 	flags.StringVar(&replay, "replay", "", "tune against this Kernel Tuner cache `file` in place of a GPU")
-	flags.StringVar(&s.Strategy, "strategy", tuner.Strategies()[0], "how to search: "+strings.Join(tuner.Strategies(), ", "))
-	flags.StringVar(&objective, "objective", string(tuner.ObjectiveTime), "what to make small: time or energy")
+	flags.StringVar(&s.Strategy, "strategy", tuner.Strategies()[0], "`name` of the search: "+strings.Join(tuner.Strategies(), ", "))
+	flags.StringVar(&objective, "objective", string(tuner.ObjectiveTime), "the `quantity` to have least of: time or energy")
 	flags.IntVar(&s.MaxEvals, "max-evals", 100, "most configurations to evaluate, failed ones too")
 	flags.DurationVar(&s.MaxTime, "max-time", time.Minute, "start no trial on a GPU after this time; 0 is no limit")
 	flags.Float64Var(&s.Converge, "converge", 0.01, "stop once 50 trials have gained less than this `fraction`; 0 never does, nor does grid")

@@ -33,7 +33,9 @@ func (a *app) replayCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "replay",
 		Short: "Try again the messages that the hub has set aside, as after an upgrade",
-		Args:  cobra.NoArgs,
+		Long: "Try again the messages that the hub has set aside, as after an upgrade. `gpudyno status` counts them.\n" +
+			"To tune against a recording, see `gpudyno tune --replay`.",
+		Args: cobra.NoArgs,
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
 			result, err := hub.Replay(ctx)
 			if err != nil {

@@ -47,6 +47,9 @@ func Load(name string, sizes map[string]int64) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	if extension := filepath.Ext(path); extension == ".cu" || extension == ".cuh" {
+		return nil, fmt.Errorf("%s is CUDA source, and not a spec; `gpudyno init` drafts one from it", name)
+	}
 	read := r.read
 	if isT1(text) {
 		read = r.readT1

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// addCommands lists the commands by task, and within one in the order of use.
+func (a *app) addCommands(root *cobra.Command) {
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Start here", a.demoCommand(), a.doctorCommand())
+	group("Speed up a job", a.runCommand(), a.analyzeCommand(), a.compareCommand(), a.fuseCommand())
+	group("Tune a kernel", a.initCommand(), a.benchCommand(), a.tuneCommand(), a.bestCommand(), a.historyCommand())
+	group("Watch a fleet", a.serveCommand(), a.tokenCommand(), a.agentCommand(), a.topCommand(), a.findingsCommand())
+	group("Work with the data", a.importCommand(), a.runsCommand(), a.sqlCommand(), a.exportCommand())
+	group("Keep a hub well", a.statusCommand(), a.backupCommand(), a.rebuildCommand(), a.replayCommand(), a.spoolCommand())
+}
+
+// eachCommand visits a command and all those under it.
+func eachCommand(command *cobra.Command, visit func(*cobra.Command)) {
+	visit(command)
+	for _, sub := range command.Commands() {
+		eachCommand(sub, visit)
+	}
+}
+
+// explainArguments has a command answer a wrong number of arguments with its usage, where cobra only counts them.
+func explainArguments(command *cobra.Command) {
+	check := command.Args
+	if check == nil {
+		return
+	}
+	command.Args = func(command *cobra.Command, args []string) error {
+		if check(command, args) == nil {
+			return nil
+		}
+		usage := command.UseLine()
+		for _, sub := range command.Commands() {
+			usage += ", or " + sub.UseLine()
+		}
+		for n, arg := range args {
+			if check(command, args[:n]) == nil && check(command, args[:n+1]) != nil {
+				return fmt.Errorf("unexpected argument %q; usage: %s", arg, usage)
+			}
+		}
+		return fmt.Errorf("too few arguments; usage: %s", usage)
+	}
+}
