@@ -7,9 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
+
+// From these lengths on, a window is read from the archive's minutes. A hub's checks recur, and can better do without part of a minute.
+const longWindow, longCheck = 30 * time.Minute, 10 * time.Minute
 
 // diagnoseTelemetry runs the rules of sql/fleet: on the whole fleet, or on what was sampled during the chosen runs.
 func (s *snapshot) diagnoseTelemetry(ctx context.Context, d *diagnosis, report *schemas.Report) error {

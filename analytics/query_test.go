@@ -24,6 +24,7 @@ func TestQueryOnlyReads(t *testing.T) {
 		"WITH d AS (DELETE FROM raw.gpu_ops RETURNING *) FROM d":          "read-only",
 		"COPY gpu_ops TO '" + secret + "'":                                "read-only",
 		"ATTACH ':memory:' AS m":                                          "read-only",
+		"SET max_vacuum_tasks = 1":                                        "read-only",
 		"SET threads = 1":                                                 "read-only",
 		"FROM '" + secret + "'":                                           "cannot read files",
 		"FROM gpudyno.duckdb":                                             "cannot read files",

@@ -127,7 +127,12 @@ func TestEachRuleFiresAndItsNearMissStaysQuiet(t *testing.T) {
 		findings = append(findings, finding)
 	}
 	plain := plainDuckDB(t, c)
-	for _, finding := range findings {
+	for i, finding := range findings {
+		type stretch struct{ Rule string }
+		marked := chart[stretch](t, plain, schemas.Scope{Runs: []string{fmt.Sprint(finding.Rule, " ", i, "'s hit")}}, "evidence", "origin_ns=0")
+		if !slices.Contains(marked, stretch{finding.Rule}) {
+			t.Errorf("%s %d has nothing to mark on a timeline", finding.Rule, i)
+		}
 		var rows int
 		if err := plain.QueryRowContext(t.Context(), "SELECT count(*) FROM ("+finding.SQL+")").Scan(&rows); err != nil || rows == 0 {
 			t.Errorf("%s: on an export its query gives %d rows, %v", finding.Rule, rows, err)

@@ -2,6 +2,7 @@ package analytics_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,6 +60,15 @@ func TestFleetWindowDoesNotBlameARunForTheTimeAroundIt(t *testing.T) {
 	scope.Runs = nil
 	if fleet := report(t, c, scope); len(named.Findings) != 1 || len(fleet.Findings) != 0 {
 		t.Errorf("%d findings for the run, and %d for the fleet", len(named.Findings), len(fleet.Findings))
+	}
+}
+
+func TestLongestGapIsBetweenOpsInAnyWindow(t *testing.T) {
+	c := hubtest.Open(t)
+	scope := store(t, c, "r", pause(520, api("x", 0, 1))...)
+	scope.From, scope.To = time.Unix(0, 0), time.Unix(3600, 0)
+	if finding, _ := findingOf(report(t, c, scope), "low_utilization"); !strings.Contains(finding.Evidence, "two ops was 520 ") {
+		t.Error(finding.Evidence)
 	}
 }
 

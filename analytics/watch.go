@@ -51,6 +51,7 @@ func checkFleet(ctx context.Context, db *sql.DB, window time.Duration, threshold
 	now := time.Now().UnixNano()
 	s.setFleet(max(0, now-window.Nanoseconds()), now)
 	s.given.setText("run_ids", "[]")
+	s.given.setInteger("long_window_ns", longCheck.Nanoseconds())
 	var report schemas.Report
 	err = s.diagnose(ctx, nil, &report)
 	for _, finding := range report.Findings {

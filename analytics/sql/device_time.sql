@@ -19,7 +19,6 @@
 --   idle_ns                 the rest of the span, by cause
 --   overlap_pct             share of the time with a collective running that compute hid
 --   hidden_ns               that time
---   longest_gap_ns          longest idle stretch
 --   launch_delay_median_ns  median time from the end of a launch to its op's start; near 0 if the queue is empty
 --   launch_delay_p99_ns     its 99th percentile
 --   bytes                   bytes of the ops that state a size
@@ -33,8 +32,7 @@ WITH counted AS (
     GROUP BY gpu
 ), timed AS (
     SELECT gpu, sum(ns) AS span_ns, sum(ns) FILTER (work = 'compute') AS compute_ns, sum(ns) FILTER (work = 'communication') AS communication_ns,
-        sum(ns) FILTER (work = 'copy') AS copy_ns, sum(ns) FILTER (communicating AND work = 'compute') AS hidden_ns,
-        max(ns) FILTER (work IS NULL) AS longest_gap_ns
+        sum(ns) FILTER (work = 'copy') AS copy_ns, sum(ns) FILTER (communicating AND work = 'compute') AS hidden_ns
     FROM (SELECT *, end_ns - start_ns AS ns FROM stretches)
     GROUP BY gpu
 ), idle AS (
@@ -46,7 +44,7 @@ WITH counted AS (
 )
 SELECT gpu, run, host, rank, device, model AS name, coalesce(ops, 0) AS ops, span_ns, compute_ns + communication_ns + copy_ns AS busy_ns,
     100.0 * busy_ns / nullif(span_ns, 0) AS utilization_pct, compute_ns, communication_ns, copy_ns, coalesce(idle_ns, '{}') AS idle_ns,
-    100.0 * hidden_ns / nullif(hidden_ns + communication_ns, 0) AS overlap_pct, hidden_ns, longest_gap_ns,
+    100.0 * hidden_ns / nullif(hidden_ns + communication_ns, 0) AS overlap_pct, hidden_ns,
     delays[1] AS launch_delay_median_ns, delays[2] AS launch_delay_p99_ns, bytes, bytes / nullif(moving_ns, 0) AS bandwidth_gb_per_s,
     memory_gb_per_s AS peak_gb_per_s, memory_from AS peak_from
 FROM whole LEFT JOIN counted USING (gpu) JOIN gpus USING (gpu) LEFT JOIN idle USING (gpu)

@@ -4,10 +4,11 @@
 -- Parameters:
 --   $since_ns  as in telemetry_sources
 --   $until_ns  as in sample_counts
+--   $long_window_ns  the least that is long
 -- Columns:
 --   last_ns    the last arrival that they cover, or NULL
 SELECT epoch_ns(max(last_arrived) FILTER (table_name = 'sample_minutes')) AS last_ns
 FROM archive_files
-HAVING $until_ns::BIGINT - $since_ns::BIGINT >= 1800000000000
+HAVING $until_ns::BIGINT - $since_ns::BIGINT >= $long_window_ns::BIGINT
     OR coalesce(min(first_arrived) FILTER (table_name = 'gpu_samples'), 'infinity')
         > greatest(make_timestamp($since_ns::BIGINT // 1000), min(first_arrived) FILTER (table_name = 'sample_minutes'))

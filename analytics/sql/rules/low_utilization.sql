@@ -2,10 +2,11 @@
 -- A benchmark is idle between its samples by design, and is left out. A window over the whole fleet
 -- holds a run only to the time in which it ran.
 --
--- Reads: gpus, device_time
+-- Reads: gpus, gaps, device_time
 -- Summary: the GPU is busy for only {utilization_pct} of this run
 -- Evidence:
---   The GPU at {place} was busy for {utilization_pct} of its {span_ns}. The longest gap between two ops was {longest_gap_ns}.
+--   The GPU at {place} was busy for {utilization_pct} of its {span_ns}.
+--   The longest gap between two ops was {longest_gap_ns}.
 --   {others} more were under-used.
 -- Action:
 --   Keep the GPU fed, starting with any finding above. Where none explains the gaps, record the host's API calls too.
@@ -18,7 +19,7 @@
 --   span_ns             as in device_time
 --   busy_ns             as in device_time
 --   utilization_pct     as in device_time
---   longest_gap_ns      as in device_time
+--   longest_gap_ns      the longest time between two ops, or NULL
 --   others              how many more such GPUs there are, or NULL
 --   priority            'critical' under 25% busy, 'high' under 50%, 'medium' under 70%, else 'low'
 SELECT gpus.run, place, span_ns, busy_ns, utilization_pct, longest_gap_ns, nullif(count(*) OVER () - 1, 0) AS others,
@@ -32,5 +33,6 @@ FROM (
     SELECT * REPLACE (judged_ns AS span_ns, 100.0 * busy_ns / nullif(judged_ns, 0) AS utilization_pct)
     FROM (SELECT *, span_ns - CASE $labels::VARCHAR WHEN '[]' THEN coalesce((idle_ns->>'outside')::BIGINT, 0) ELSE 0 END AS judged_ns FROM device_time)
 ) JOIN gpus USING (gpu)
+LEFT JOIN (SELECT gpu, max(end_ns - start_ns) AS longest_gap_ns FROM gaps WHERE rest_cause <> 'outside' GROUP BY gpu) USING (gpu)
 WHERE utilization_pct < $min_busy_pct AND NOT json_exists(idle_ns, 'harness')
 ORDER BY utilization_pct, gpu
