@@ -176,5 +176,10 @@ func (c *consumer) commit(ctx context.Context) error {
 		close(w.reached)
 		return true
 	})
-	return nil
+	if !c.moved.Load() {
+		return nil
+	}
+	ran, err := c.store.Vacuum()
+	c.moved.Store(!ran)
+	return err
 }

@@ -175,6 +175,7 @@ func (k *keeper) tend(ctx context.Context, bulk eventlog.Stream) error {
 		return cmp.Or(k.failed, err)
 	}
 	k.missing = false
+	k.run.Load().moved.Store(true)
 	return k.DB().QueryRowContext(ctx, `SELECT (SELECT count(*) FROM raw.gpu_ops) + (SELECT count(*) FROM raw.host_ops)`).Scan(&k.leftRows)
 }
 

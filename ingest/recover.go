@@ -126,7 +126,9 @@ func (p *Pipeline) checkBroker() error {
 }
 
 func (p *Pipeline) openDatabase(ctx context.Context, name string) (*store.Store, error) {
-	return store.Open(ctx, p.folder.path(name), store.Options{Scratch: p.ScratchDir(), Archive: p.folder.path(archiveDir), MemoryBytes: p.options.MemoryBytes})
+	return store.Open(ctx, p.folder.path(name), store.Options{
+		Scratch: p.ScratchDir(), Archive: p.folder.path(archiveDir), MemoryBytes: p.options.MemoryBytes, Prompt: p.options.Retention != nil,
+	})
 }
 
 func (p *Pipeline) openStore(ctx context.Context) (err error) {

@@ -24,9 +24,11 @@ type run struct {
 	streams map[eventlog.Class]*reading
 	// bulkRows counts what it has added to the tables that go to the archive.
 	bulkRows atomic.Int64
-	syncs    chan waiter
-	cancel   context.CancelFunc
-	workers  sync.WaitGroup
+	// moved says that the archive has taken rows since the last vacuum.
+	moved   atomic.Bool
+	syncs   chan waiter
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
 
 	done chan struct{}
 	// These two are set before done is closed. A broken store can only be closed.

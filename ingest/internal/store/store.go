@@ -47,6 +47,8 @@ type Options struct {
 	Scratch, Archive string
 	// MemoryBytes bounds DuckDB's memory. Zero is DuckDB's own bound.
 	MemoryBytes int64
+	// Prompt leaves the merging of small row groups to Vacuum. Within a commit, it holds a fleet's samples up for a second or more.
+	Prompt bool
 }
 
 // Store is an open database with its one writer. Its methods are for one goroutine; others read through a Pool.
@@ -86,6 +88,9 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 	if options.MemoryBytes > 0 {
 		setUp = fmt.Sprintf("SET memory_limit = '%dB'; %s", options.MemoryBytes, setUp)
 	}
+	if options.Prompt {
+		setUp = "SET max_vacuum_tasks = 0; SET allowed_configs = ['max_vacuum_tasks'];" + setUp
+	}
 	if _, err := s.db.ExecContext(ctx, setUp); err != nil {
 		return err
 	}
@@ -111,6 +116,17 @@ func (s *Store) Check() error {
 func (s *Store) Compact() error {
 	_, err := s.writer.exec("CHECKPOINT")
 	return err
+}
+
+// Vacuum merges the row groups of a Prompt store, which is quick while it holds few rows. It goes right after a commit,
+// as DuckDB skips a checkpoint that has nothing new. It reports whether it ran: another connection's commit can keep it from that.
+func (s *Store) Vacuum() (ran bool, err error) {
+	if _, err := s.writer.exec("RESET max_vacuum_tasks"); err != nil {
+		return false, err
+	}
+	hindered := s.Compact()
+	_, err = s.writer.exec("SET max_vacuum_tasks = 0")
+	return hindered == nil, err
 }
 
 // Close discards what is not committed and closes the database.

@@ -114,3 +114,29 @@ func TestLedgerCoversJustItsSubsets(t *testing.T) {
 		}
 	})
 }
+
+func TestAPromptStoreMergesRowGroupsOnlyInAVacuum(t *testing.T) {
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "db.duckdb"), Options{Scratch: t.TempDir(), Archive: t.TempDir(), Prompt: true})
+	must(t, err)
+	defer s.Close()
+	const groups = "(SELECT DISTINCT row_group_id FROM pragma_storage_info('raw.devices'))"
+	grow := func(from uint64) {
+		for sequence := range uint64(4) {
+			appendOne(t, s, from+sequence, uuid.New())
+			must(t, s.Commit(t.Context()))
+			must(t, s.Compact())
+		}
+	}
+	grow(1)
+	before := count(t, s.db, groups)
+	appendOne(t, s, 5, uuid.New())
+	must(t, s.Commit(t.Context()))
+	if ran, err := s.Vacuum(); !ran || err != nil {
+		t.Fatalf("the vacuum ran: %v, %v", ran, err)
+	}
+	merged := count(t, s.db, groups)
+	grow(6)
+	if after := count(t, s.db, groups); before != 4 || merged != 1 || after != 5 {
+		t.Errorf("%d row groups, %d after a vacuum, and %d after four more commits", before, merged, after)
+	}
+}
