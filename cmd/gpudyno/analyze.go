@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -22,12 +24,12 @@ type analysis struct {
 	scope            scopeFlags
 	run, rules, gate string
 	html             string
-	thresholds       map[string]string
+	thresholds       assignments
 	full, force      bool
 }
 
 func (a *app) analyzeCommand() *cobra.Command {
-	var flags analysis
+	flags := analysis{thresholds: assignments{}}
 	command := &cobra.Command{
 		Use:   "analyze [PATH...]",
 		Short: "Find where a run's or a fleet's time is lost, and what a fix would gain",
@@ -42,7 +44,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 	set := command.Flags()
 	set.StringVar(&flags.run, "run", "", "`name` of the run to report on, and to import the paths into")
 	set.BoolVar(&flags.full, "full", false, "print all findings, devices, steps, copies and operators, and more kernels")
-	set.StringToStringVar(&flags.thresholds, "set", nil, "change a threshold, as `name=value`; an unknown name lists them")
+	set.Var(flags.thresholds, "set", "change a threshold, as `name=value`; an unknown name lists them")
 	set.StringVar(&flags.rules, "rules", "", "also run the .sql rules in this `folder`")
 	set.StringVar(&flags.gate, "fail-on", "", "exit 3 on a finding of this `priority` or above: low, medium, high or critical")
 	set.StringVar(&flags.html, "html", "", "also write the report to this `file`, as one page that needs no hub")
@@ -92,6 +94,9 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 // completeScope imports paths, and gives a scope their runs and the window of --since.
 func (a *app) completeScope(ctx context.Context, hub *client.Client, scope *schemas.Scope, paths []string, run string, since time.Duration) error {
 	files, err := a.importAll(ctx, hub, paths, importer.Options{Run: run})
+	if errors.Is(err, fs.ErrNotExist) && run == "" && len(paths) == 1 && filepath.Ext(paths[0]) == "" {
+		return fmt.Errorf("%w; for a stored run, say --run %s", err, paths[0])
+	}
 	if err != nil {
 		return err
 	}

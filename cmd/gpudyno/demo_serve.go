@@ -45,7 +45,7 @@ func (a *app) serveDemo(ctx context.Context, dir, listen string) error {
 }
 
 func (a *app) openPages(url string) {
-	a.log.Info("the pages are at " + url + "; Ctrl-C stops them")
+	a.log.Info("the pages are at " + url + " until you press Ctrl-C")
 	if os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "" {
 		_ = exec.Command("xdg-open", url).Start() // without it, the user has the address
 	}

@@ -77,7 +77,7 @@ func eventually(ts *testscript.TestScript, _ bool, args []string) {
 func hubAddress(ts *testscript.TestScript, _ bool, args []string) {
 	poll(ts, "the hub", func() bool {
 		log, _ := os.ReadFile(ts.MkAbs(args[0]))
-		found := regexp.MustCompile(`at (https?://(\S+))\n`).FindSubmatch(log)
+		found := regexp.MustCompile(`at (https?://([^\s/]+))[\n/]`).FindSubmatch(log)
 		if found != nil {
 			ts.Setenv("GPUDYNO_HUB", string(found[1]))
 			ts.Setenv("LISTEN", string(found[2]))

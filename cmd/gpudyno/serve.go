@@ -14,7 +14,7 @@ import (
 
 func (a *app) serveCommand() *cobra.Command {
 	var options hub.Options
-	var thresholds map[string]string
+	thresholds := assignments{}
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a hub that stores what collectors send, and answers queries",
@@ -63,7 +63,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.IntVar(&options.SQL.Concurrency, "sql-concurrency", 4, "how many users' queries may run at once; 0 is no limit")
 	flags.DurationVar(&options.Watch.Every, "check-every", 30*time.Second, "time between runs of the rules; 0 turns them off")
 	flags.DurationVar(&options.Watch.Window, "check-window", 15*time.Minute, "how far back the fleet's rules look")
-	flags.StringToStringVar(&thresholds, "set", nil, "change a threshold of the rules, as `name=value`")
+	flags.Var(thresholds, "set", "change a threshold of the rules, as `name=value`")
 	flags.StringVar(&options.Watch.Webhook, "webhook", "", "`URL` to post findings to as they open and close (default $GPUDYNO_WEBHOOK, which other users cannot see)")
 	flags.StringVar((*string)(&options.Watch.PostFrom), "webhook-priority", string(schemas.PriorityMedium), "least `priority` that is posted")
 	declareStorage(flags, &options.Options)
