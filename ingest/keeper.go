@@ -19,8 +19,9 @@ import (
 
 const (
 	keepEvery = 5 * time.Second
-	// A move is due at so many rows, or bytes of the log. Either is about ten minutes of 10,000 GPUs, and makes files of a good size.
-	moveRows  = 8_000_000
+	// A move is due at so many rows, or bytes of the log. DuckDB keeps what it has written in memory, so the rows bound that.
+	// They are three minutes of 10,000 GPUs, and make a file of about 120 MB.
+	moveRows  = 2_000_000
 	moveBytes = 1 << 30
 	// settleFor spaces the moves that nothing presses for, and is how long a query may go on reading files that a move has replaced.
 	settleFor = time.Minute
