@@ -7,7 +7,7 @@
 -- Evidence:
 --   The GPU at {place} was busy for {utilization_pct} of its {span_ns}.
 --   The longest gap between two ops was {longest_gap_ns}.
---   {others} more were under-used.
+--   Other under-used GPUs: {others}.
 -- Action:
 --   Keep the GPU fed, starting with any finding above. Where none explains the gaps, record the host's API calls too.
 -- Parameters:

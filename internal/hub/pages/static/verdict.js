@@ -38,9 +38,11 @@ function facts({ devices, steps, phases, sampled }) {
 /** @param {Report} report */
 export function verdict(report) {
   const { score } = report;
+  // A symptom has no saving, and so leaves the score as it is.
+  const grave = report.findings.some(f => f.priority === 'high' || f.priority === 'critical');
   return el('div', { class: 'verdict' },
     el('div', { class: 'lead' },
-      score != null && el('div', { class: 'score', '--share': `${score}%`, 'data-tone': score >= 90 ? 'good' : score >= 70 ? 'medium' : 'high', title: '100 minus the savings' },
+      score != null && el('div', { class: 'score', '--share': `${score}%`, 'data-tone': score >= 90 && !grave ? 'good' : score >= 70 ? 'medium' : 'high', title: '100 minus the savings' },
         el('strong', {}, figure(Math.round(score))), el('small', {}, 'of 100')),
       el('div', {}, el('p', { class: 'summary' }, prose(report.summary)), el('p', { class: 'hint' }, facts(report)))),
     report.time.length > 0 && timeBar(report),
