@@ -141,6 +141,8 @@ func explain(ctx context.Context, conn *sql.Conn, query string, wrapped error) e
 
 // withoutWrapper drops the quotation from DuckDB's error, as it would show our text around the user's.
 func withoutWrapper(err error) error {
-	message, _, _ := strings.Cut(err.Error(), "\n\nLINE ")
-	return errors.New(message)
+	if message, _, quotes := strings.Cut(err.Error(), "\n\nLINE "); quotes {
+		return errors.New(message)
+	}
+	return err
 }

@@ -32,6 +32,7 @@ func TestQueryOnlyReads(t *testing.T) {
 		"SELECT (SELECT content FROM READ_TEXT('" + secret + "'))":        "table function read_text is not allowed",
 		"FROM query('FROM checkpoint()')":                                 "table function query is not allowed",
 		"SELECT json_serialize_plan('FROM read_csv(''x'')')":              "function json_serialize_plan is not allowed",
+		"SELECT levenshtein('a', 'b')":                                    "function levenshtein is not allowed",
 		"SELECT 1\x00; DELETE FROM raw.gpu_ops":                           "NUL",
 		"SELECT 1\nFROM gpu_ops\nWHERE WHERE":                             "line 3: syntax error",
 		"SELECT\nnope FROM gpu_ops":                                       "LINE 2: nope",

@@ -3,6 +3,7 @@ package hub_test
 import (
 	"context"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -41,6 +42,35 @@ func TestQueryEndsAtTheTimeoutButNotOnTheFolder(t *testing.T) {
 	folder := openFolder(t, dir)
 	defer folder.Close()
 	hubtest.Expect(t, folder.Client, "SELECT max(hash(range)) > 0 FROM range(10_000_000)", "true")
+}
+
+func TestQueryThatARebuildInterruptsMayBeTriedAgain(t *testing.T) {
+	var options hub.Options
+	options.Dir = t.TempDir()
+	address := "http://" + hubtest.Serve(t, options)
+	c, err := client.New(client.Options{URL: address})
+	hubtest.Must(t, err)
+	defer c.Close()
+	status := make(chan int, 1)
+	go func() {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, address+"/api/v1/sql", strings.NewReader(`{"sql": "`+endless+`"}`))
+		request.Header.Set("Content-Type", "application/json")
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			status <- 0
+			return
+		}
+		status <- response.StatusCode
+		_ = response.Body.Close()
+	}()
+	for len(status) == 0 {
+		time.Sleep(100 * time.Millisecond)
+		_, err := c.Rebuild(t.Context())
+		hubtest.Must(t, err)
+	}
+	if got := <-status; got != http.StatusServiceUnavailable {
+		t.Errorf("the status is %d", got)
+	}
 }
 
 func TestQueryHoldsItsTurnUntilItsClientLeaves(t *testing.T) {

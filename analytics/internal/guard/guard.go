@@ -23,9 +23,12 @@ var (
 		"range", "generate_series", "unnest", "repeat", "json_each", "json_tree",
 		"duckdb_columns", "duckdb_tables", "duckdb_views", "duckdb_functions", "pragma_database_size",
 	}
-	// deniedFunctions bind other SQL, change state, or block.
-	deniedFunctions = []string{"json_serialize_plan", "write_log", "nextval", "setval", "sleep_ms", "pg_sleep"}
-	schemaNames     = []string{"main", "raw", "information_schema", "pg_catalog"}
+	// deniedFunctions bind other SQL, change state, or block. The distances of texts take quadratic time, and cannot be interrupted.
+	deniedFunctions = []string{
+		"json_serialize_plan", "write_log", "nextval", "setval", "sleep_ms", "pg_sleep",
+		"levenshtein", "editdist3", "damerau_levenshtein", "jaro_similarity", "jaro_winkler_similarity",
+	}
+	schemaNames = []string{"main", "raw", "information_schema", "pg_catalog"}
 )
 
 // Parser is a connection or a transaction.
