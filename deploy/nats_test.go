@@ -92,7 +92,7 @@ func TestCollectorsPublishAndOnlyTheHubsHostDeletes(t *testing.T) {
 	if err := remove(admin); !errors.Is(err, nats.ErrPermissionViolation) {
 		t.Errorf("a deletion by the collectors' user gave %v", err)
 	}
-	folder, err := hub.OpenFolder(dir, "", slog.New(slog.DiscardHandler))
+	folder, err := hub.OpenFolder(dir, client.Options{}, slog.New(slog.DiscardHandler))
 	hubtest.Must(t, err)
 	defer folder.Close()
 	hubtest.Must(t, remove(folder.Client))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/ingest/internal/archive"
+	"github.com/gpudyno/gpudyno/ingest/internal/eventlog"
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -131,7 +132,68 @@ func TestFileThatSomeoneRemovedIsCountedAsAGap(t *testing.T) {
 		t.Errorf("missing is %v: %v", missing, err)
 	}
 	r.move()
-	r.expect("SELECT reason LIKE '%gpu_samples/%is missing' FROM log_gaps", "true")
+	r.expect("SELECT reason LIKE '%gpu_samples/%is missing or damaged' FROM log_gaps", "true")
+}
+
+func TestFileThatIsCutShortIsSetAsideAndLocksNothing(t *testing.T) {
+	r := start(t, Options{})
+	r.agent()
+	r.trace("r", 10)
+	r.move()
+	path := filepath.Join(r.folder.path(archiveDir), r.query("SELECT path FROM archive_files WHERE table_name = 'gpu_samples'"))
+	r.must(os.Truncate(path, 100))
+	r.reopen()
+	if damaged, err := r.archive().Sweep(t.Context()); err != nil || !damaged {
+		t.Errorf("damaged is %v: %v", damaged, err)
+	}
+	r.move()
+	r.expect("SELECT (SELECT count(*) FROM gpu_samples), (SELECT count(*) FROM gpu_ops), (SELECT count(*) FROM log_gaps)", "0 10 1")
+	_, err := os.Stat(path + ".damaged")
+	r.must(err)
+}
+
+func TestTraceWithoutItsGPUOpsCanBeImportedAgain(t *testing.T) {
+	r := start(t, Options{})
+	r.trace("r", 10)
+	r.moveWith(archive.Policy{Tables: Retention{Ages: map[string]time.Duration{"gpu_ops": 1}}.limits()})
+	r.trace("r", 10)
+	r.expect("SELECT (SELECT count(*) FROM gpu_ops), (SELECT count(*) FROM host_ops)", "10 1")
+}
+
+func TestFirstServeKeepsOldRowsAndAFullFolderItsArchive(t *testing.T) {
+	r := start(t, Options{})
+	r.agent()
+	r.must(r.Sync(t.Context()))
+	r.exec("UPDATE raw.gpu_samples SET arrived = arrived - INTERVAL 30 DAY")
+	// The database alone is larger than this.
+	r.options.Retention = &Retention{MaxBytes: 256 << 10}
+	r.reopen()
+	r.eventually("SELECT count(*) FROM raw.gpu_samples", "0")
+	r.expect("SELECT count(*) FROM gpu_samples", "120")
+}
+
+func TestMoveOfManyRowsIsTriedUntilItWorks(t *testing.T) {
+	r := start(t, Options{Retention: &Retention{}})
+	release, err := r.holdArchive(t.Context())
+	r.must(err)
+	defer release()
+	r.trace("r", 10)
+	r.must(r.Sync(t.Context()))
+	r.run.Load().bulkRows.Add(moveRows)
+	bulk, err := r.events.Look(t.Context(), eventlog.Bulk)
+	r.must(err)
+	blocker := filepath.Join(r.folder.path(archiveDir), "gpu_ops")
+	r.must(os.MkdirAll(filepath.Dir(blocker), 0o700))
+	r.must(os.Symlink("nowhere", blocker))
+	for range 2 {
+		if r.keeper.tried = (time.Time{}); r.keeper.tend(t.Context(), bulk) == nil {
+			t.Fatal("a move worked with no folder to write to")
+		}
+	}
+	r.must(os.Remove(blocker))
+	r.keeper.tried = time.Time{}
+	r.must(r.keeper.tend(t.Context(), bulk))
+	r.expect("SELECT count(*), (SELECT count(*) FROM raw.gpu_ops) FROM gpu_ops", "10 0")
 }
 
 func TestMoveThatWasCutOffIsFinishedOrForgotten(t *testing.T) {

@@ -35,26 +35,28 @@ const (
 type label struct {
 	Format int    `json:"format"`
 	Site   string `json:"site"`
+	// Outside says that the log was on an outside NATS server when the folder was last served.
+	Outside bool `json:"outside_log,omitempty"`
 }
 
 type folder struct{ dir, site string }
 
 func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
 
-func openFolder(dir, site string) (f folder, err error) {
-	if f.dir, err = filepath.Abs(dir); err != nil {
+func openFolder(options Options) (f folder, err error) {
+	if f.dir, err = filepath.Abs(options.Dir); err != nil {
 		return f, err
 	}
 	if strings.ContainsAny(f.dir, "?%") {
 		return f, fmt.Errorf("data folder %q: DuckDB's driver cannot open a path with ? or %% in it; choose another", f.dir)
 	}
-	if f.site, err = f.relabel(site); err != nil {
+	if f.site, err = f.relabel(options); err != nil {
 		return f, fmt.Errorf("data folder %q: %w", f.dir, err)
 	}
 	return f, cmp.Or(os.RemoveAll(f.path(scratchDir)), os.Mkdir(f.path(scratchDir), 0o700), f.remove(rebuiltFile))
 }
 
-func (f folder) relabel(site string) (string, error) {
+func (f folder) relabel(options Options) (string, error) {
 	var found label
 	text, err := os.ReadFile(f.path(labelFile))
 	if err == nil {
@@ -66,7 +68,11 @@ func (f folder) relabel(site string) (string, error) {
 	if err := store.CheckFormat(found.Format, schemas.Version); err != nil {
 		return "", err
 	}
-	wanted := label{schemas.Version, cmp.Or(site, found.Site, schemas.DefaultSite)}
+	wanted := label{schemas.Version, cmp.Or(options.Site, found.Site, schemas.DefaultSite), options.NATSURL != "" || found.Outside && options.Retention == nil}
+	// A log of its own would record false gaps, and keep what is published from the replicas.
+	if wanted.Outside && options.NATSURL == "" && !options.Salvage {
+		return "", errors.New("its log is on an outside NATS server, so start `gpudyno serve --nats URL` on it first; without --nats, serve gives it a log of its own")
+	}
 	if wanted == found {
 		return wanted.Site, nil
 	}

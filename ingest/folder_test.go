@@ -62,3 +62,21 @@ func TestFolderWithOddCharactersOpensOrIsRefusedByName(t *testing.T) {
 	r := start(t, Options{Dir: filepath.Join(t.TempDir(), "it's #1 dätä")})
 	r.expectRefusal(Options{Dir: filepath.Join(t.TempDir(), "what?")}, "choose another")
 }
+
+func TestFolderOfAnOutsideLogOpensOnlyToBeServed(t *testing.T) {
+	outside := start(t, Options{NATSListen: "127.0.0.1:0"})
+	r := start(t, Options{NATSURL: "nats://" + outside.NATSAddr().String(), Site: "east"})
+	r.trace("r", 10)
+	want := r.checksums()
+	r.shut()
+	if _, err := Open(t.Context(), Options{Dir: r.options.Dir}); err == nil || !strings.Contains(err.Error(), "serve --nats") {
+		t.Fatalf("a command got %v", err)
+	}
+	r.reopen()
+	r.expect("SELECT count(*) FROM log_gaps", "0")
+	for _, retention := range []*Retention{{}, nil} {
+		r.options.NATSURL, r.options.Retention = "", retention
+		r.reopen()
+		r.expectChecksums(want)
+	}
+}

@@ -117,7 +117,7 @@ func Open(ctx context.Context, options Options) (*Pipeline, error) {
 }
 
 func (p *Pipeline) open(ctx context.Context) (err error) {
-	if p.folder, err = openFolder(p.options.Dir, p.options.Site); err != nil {
+	if p.folder, err = openFolder(p.options); err != nil {
 		return err
 	}
 	if err = p.openStore(ctx); p.options.Salvage && errors.Is(err, store.ErrDamaged) {

@@ -35,6 +35,8 @@ type keeper struct {
 	me       eventlog.Hub
 	limits   map[string]archive.Limit
 	maxBytes int64
+	// since is when the folder was first served.
+	since time.Time
 	// every is the longest that a row waits for its move, and patience how long a silent replica is waited for.
 	every, patience time.Duration
 	hubs            atomic.Pointer[[]eventlog.Hub]
@@ -61,8 +63,15 @@ func newKeeper(p *Pipeline) (k *keeper, err error) {
 	if k.me.Host, err = os.Hostname(); err != nil {
 		return nil, err
 	}
-	k.me.ID, err = p.folder.id()
-	return k, err
+	if k.me.ID, err = p.folder.id(); err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(p.folder.path(idFile))
+	if err != nil {
+		return nil, err
+	}
+	k.since = info.ModTime()
+	return k, nil
 }
 
 func (p *Pipeline) archive() archive.Archive {
@@ -154,7 +163,8 @@ func (k *keeper) tend(ctx context.Context, bulk eventlog.Stream) error {
 	if k.failed != nil && time.Since(k.tried) < settle {
 		return k.failed
 	}
-	policy := archive.Policy{Tables: k.limits, Bytes: max(1, k.maxBytes-k.folder.besideArchive(state.Number))}
+	// Where all else fills the folder, emptying the archive would not mend that.
+	policy := archive.Policy{Tables: k.limits, Since: k.since, Bytes: max(1, k.maxBytes/4, k.maxBytes-k.folder.besideArchive(state.Number))}
 	due, err := k.due(ctx, bulk, state, policy, time.Since(state.Taken) >= settle)
 	if err != nil {
 		return err
@@ -168,7 +178,11 @@ func (k *keeper) tend(ctx context.Context, bulk eventlog.Stream) error {
 	if !due {
 		return nil
 	}
-	k.run.Load().bulkRows.Store(0)
+	if err := k.warnOfRoom(ctx, policy); err != nil {
+		return err
+	}
+	r := k.run.Load()
+	rows := r.bulkRows.Load()
 	k.failed = k.archive().Move(ctx, policy)
 	if k.tried = time.Now(); k.failed != nil {
 		// Its files may be what fills the disk.
@@ -176,8 +190,20 @@ func (k *keeper) tend(ctx context.Context, bulk eventlog.Stream) error {
 		return cmp.Or(k.failed, err)
 	}
 	k.missing = false
-	k.run.Load().moved.Store(true)
+	r.bulkRows.Add(-rows)
+	r.moved.Store(true)
 	return k.DB().QueryRowContext(ctx, `SELECT (SELECT count(*) FROM raw.gpu_ops) + (SELECT count(*) FROM raw.host_ops)`).Scan(&k.leftRows)
+}
+
+// warnOfRoom tells of the files that will go for --max-disk alone.
+func (k *keeper) warnOfRoom(ctx context.Context, policy archive.Policy) error {
+	files, err := store.Files(ctx, k.DB())
+	kept := len(policy.Keep(files, time.Now()))
+	policy.Bytes = 0
+	if early := len(policy.Keep(files, time.Now())) - kept; early > 0 {
+		k.log.Warn("the archive's oldest files go before their age, to keep within --max-disk", "files", early)
+	}
+	return err
 }
 
 func (k *keeper) due(ctx context.Context, bulk eventlog.Stream, state archive.State, policy archive.Policy, settled bool) (bool, error) {

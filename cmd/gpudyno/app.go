@@ -114,7 +114,7 @@ func (a *app) connected(run func(context.Context, *client.Client, []string) erro
 }
 
 func (a *app) inFolder(dir string, use func(*client.Client) error) error {
-	folder, err := hub.OpenFolderWith(dir, a.clientOptions(), a.log)
+	folder, err := hub.OpenFolder(dir, a.clientOptions(), a.log)
 	if err != nil {
 		return err
 	}

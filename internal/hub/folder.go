@@ -32,17 +32,12 @@ type Folder struct {
 	err error      // from releasing it
 }
 
-// OpenFolder returns a client of dir, which touches the folder on first use. The token is
-// needed only to publish to the outside NATS server of a hub that holds the folder.
-func OpenFolder(dir, token string, log *slog.Logger) (*Folder, error) {
-	return OpenFolderWith(dir, client.Options{Token: token}, log)
-}
-
 // Salvage has this process set aside a database that it cannot open. It comes before any use.
 func (f *Folder) Salvage() { f.options.Salvage = true }
 
-// OpenFolderWith is OpenFolder with any of a client's options but its URL and Dial.
-func OpenFolderWith(dir string, options client.Options, log *slog.Logger) (*Folder, error) {
+// OpenFolder returns a client of dir, which touches the folder on first use. It takes any of a client's options but its URL and Dial.
+// A token is needed only to publish to the outside NATS server of a hub that holds the folder.
+func OpenFolder(dir string, options client.Options, log *slog.Logger) (*Folder, error) {
 	f := &Folder{options: ingest.Options{Dir: dir, Logger: log}, closed: make(chan struct{})}
 	var err error
 	options.URL, options.Dial = httpSocket, f.dial

@@ -27,7 +27,7 @@ var quiet = slog.New(slog.DiscardHandler)
 
 func openFolder(t *testing.T, dir string) *hub.Folder {
 	t.Helper()
-	folder, err := hub.OpenFolder(dir, "", quiet)
+	folder, err := hub.OpenFolder(dir, client.Options{}, quiet)
 	hubtest.Must(t, err)
 	return folder
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/ingest"
@@ -111,7 +112,7 @@ func importTraces(b *testing.B, dir string) {
 	if paths == nil {
 		open, paths = recordings.Files.Open, []string{recordings.Training, recordings.InputStall}
 	}
-	folder, err := hub.OpenFolder(dir, "", slog.New(slog.DiscardHandler))
+	folder, err := hub.OpenFolder(dir, client.Options{}, slog.New(slog.DiscardHandler))
 	hubtest.Must(b, err)
 	for _, path := range paths {
 		_, err := importer.Import(b.Context(), folder.Client, []importer.File{{Path: path, Open: func() (io.ReadCloser, error) { return open(path) }}}, importer.Options{})

@@ -69,7 +69,7 @@ func Serve(ctx context.Context, options Options) error {
 	natsURL := func(r *http.Request) string { return options.advertised(r, h.pipeline) }
 	pages.Route(routes)
 	// Findings and uploads take the same way into the tables as any other event.
-	folder, err := OpenFolderWith(options.Dir, options.asClient(), options.Logger)
+	folder, err := OpenFolder(options.Dir, options.asClient(), options.Logger)
 	if err != nil {
 		return errors.Join(err, listener.Close(), h.release())
 	}

@@ -15,7 +15,7 @@ import (
 // Open returns a client of an empty data folder, which is closed with the test.
 func Open(t testing.TB) *client.Client {
 	t.Helper()
-	folder, err := hub.OpenFolder(t.TempDir(), "", slog.New(slog.DiscardHandler))
+	folder, err := hub.OpenFolder(t.TempDir(), client.Options{}, slog.New(slog.DiscardHandler))
 	Must(t, err)
 	t.Cleanup(func() { Must(t, folder.Close()) })
 	return folder.Client

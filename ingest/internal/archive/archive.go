@@ -81,7 +81,7 @@ func (a Archive) Contents(ctx context.Context) (paths []string, err error) {
 }
 
 // Sweep removes the files that no longer belong: those that aged out or were replaced, and those of a move that failed. It reports
-// whether one that belongs is missing. A query that began before the last move may still want the former.
+// whether one that belongs is missing or damaged. A query that began before the last move may still want the former.
 func (a Archive) Sweep(ctx context.Context) (missing bool, err error) {
 	if err := a.Confirm(ctx); err != nil {
 		return false, err
@@ -120,7 +120,8 @@ func (a Archive) Sweep(ctx context.Context) (missing bool, err error) {
 	for _, folder := range slices.Backward(folders) {
 		_ = os.Remove(filepath.Join(a.Dir, folder)) // fails unless it is empty
 	}
-	return len(wanted) > 0, nil
+	files, err := store.Files(ctx, a.DB)
+	return len(wanted) > 0 || slices.ContainsFunc(files, func(f store.File) bool { return !f.Whole(a.Dir) }), err
 }
 
 func (a Archive) partition(table string, day time.Time) string {

@@ -56,7 +56,7 @@ func (a Archive) Move(ctx context.Context, policy Policy) error {
 	m.files = policy.Keep(m.files, now)
 
 	for _, path := range missing {
-		m.exec(`INSERT INTO raw.gaps VALUES (now(), NULL, $1)`, "the archive's file "+path+" is missing")
+		m.exec(`INSERT INTO raw.gaps VALUES (now(), NULL, $1)`, "the archive's file "+path+" is missing or damaged")
 	}
 	m.deleteRows(policy, now)
 	m.record(now)
@@ -125,10 +125,14 @@ func (m *move) write(f store.File, query string) {
 	}
 }
 
-// dropMissing forgets the files that someone has removed, and returns their paths.
+// dropMissing forgets the files that someone has removed or cut short, and returns their paths. What is left of one is set aside.
 func (m *move) dropMissing() (paths []string) {
 	for _, f := range m.take(func(f store.File) bool {
-		_, err := os.Stat(filepath.Join(m.Dir, f.Path))
+		path := filepath.Join(m.Dir, f.Path)
+		info, err := os.Stat(path)
+		if err == nil && info.Size() != f.Bytes {
+			return os.Rename(path, path+".damaged") == nil
+		}
 		return errors.Is(err, fs.ErrNotExist)
 	}) {
 		paths = append(paths, f.Path)

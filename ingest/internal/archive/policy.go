@@ -23,6 +23,8 @@ type Policy struct {
 	Tables map[string]Limit
 	// Bytes bounds all files together. Zero is no limit.
 	Bytes int64
+	// Since is when ages began to count. A row that came earlier is as old as that.
+	Since time.Time
 }
 
 // Keep returns the files that stay. A file goes once its last row is too old. For want of room the oldest go, and rollups only after all else.
@@ -40,7 +42,7 @@ func (p Policy) Keep(files []store.File, now time.Time) []store.File {
 	byTable := map[string]int64{}
 	return slices.DeleteFunc(byWorth, func(f store.File) bool {
 		limit := p.Tables[f.Table]
-		if byTable[f.Table] += f.Bytes; limit.Age > 0 && now.Sub(f.Last) > limit.Age || limit.Bytes > 0 && byTable[f.Table] > limit.Bytes {
+		if byTable[f.Table] += f.Bytes; limit.Age > 0 && min(now.Sub(f.Last), now.Sub(p.Since)) > limit.Age || limit.Bytes > 0 && byTable[f.Table] > limit.Bytes {
 			return true
 		}
 		total += f.Bytes

@@ -18,9 +18,10 @@ func Space(path string) (total, free int64, err error) {
 	return int64(stat.Blocks * uint64(stat.Bsize)), int64(stat.Bavail * uint64(stat.Bsize)), nil
 }
 
-// Used adds up the files at and below the paths. One that vanishes meanwhile counts as empty.
+// Used adds up the files at and below the paths, which may be links. One that vanishes meanwhile counts as empty.
 func Used(paths ...string) (bytes int64) {
 	for _, path := range paths {
+		path, _ = filepath.EvalSymlinks(path)
 		_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
 				if info, err := entry.Info(); err == nil {

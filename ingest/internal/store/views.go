@@ -47,6 +47,12 @@ type File struct {
 	First, Last time.Time
 }
 
+// Whole reports whether the file is in the archive's folder, at the size that it was written with.
+func (f File) Whole(archive string) bool {
+	info, err := os.Stat(filepath.Join(archive, f.Path))
+	return err == nil && info.Size() == f.Bytes
+}
+
 // Files lists the archive, oldest first.
 func Files(ctx context.Context, from Querier) (files []File, err error) {
 	err = Each(ctx, from, `SELECT table_name, path, format, rows, bytes, first_arrived, last_arrived FROM raw.archive ORDER BY last_arrived, path`, func(rows *sql.Rows) error {
@@ -58,7 +64,7 @@ func Files(ctx context.Context, from Querier) (files []File, err error) {
 	return files, err
 }
 
-// MakeViews makes the views that users query, over the database and those of the archive's files that exist.
+// MakeViews makes the views that users query, over the database and those of the archive's files that are whole.
 func MakeViews(ctx context.Context, tx *sql.Tx, archive string, tables []*schemas.Table) error {
 	files, err := Files(ctx, tx)
 	if err != nil {
@@ -66,8 +72,8 @@ func MakeViews(ctx context.Context, tx *sql.Tx, archive string, tables []*schema
 	}
 	byTable := map[string][]File{}
 	for _, f := range files {
-		f.Path = filepath.Join(archive, f.Path)
-		if _, err := os.Stat(f.Path); err == nil {
+		if f.Whole(archive) {
+			f.Path = filepath.Join(archive, f.Path)
 			byTable[f.Table] = append(byTable[f.Table], f)
 		}
 	}
