@@ -1,11 +1,10 @@
-package importer
+package importer_test
 
 import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
 	"errors"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/collector/internal/nsys"
 	"github.com/gpudyno/gpudyno/collector/internal/t4"
 	"github.com/gpudyno/gpudyno/collector/internal/timeline"
@@ -105,12 +105,11 @@ func FuzzDetection(f *testing.F) {
 	hub := hubtest.Open(f)
 	f.Fuzz(func(t *testing.T, content []byte) {
 		detect := func(content []byte) (about schemas.Source, err error) {
-			r := &reading{File: File{Path: "f", Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }}, hub: hub}
-			r.source, err = collector.Open(t.Context(), hub, schemas.Source{Kind: "import"}, collector.Options{})
+			source, err := collector.Open(t.Context(), hub, schemas.Source{Kind: "import"}, collector.Options{})
 			hubtest.Must(t, err)
-			err = r.read(t.Context())
-			hubtest.Must(t, r.source.Abort(t.Context()))
-			return r.about, err
+			about, err = importer.Detect(t.Context(), file("f", content), hub, source)
+			hubtest.Must(t, source.Abort(t.Context()))
+			return about, err
 		}
 		plain, err := detect(content)
 		if err == nil && (plain.Kind == "" || plain.ContentHash == "") {

@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/internal/recordings"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -26,15 +27,15 @@ func recording(t *testing.T, name string) (packed, plain []byte) {
 	return packed, plain
 }
 
-func file(path string, content []byte) File {
-	return File{Path: path, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }}
+func file(path string, content []byte) importer.File {
+	return importer.File{Path: path, Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }}
 }
 
-func importOne(t *testing.T, c *client.Client, path string, content []byte, options Options) (Result, error) {
+func importOne(t *testing.T, c *client.Client, path string, content []byte, options importer.Options) (importer.Result, error) {
 	t.Helper()
-	results, err := Import(t.Context(), c, []File{file(path, content)}, options)
+	results, err := importer.Import(t.Context(), c, []importer.File{file(path, content)}, options)
 	if err != nil {
-		return Result{}, err
+		return importer.Result{}, err
 	}
 	return results[0], nil
 }
@@ -48,7 +49,7 @@ func TestIdentityIsTheDecompressedContent(t *testing.T) {
 		content []byte
 		status  schemas.SourceStatus
 	}{{"a/t.json.gz", packed, "stored"}, {"b/t.json", plain, "duplicate"}, {"c/t.json", windows, "stored"}} {
-		result, err := importOne(t, c, file.path, file.content, Options{})
+		result, err := importOne(t, c, file.path, file.content, importer.Options{})
 		if err != nil || result.Status != file.status || len(result.Warnings) > 0 || result.RowCounts["gpu_ops"] != 192 {
 			t.Errorf("file %d: %+v, error %v", i, result, err)
 		}
@@ -63,7 +64,7 @@ func TestFailedImportLeavesNothing(t *testing.T) {
 	// Two traces' events, so that full batches have been sent before the failure.
 	events := plain[bytes.Index(plain, []byte(`"traceEvents"`))+len(`"traceEvents": `) : bytes.LastIndexByte(plain, ']')]
 	failing := io.MultiReader(bytes.NewReader(events), bytes.NewReader(events[1:]), iotest.ErrReader(errors.New("disk on fire")))
-	if _, err := Import(t.Context(), c, []File{file("whole.json", plain), {Path: "t.json", Open: func() (io.ReadCloser, error) { return io.NopCloser(failing), nil }}}, Options{Run: "r"}); err == nil || !strings.Contains(err.Error(), "disk on fire") {
+	if _, err := importer.Import(t.Context(), c, []importer.File{file("whole.json", plain), {Path: "t.json", Open: func() (io.ReadCloser, error) { return io.NopCloser(failing), nil }}}, importer.Options{Run: "r"}); err == nil || !strings.Contains(err.Error(), "disk on fire") {
 		t.Fatalf("got %v", err)
 	}
 	_, err := c.Receipt(t.Context(), [16]byte{})
@@ -74,13 +75,13 @@ func TestFailedImportLeavesNothing(t *testing.T) {
 func TestGzipThatIsCutOffWarnsAndOneThatIsCorruptFails(t *testing.T) {
 	c := hubtest.Open(t)
 	packed, _ := recording(t, recordings.InputStall)
-	result, err := importOne(t, c, "cut.gz", packed[:len(packed)*3/4], Options{})
+	result, err := importOne(t, c, "cut.gz", packed[:len(packed)*3/4], importer.Options{})
 	if err != nil || len(result.Warnings) == 0 || result.RowCounts["gpu_ops"] == 0 {
 		t.Errorf("cut off: %+v, error %v", result, err)
 	}
 	hubtest.Expect(t, c, "SELECT complete FROM runs", "false")
 	packed[len(packed)-6] ^= 1
-	if _, err := importOne(t, c, "bad.gz", packed, Options{}); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := importOne(t, c, "bad.gz", packed, importer.Options{}); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Errorf("corrupt: %v", err)
 	}
 }
@@ -91,8 +92,8 @@ func TestFilesOfOneCallShareARunWhateverTheirOrder(t *testing.T) {
 	second, _ := recording(t, recordings.Training)
 	notes := file("notes.txt", []byte("two ranks"))
 	notes.Optional = true
-	for _, files := range [][]File{{file("rank-0.json", first), notes, file("x.rank12.json", second)}, {file("b", second), file("a", first)}} {
-		_, err := Import(t.Context(), c, files, Options{Name: "/jobs/ddp"})
+	for _, files := range [][]importer.File{{file("rank-0.json", first), notes, file("x.rank12.json", second)}, {file("b", second), file("a", first)}} {
+		_, err := importer.Import(t.Context(), c, files, importer.Options{Name: "/jobs/ddp"})
 		hubtest.Must(t, err)
 	}
 	hubtest.Expect(t, c, "SELECT run[:4], count(*), list(DISTINCT rank ORDER BY rank) FROM gpu_ops GROUP BY run", "ddp- 1372 [0,12]")
@@ -104,15 +105,15 @@ func TestLogThatHasGrownAddsOnlyItsNewRows(t *testing.T) {
 	const grown = start + "2026/01/02 03:04:06.000, 2 %\n"
 	for _, step := range []struct {
 		log     string
-		options Options
+		options importer.Options
 		want    string
 	}{
-		{start, Options{}, "1"},
-		{grown, Options{}, "3"},
-		{grown, Options{}, "3"},
-		{strings.Replace(grown, "1 %", "5 %", 1), Options{}, "3; 7"},
-		{grown, Options{Host: "other"}, "3; 3; 7"},
-		{grown, Options{Run: "named"}, "3; 3; 3; 7"},
+		{start, importer.Options{}, "1"},
+		{grown, importer.Options{}, "3"},
+		{grown, importer.Options{}, "3"},
+		{strings.Replace(grown, "1 %", "5 %", 1), importer.Options{}, "3; 7"},
+		{grown, importer.Options{Host: "other"}, "3; 3; 7"},
+		{grown, importer.Options{Run: "named"}, "3; 3; 3; 7"},
 	} {
 		_, err := importOne(t, c, "smi.csv", []byte(step.log), step.options)
 		hubtest.Must(t, err)
@@ -129,7 +130,7 @@ func TestOtherFormatsAreRefusedWithWhatToDo(t *testing.T) {
 		"2026/01/02 03:04:05.000, 1 %":      "--columns",
 		`{"a": 1}`:                          "export_chrome_trace",
 	} {
-		if _, err := importOne(t, c, "it's.rep", []byte(content), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := importOne(t, c, "it's.rep", []byte(content), importer.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v", content, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"database/sql"
@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 )
 
@@ -44,7 +45,7 @@ func TestNsightExportKeepsItsProcessesApart(t *testing.T) {
 	path, content := filepath.Join(t.TempDir(), "report.sqlite"), exported(t)
 	hubtest.Must(t, os.WriteFile(path, content, 0o600))
 	c := hubtest.Open(t)
-	result, err := importOne(t, c, path, content, Options{})
+	result, err := importOne(t, c, path, content, importer.Options{})
 	if err != nil || len(result.Warnings) != 2 {
 		t.Fatalf("%+v, error %v", result, err)
 	}

@@ -1,4 +1,4 @@
-package importer
+package importer_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -25,9 +26,9 @@ func TestCacheIsKnownInAnyOrderOfKeys(t *testing.T) {
 		"plain":       cache,
 		"sorted":      "\xef\xbb\xbf{" + cacheEntries + "}, " + cacheHeader + "}",
 		"unclosed":    strings.TrimSuffix(cache, "}}") + ",",
-		"long header": `{"notes": "` + strings.Repeat("x", 2*startBytes) + `", ` + cache[1:],
+		"long header": `{"notes": "` + strings.Repeat("x", 2*importer.StartBytes) + `", ` + cache[1:],
 	} {
-		result, err := importOne(t, c, "f", []byte(text), Options{Run: run})
+		result, err := importOne(t, c, "f", []byte(text), importer.Options{Run: run})
 		if err != nil || len(result.Warnings)+len(result.Notes) > 0 {
 			t.Fatalf("%s: %+v, error %v", run, result, err)
 		}
@@ -41,8 +42,8 @@ func TestCacheIsKnownInAnyOrderOfKeys(t *testing.T) {
 func TestTraceWithALongHeaderOrATunersKeyIsStillATrace(t *testing.T) {
 	c := hubtest.Open(t)
 	const events = `"traceEvents": [{"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 7, "ts": 5, "dur": 1, "args": {"device": 0}}]}`
-	for _, header := range []string{`{"cache": {"warm": true}, `, `{"notes": "` + strings.Repeat("x", 2*startBytes) + `", `} {
-		if result, err := importOne(t, c, "f", []byte(header+events), Options{}); err != nil || result.RowCounts["gpu_ops"] != 1 {
+	for _, header := range []string{`{"cache": {"warm": true}, `, `{"notes": "` + strings.Repeat("x", 2*importer.StartBytes) + `", `} {
+		if result, err := importOne(t, c, "f", []byte(header+events), importer.Options{}); err != nil || result.RowCounts["gpu_ops"] != 1 {
 			t.Errorf("%+v, error %v", result, err)
 		}
 	}
@@ -61,7 +62,7 @@ func TestCacheThatHasGrownAddsOnlyItsNewEntries(t *testing.T) {
 		{cache, schemas.Setting{}, 0, "GPU [1,2,3]"},
 		{cache, schemas.Setting{DeviceName: "Other"}, 0, "GPU [1,2,3]; Other [1,2,3]"},
 	} {
-		if result, err := importOne(t, c, "f", []byte(step.text), Options{Tuned: step.tuned}); err != nil || len(result.Warnings) != step.warnings {
+		if result, err := importOne(t, c, "f", []byte(step.text), importer.Options{Tuned: step.tuned}); err != nil || len(result.Warnings) != step.warnings {
 			t.Fatalf("%+v, error %v", result, err)
 		}
 		hubtest.Expect(t, c, "SELECT device_name, list(number ORDER BY number) FROM trials GROUP BY run, device_name ORDER BY 1", step.want)
@@ -81,11 +82,11 @@ func TestT4TimesAndKindsOfFailure(t *testing.T) {
 		`"invalidity": "correct", "correctness": 0, "times": {"runtimes": [1]}`,
 		`"invalidity": "correctness"`, `"invalidity": "compile"`, `"invalidity": "timeout"`, `"invalidity": "constraints"`,
 		`"invalidity": "runtime", "correctness": 1, "measurements": [{"name": "time", "value": "RuntimeFailedConfig"}]`)
-	result, err := importOne(t, c, "gemm_A100.T4.json", []byte(text), Options{Tuned: schemas.Setting{ProblemSize: []int64{7}}})
+	result, err := importOne(t, c, "gemm_A100.T4.json", []byte(text), importer.Options{Tuned: schemas.Setting{ProblemSize: []int64{7}}})
 	if err != nil || len(result.Warnings) > 0 || !strings.Contains(fmt.Sprint(result.Notes), `assumed the kernel "gemm", the GPU "A100",`) {
 		t.Fatalf("%+v, error %v", result, err)
 	}
-	_, err = importOne(t, c, "renamed.json", []byte(text), Options{Tuned: schemas.Setting{ProblemSize: []int64{7}}})
+	_, err = importOne(t, c, "renamed.json", []byte(text), importer.Options{Tuned: schemas.Setting{ProblemSize: []int64{7}}})
 	hubtest.Must(t, err)
 	hubtest.Expect(t, c, "SELECT DISTINCT kernel, device_name, problem_size FROM trials", "gemm A100 [7]")
 	hubtest.Expect(t, c, "SELECT concat_ws(' ', status, time_ms, samples_ms::VARCHAR, compile_ms, energy_j, error) FROM trials ORDER BY number",
@@ -100,7 +101,7 @@ func TestNameOfAT4FileSuggestsKernelAndGPU(t *testing.T) {
 		"fft_n4096.json":              "fft_n4096",
 		"t4.json":                     "t4",
 	} {
-		if diff := cmp.Diff(want, settingInName(path).String()); diff != "" {
+		if diff := cmp.Diff(want, importer.SettingInName(path).String()); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -120,7 +121,7 @@ func TestResultsThatCannotBeTrustedAreRefused(t *testing.T) {
 		"may have come after the cut":             strings.Split(t4File("s", timed), "]}}]")[0] + "]}},",
 		"with a configuration each":               `{"results": [1]}`,
 	} {
-		if _, err := importOne(t, c, "f", []byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := importOne(t, c, "f", []byte(text), importer.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
