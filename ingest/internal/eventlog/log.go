@@ -91,11 +91,12 @@ func (l *Log) Ensure(ctx context.Context, class Class) (Stream, error) {
 	config := jetstream.StreamConfig{Name: l.name(class), Subjects: []string{"gpudyno." + l.options.Site + "." + string(class) + ".>"}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew}
 	apply := l.js.CreateStream
 	found, err := l.Look(ctx, class)
-	if err == nil {
+	switch {
+	case err == nil:
 		config, apply = found.handle.CachedInfo().Config, l.js.UpdateStream
-	} else if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+	case errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		return found, fmt.Errorf("%w; NATS must run with JetStream (nats-server -js)", err)
-	} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
+	case !errors.Is(err, jetstream.ErrStreamNotFound):
 		return found, err
 	}
 	before := config

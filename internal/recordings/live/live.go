@@ -67,7 +67,7 @@ func ReplayAgent(ctx context.Context, c *client.Client, caughtUp func()) error {
 	if err != nil {
 		return err
 	}
-	defer source.Close(context.WithoutCancel(ctx)) //nolint:errcheck // nobody waits for its last sample
+	defer source.Close(context.WithoutCancel(ctx)) // nobody waits for its last sample
 	err, caughtUp = collector.Publish(ctx, source, r.Devices...), sync.OnceFunc(caughtUp)
 	for i, at := 0, time.Now().UTC().Add(-Past); err == nil; i, at = i+1, at.Add(time.Second) {
 		if time.Until(at) > 0 {
