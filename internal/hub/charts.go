@@ -51,7 +51,7 @@ func (a api) addCharts(ctx context.Context, saved *pages.Saved, scope schemas.Sc
 	var found struct {
 		Processes []struct {
 			Source  string `json:"source_id"`
-			Origin  string `json:"origin"`
+			Origin  int64  `json:"origin,string"`
 			FirstNS int64  `json:"first_ns"`
 			LastNS  int64  `json:"last_ns"`
 		} `json:"processes"`
@@ -64,7 +64,7 @@ func (a api) addCharts(ctx context.Context, saved *pages.Saved, scope schemas.Sc
 		return err
 	}
 	shown := found.Processes
-	view := url.Values{"origin_ns": {shown[0].Origin}}
+	view := url.Values{"origin_ns": {strconv.FormatInt(shown[0].Origin, 10)}}
 	if len(shown) > savedProcesses {
 		shown = shown[:1]
 		view.Set("source_id", shown[0].Source)
@@ -73,10 +73,29 @@ func (a api) addCharts(ctx context.Context, saved *pages.Saved, scope schemas.Sc
 	for _, process := range shown {
 		left, right = min(left, process.FirstNS), max(right, process.LastNS)
 	}
+	saved.WindowNS = windowOf(scope, shown[0].Origin, right)
 	saved.StepNS = 1 + (right-left)/(savedPixels/int64(len(shown)))
 	for name, ns := range map[string]int64{"left_ns": left, "right_ns": right, "step_ns": saved.StepNS} {
 		view.Set(name, strconv.FormatInt(ns, 10))
 	}
 	saved.Charts, err = analytics.Charts(ctx, a.pipeline.DB(), scope, []string{"processes", "marks", "sensors", "evidence", "candidates"}, view)
 	return err
+}
+
+// windowOf places a scope's window on a timeline that counts from originNS and goes on for lastNS. Without a window it is nil.
+func windowOf(scope schemas.Scope, originNS, lastNS int64) *[2]int64 {
+	left, right := scope.SkipNS, lastNS
+	if !scope.From.IsZero() {
+		left = scope.From.UnixNano() - originNS
+	}
+	if !scope.To.IsZero() {
+		right = scope.To.UnixNano() - originNS
+	}
+	if scope.ForNS > 0 {
+		right = left + min(scope.ForNS, right-left)
+	}
+	if left >= right || left == 0 && right == lastNS {
+		return nil
+	}
+	return &[2]int64{left, right}
 }

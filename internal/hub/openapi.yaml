@@ -104,7 +104,7 @@ paths:
     post:
       operationId: import
       summary: Import traces, logs and tuning results
-      description: Each format is known by its content. A request has at most 2 GiB.
+      description: Each format is known by its content. Of several files, one of no known format is skipped. A request has at most 2 GiB.
       security: [{token: [admin]}]
       parameters:
         - {name: run, in: query, schema: {type: string}, description: "The run's label; without it, the files give one"}
@@ -518,9 +518,9 @@ components:
         sql: {type: string}
         setting: {$ref: "#/components/schemas/Setting", description: "`setting` chooses the trials of a T4 file, where its run holds those of several."}
     Uploaded:
-      description: Says what became of one file.
+      description: Says what became of one file. One that was skipped has no run and no status.
       type: object
-      required: [path, run, status, warnings]
+      required: [path, warnings]
       properties:
         path: {type: string}
         run: {type: string}

@@ -19,11 +19,11 @@ const maxUploadBytes = 2 << 30
 
 var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "an upload has at most 2 GiB; compress it with gzip, or use `gpudyno import`")
 
-// uploaded says what became of one file.
+// uploaded says what became of one file. One that was skipped has no run and no status.
 type uploaded struct {
 	Path     string   `json:"path"`
-	Run      string   `json:"run"`
-	Status   string   `json:"status"`
+	Run      string   `json:"run,omitempty"`
+	Status   string   `json:"status,omitempty"`
 	Warnings []string `json:"warnings"`
 }
 
@@ -45,6 +45,9 @@ func (a api) upload(r *http.Request) ([]uploaded, error) {
 		return nil, errTooLarge
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: read the upload: %w", analytics.ErrBadRequest, err)
+	}
+	for i := range files {
+		files[i].Optional = len(files) > 1
 	}
 	results, err := importer.Import(r.Context(), a.publisher, files, importer.Options{Run: r.URL.Query().Get("run")})
 	if err != nil {

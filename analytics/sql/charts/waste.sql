@@ -5,7 +5,8 @@
 --   user_name  as in idle_allocated
 --   job        likewise
 --   place      likewise
+--   host       likewise
 --   gpu_uuid   likewise
 --   gpu_hours  likewise
 --   idle_pct   likewise
-SELECT user_name, job, place, gpu_uuid, gpu_hours, idle_pct FROM idle_allocated ORDER BY gpu_hours DESC, subject
+SELECT user_name, job, place, host, gpu_uuid, gpu_hours, idle_pct FROM idle_allocated ORDER BY gpu_hours DESC, subject

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -114,6 +115,24 @@ func (b *browser) open(path string, texts ...string) {
 	b.Helper()
 	b.do(chromedp.Navigate(b.url + path))
 	b.reads(texts...)
+}
+
+// ask opens a query as a link from elsewhere would, and runs it.
+func (b *browser) ask(query string, texts ...string) {
+	b.Helper()
+	b.open("sql?q="+url.QueryEscape(query), "This query came in a link")
+	b.do(chromedp.Click("main .primary"))
+	b.reads(texts...)
+}
+
+// hold keeps the page's requests for a chart in window.waiting, until its release() or fail() is called.
+func (b *browser) hold(chart string) {
+	b.Helper()
+	evaluate[bool](b, fmt.Sprintf(`(fetch => {
+		const gate = new Promise((resolve, reject) => Object.assign(window, {release: resolve, fail: reject})).finally(() => window.fetch = fetch);
+		window.fetch = async (path, options) => (path.includes('chart=%s') && await (window.waiting = gate), fetch(path, options));
+		return true;
+	})(fetch)`, chart))
 }
 
 // press clicks the first link, button or summary with a text.

@@ -36,6 +36,8 @@ func TestFleetComesAliveAndLeadsToAGPU(t *testing.T) {
 	b.set("Colour by", "temperature")
 	b.until(node(".tile") + ".innerText.includes('°C')")
 	b.look("fleet")
+	b.set("Filter", "h100 hbm3")
+	b.reads("replayed-h100", "hollow_utilization", "Idle GPU-hours")
 	b.set("Filter", "a100")
 	b.reads("None of 1 GPU passes the filters")
 	b.setting("filter")
@@ -48,6 +50,11 @@ func TestFleetComesAliveAndLeadsToAGPU(t *testing.T) {
 	b.look("gpu")
 	b.do(chromedp.SendKeys(".plot svg", kb.End))
 	b.until(node(".tip") + ".innerText.includes('some kernel ran: ')")
+	evaluate[bool](b, `window.plot = document.activeElement; performance.clearResourceTimings(); true`)
+	b.until("performance.getEntriesByType('resource').filter(entry => entry.name.includes('findings')).length > 1")
+	if !evaluate[bool](b, "plot.isConnected") {
+		t.Error("a refresh replaced the chart that was being read")
+	}
 	at := evaluate[[2]float64](b, "(box => [box.right - 100, box.top + 60])("+node(".plot svg")+".getBoundingClientRect())")
 	b.do(chromedp.DragAndDropXY(at[0], at[1], at[0]+50, at[1], 4))
 	from, _ := time.Parse(time.RFC3339, b.setting("from"))

@@ -40,15 +40,11 @@ func Route(mux *http.ServeMux) {
 	})
 }
 
-func (p page) serve(w http.ResponseWriter, r *http.Request) {
+func (p page) serve(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Vary", "Sec-Fetch-Site")
-	site := r.Header.Get("Sec-Fetch-Site")
 	_ = templates.ExecuteTemplate(w, "page.html", struct { // fails only when the client has left
 		page
 		Menu []page
-		// Foreign says that another site opened the page, whose SQL then waits for the user.
-		Foreign bool
-	}{p, all, site == "cross-site" || site == "same-site"})
+	}{p, all})
 }

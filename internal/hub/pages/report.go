@@ -19,6 +19,8 @@ type Saved struct {
 	Charts json.RawMessage `json:"charts"`
 	// StepNS is what a pixel of their timeline covers.
 	StepNS int64 `json:"step_ns"`
+	// WindowNS is the view that it opens with, from its origin, or nil for the usual one.
+	WindowNS *[2]int64 `json:"window_ns"`
 }
 
 // Write makes one HTML file of it, with the same modules that draw a run's page.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/internal/recordings"
@@ -58,6 +59,8 @@ func TestRunShowsItsVerdictAndTheEvidenceOnTheTimeline(t *testing.T) {
 	b.pointsAt("1,980 MHz")
 	b.do(chromedp.Reload())
 	b.reads("Red marks all 97.")
+	b.press("Longer")
+	b.reads("Stretch 1, of")
 	b.pointsAt("load batch")
 
 	middle, zoomed := b.view(func() { b.do(chromedp.KeyEvent("w")) })
@@ -75,6 +78,63 @@ func TestRunShowsItsVerdictAndTheEvidenceOnTheTimeline(t *testing.T) {
 		t.Errorf("the export starts %.80s", trace)
 	}
 	b.open("sql?run=transformer&rule=input_stall&steady=yes", "saving_ns", "load batch")
+
+	b.store(recordings.InputStall, "other")
+	b.open("compare?before=transformer&after=other", "38.0% of this run is the GPU waiting for load batch", "after a start-up of")
+}
+
+func TestTimelineOpensAProcessThroughAZoom(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	for rank, name := range []string{"first_kernel", "second_kernel"} {
+		hubtest.Store(t, b.hub, schemas.Source{Kind: "test", Run: "ranks", Rank: schemas.Some(int32(rank))}, func(s *collector.Source) error {
+			return collector.Publish(t.Context(), s, schemas.GPUOp{Kind: schemas.OpKernel, Name: name, EndNS: 1e9, TimedBy: "profiler"})
+		})
+	}
+	b.open("run?name=ranks", "Timeline")
+	sources := evaluate[[]string](b, "[..."+node(".timeline select")+".options].map(option => option.value)")
+	b.set("Process", sources[1])
+	b.reads()
+	b.hold("marks")
+	b.set("Process", sources[2])
+	b.press("Zoom in")
+	b.press("Zoom in")
+	b.setting("left") // the URL follows a zoom later than the request for its marks would
+	evaluate[bool](b, "release(); true")
+	b.reads()
+	b.pointsAt("second_kernel")
+}
+
+func TestEvidenceSaysThatItLoadsOrFailed(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	b.store(recordings.InputStall, "slow")
+	b.open("run?name=slow", "Show evidence")
+	b.hold("evidence")
+	evaluate[bool](b, node("main [type=checkbox]")+".click(); true")
+	b.until(node(".card .part[aria-busy=true]"))
+	b.press("Show evidence")
+	b.until(node(".evidence .loading") + " && window.waiting")
+	evaluate[bool](b, "fail(); true")
+	b.do(chromedp.Click(".evidence .error button"))
+	b.reads("Stretch 1")
+}
+
+func TestDroppedFolderSkipsStrayFilesAndOpensItsPage(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	cache, err := recordings.Files.ReadFile(recordings.RowSumH100)
+	hubtest.Must(t, err)
+	b.open("runs", "No runs yet")
+	// A script cannot drop a folder, and so the item is given one, which lists an entry at a time.
+	evaluate[bool](b, fmt.Sprintf(`{
+		const file = (name, content) => ({name, isFile: true, file: give => give(new File([content], name))});
+		const folder = (name, ...entries) => ({name, isDirectory: true, createReader: () => ({readEntries: give => give(entries.splice(0, 1))})});
+		DataTransferItem.prototype.webkitGetAsEntry = () =>
+			folder('results', file('README', 'no trace'), folder('deeper', file('tuned.json.gz', Uint8Array.from(atob(%q), c => c.charCodeAt(0)))));
+		true
+	}`, base64.StdEncoding.EncodeToString(cache)))
+	b.drop("results", nil)
+	b.reads("README: skipped")
+	b.press("Open tuned-")
+	b.reads("Best configurations")
 }
 
 // drop lets go of a file over the page.
@@ -127,5 +187,9 @@ func TestSavedReportNeedsNoHub(t *testing.T) {
 	b.pointsAt("ProfilerStep")
 	if fetched := evaluate[[]string](b, "performance.getEntriesByType('resource').map(entry => entry.name).filter(name => !name.startsWith('data:'))"); len(fetched) > 0 {
 		t.Errorf("it fetched %v", fetched)
+	}
+	b.openSaved(schemas.Analysis{Scope: schemas.Scope{SkipNS: 5e6, ForNS: 1e7}}, "Saved on")
+	if window := evaluate[[2]int64](b, "JSON.parse("+node("#saved")+".textContent).window_ns"); window != [2]int64{5e6, 15e6} {
+		t.Errorf("it opens on %v", window)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"strconv"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 
 func TestNamesStayText(t *testing.T) {
 	const name = `</script><img src=x onerror="alert(1)">&amp; #?%'`
-	b := newBrowser(t, watched)
+	b := newBrowser(t, watched, http.StatusBadRequest)
 	now := time.Now().UTC()
 	hubtest.Store(t, b.hub, schemas.Source{Kind: "test", Run: name, Host: name}, func(s *collector.Source) error {
 		return cmp.Or(
@@ -35,7 +36,9 @@ func TestNamesStayText(t *testing.T) {
 			t.Errorf("%s took a name for markup", evaluate[string](b, "location.pathname"))
 		}
 	}
-	for _, page := range []string{"fleet?mean=yes", "gpu?id=" + url.QueryEscape(name), "tuning", "sql?q=SELECT+name+FROM+gpu_ops", "runs"} {
+	b.ask("SELECT name FROM gpu_ops", name)
+	check()
+	for _, page := range []string{"fleet?mean=yes", "gpu?id=" + url.QueryEscape(name), "tuning", "runs"} {
 		b.open(page, name)
 		check()
 	}
@@ -46,6 +49,7 @@ func TestNamesStayText(t *testing.T) {
 	b.openSaved(schemas.Analysis{}, name, "Kernels")
 	check()
 	b.open("gpu?id="+url.QueryEscape(name), "XID 79")
+	b.open("run?name=a`b`c", "a`b`c")
 }
 
 func TestPagesAskForTheToken(t *testing.T) {
@@ -58,13 +62,17 @@ func TestPagesAskForTheToken(t *testing.T) {
 
 	b.do(chromedp.Navigate(b.url+"runs"), chromedp.SendKeys("dialog[open] [type=password]", "wrong"+kb.Enter), chromedp.WaitVisible("#token-refused"))
 	b.look("token")
+	b.until(node("#token-refused") + ".innerText === 'The hub refuses the token.'")
 	b.do(chromedp.SendKeys("dialog[open] [type=password]", reader.Secret+kb.Enter))
 	b.reads("private")
-	b.open("sql?q=SELECT+run+FROM+runs", "private")
+	b.ask("SELECT run FROM runs", "private")
 	b.drop("trace.json", []byte("[]"))
 	b.reads("that takes the role admin")
 	b.press("Forget token")
 	b.until(node("dialog[open]"))
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.until(node(".error") + " && !document.body.innerText.includes('private')")
+	evaluate[bool](b, "import('./static/hub.js').then(hub => hub.api('runs')).catch(() => true)") // as a refresh does, which must not wait for a dialog
+	b.do(chromedp.Click("main .primary"), chromedp.SendKeys("dialog[open] [type=password]", options.Token+kb.Enter))
+	b.until("localStorage.token === " + strconv.Quote(options.Token))
 }

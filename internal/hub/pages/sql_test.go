@@ -55,7 +55,26 @@ func TestSQLFromAnotherSiteWaitsForTheUser(t *testing.T) {
 	defer site.Close()
 	b.do(chromedp.Navigate(strings.Replace(site.URL, "127.0.0.1", "localhost", 1)))
 	b.press("follow")
-	b.reads("This query came from another site")
+	b.reads("This query came in a link")
 	b.do(chromedp.Click("main .primary"))
 	b.reads("42")
+	b.do(chromedp.Reload())
+	b.reads("42")
+	evaluate[bool](b, "location.assign('sql?q=SELECT+7*8'); true")
+	b.reads("56")
+}
+
+func TestSQLResultOverTheLimitCanBeDownloaded(t *testing.T) {
+	b := newBrowser(t, hub.Options{}, http.StatusBadRequest)
+	b.ask("FROM range(200000)", "rows; add a LIMIT, aggregate, or download it as a file")
+	if file := b.download("Download CSV"); !strings.HasSuffix(file, "\n199999\n") {
+		t.Errorf("the file has %d bytes", len(file))
+	}
+}
+
+func TestChartTicksCountFromTheStartOfANarrowRange(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	b.ask("SELECT 1766741021000000000 + 1000000 * range AS start_ns, -100 - range / 100 AS level FROM range(100)", "100 rows")
+	b.press("Chart")
+	b.reads("start_ns, from 1,766,741,021,000,000,000", "+20M", "level, from -101", "+0.2")
 }

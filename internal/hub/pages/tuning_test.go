@@ -22,6 +22,7 @@ func trial(kernel string, number int32, block schemas.JSON, by string, ms float6
 }
 
 func TestTuningFollowsASearch(t *testing.T) {
+	const kernel = "scale's $x"
 	b := newBrowser(t, hub.Options{})
 	b.open("tuning", "Nothing has been tuned yet")
 	b.store(recordings.RowSumH100, "whole space")
@@ -33,9 +34,9 @@ func TestTuningFollowsASearch(t *testing.T) {
 
 	search, err := collector.Open(t.Context(), b.hub, schemas.Source{Kind: "tune", Run: "under way"}, collector.Options{Live: true})
 	hubtest.Must(t, err)
-	hubtest.Must(t, collector.Publish(t.Context(), search, trial("scale", 1, "2048", "default", 0)))
+	hubtest.Must(t, collector.Publish(t.Context(), search, trial(kernel, 1, "2048", "default", 0)))
 	b.reads("under way", "Live", "No trial has worked yet", "1 launch_failed", "too many threads")
-	hubtest.Must(t, collector.Publish(t.Context(), search, trial("scale", 2, "64", "history", 2), trial("scale", 3, "256", "bayesian", 1.5)))
+	hubtest.Must(t, collector.Publish(t.Context(), search, trial(kernel, 2, "64", "history", 2), trial(kernel, 3, "256", "bayesian", 1.5)))
 	b.reads("1.5 ms", "block=256")
 	b.until(node(".plot .solid[d^=M]"))
 	_, err = search.Close(t.Context())
@@ -43,8 +44,11 @@ func TestTuningFollowsASearch(t *testing.T) {
 
 	// Only a user's own click may copy, and so the page's handler is handed a clipboard.
 	evaluate[bool](b, `document.execCommand = () => (window.copied = new DataTransfer(), !document.dispatchEvent(new ClipboardEvent('copy', {clipboardData: copied, cancelable: true}))); true`)
-	b.press("Copy #define")
-	if copied := evaluate[string](b, "copied.getData('text/plain')"); strings.TrimSpace(copied) != "#define block 256" {
+	b.press("Copy header command")
+	want := "gpudyno best --hub " + strings.TrimSuffix(b.url, "/") + ` --gpu L4 --format header -- 'scale'\''s $x'`
+	if copied := evaluate[string](b, "copied.getData('text/plain')"); copied != want {
 		t.Errorf("copied %q", copied)
 	}
+	b.open("tuning?run=absent", "No such search is listed")
+	b.open("tuning?search=gone", "No such search is listed")
 }

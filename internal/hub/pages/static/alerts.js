@@ -1,5 +1,5 @@
 // The findings that the hub keeps open, by rule.
-import { badge, el, fold, prose } from './dom.js';
+import { badge, el, fold, hint, prose } from './dom.js';
 import { figure, moment } from './format.js';
 import { rangeSettings } from './range.js';
 import { link } from './view.js';
@@ -22,5 +22,6 @@ export function alertList(alerts) {
   return el('div', { class: 'alerts' }, [...Map.groupBy(gravestFirst, alert => alert.rule)].map(([rule, cases]) => fold(`alerts ${rule}`,
     [badge(cases[0].priority), el('strong', {}, rule), cases.length > 1 && el('span', { class: 'count' }, `${figure(cases.length)} cases`), el('span', { class: 'gist' }, prose(cases[0].evidence))],
     () => el('div', {}, el('p', {}, el('strong', {}, 'Fix: '), prose(cases[0].action)), el('ul', {}, cases.slice(0, most).map(entry)),
-      cases.length > most && el('p', { class: 'hint' }, `These are the first ${most}. The filter finds the others.`)))));
+      cases.length > most && el('p', { class: 'hint' }, `These are the first ${most}. The filter finds the others.`)))),
+  hint('The figures in a finding are from when it opened, or last changed its priority.'));
 }

@@ -45,8 +45,8 @@ export function fill(parent, ...children) {
 /** Finds an element that the template has. @param {string} selector */
 export const find = selector => /** @type {HTMLElement} */ (document.querySelector(selector));
 
-/** Sets what lies between backticks as code. @param {string} text */
-export const prose = text => text.split(/`([^`]*)`/).map((part, i) => (i % 2 ? el('code', {}, part) : part));
+/** Sets what lies between backticks as code. A backtick inside a name opens none. @param {string} text */
+export const prose = text => text.split(/(?<![\w"])`([^`]*)`/).map((part, i) => (i % 2 ? el('code', {}, part) : part));
 
 /** @param {string} title @param {(Child | Child[])[]} children */
 export const card = (title, ...children) => el('section', { class: 'card' }, el('h2', {}, title), ...children);

@@ -10,15 +10,20 @@ forget.addEventListener('click', () => {
   location.reload();
 });
 
+/** Once the dialog is dismissed, a refresh does not bring it back, but a press of one of the page's buttons does. */
+let dismissed = false;
+find('main').addEventListener('click', ({ target }) => void (dismissed &&= !(target instanceof HTMLButtonElement)));
+
 /** Resolves to whether a token was given. All requests that wait share one dialog. @param {string} refusal of the last token */
 function askForToken(refusal) {
   if (!dialog.open) {
     Object.assign(find('#token-refused'), { textContent: refusal, hidden: !refusal });
-    secret.value = '';
+    secret.value = dialog.returnValue = '';
     dialog.showModal();
   }
   return new Promise(resolve => dialog.addEventListener('close', () => {
-    const given = secret.validity.valid;
+    const given = dialog.returnValue === 'given';
+    dismissed = !given;
     if (given) localStorage.setItem('token', secret.value.trim());
     forget.hidden = !localStorage.getItem('token');
     resolve(given);
@@ -37,8 +42,11 @@ async function send(path, body, signal) {
   if (response.ok) return response;
   /** @type {{error: string}} */
   const { error } = await response.json().catch(() => ({ error: `The hub, or a proxy before it, answered ${response.status}.` }));
-  if (response.status === 401 && (token !== localStorage.getItem('token') || await askForToken(token ? error : ''))) return send(path, body, signal);
-  throw new Error(error.replace(/^bad request: /, ''));
+  if (response.status !== 401) throw new Error(error.replace(/^bad request: /, ''));
+  // What follows the semicolon is advice for the command.
+  const refusal = token ? `${error.replace(/;.*/, '').replace(/^the/, 'The')}.` : '';
+  if (token !== localStorage.getItem('token') || !dismissed && await askForToken(refusal)) return send(path, body, signal);
+  throw new Error(refusal || 'This hub asks for a token.');
 }
 
 /** @template T @param {string} route @param {object} [body] @param {AbortSignal} [signal] @returns {Promise<T>} */

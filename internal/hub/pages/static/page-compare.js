@@ -1,8 +1,9 @@
 // Two runs side by side, and what changed from one to the other.
 import { badge, card, choice, el, empty, hint, prose } from './dom.js';
 import { duration, percent } from './format.js';
-import { api } from './hub.js';
+import { api, charts } from './hub.js';
 import { part, showPage } from './page.js';
+import { hasStartUp } from './report.js';
 import { table } from './table.js';
 import { saving, verdict } from './verdict.js';
 import { change, link, setting } from './view.js';
@@ -38,12 +39,18 @@ const differences = ({ changes, notes }) => [
       { title: 'Change', value: c => c.change_pct, kind: 'number', cell: outcome },
     ], own, 10));
   }),
-  hint('Causes are means, and the rest medians, with 95% intervals.'),
+  hint('These tables are of the whole runs. Causes are means, and the rest medians, with 95% intervals.'),
 ];
+
+/** The report that a run's own page opens with. @param {string} name @param {AbortSignal} signal @returns {Promise<import('./types.js').Report>} */
+async function reportOf(name, signal) {
+  const { processes } = await charts(['processes'], { runs: [name] }, {}, signal);
+  return api('report', { runs: [name], steady: hasStartUp(processes) }, signal);
+}
 
 /** @param {string} title @param {string} name */
 const side = (title, name) => card(title, el('a', { href: link('run', { name }) }, name),
-  part(signal => /** @type {Promise<import('./types.js').Report>} */ (api('report', { runs: [name] }, signal)), report => [
+  part(signal => reportOf(name, signal), report => [
     verdict(report), el('ul', { class: 'brief' }, report.findings.map(finding => el('li', {}, el('a', { href: link('run', { name, finding: finding.rule }) }, finding.rule), saving(finding)))),
   ]).element);
 

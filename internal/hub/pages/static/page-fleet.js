@@ -21,6 +21,12 @@ function matches(...texts) {
   return setting('filter').toLowerCase().split(/\s+/).every(word => text.includes(word));
 }
 
+/** The GPUs and hosts of the tiles that pass the filter. @type {Set<string | null>} */
+let places = new Set();
+
+/** Whether a row is about such a GPU or, naming none, about its host. @param {{gpu_uuid: string | null, host: string | null}} row */
+const isPlaced = row => places.has(row.gpu_uuid || row.host);
+
 /** @param {AbortSignal} signal @returns {Promise<{gpus: Tile[], last?: number | null}>} */
 async function getTiles(signal) {
   /** @type {(Tile & {gpu_uuid: string})[]} */
@@ -50,8 +56,10 @@ const tiles = part(getTiles, ({ gpus, last }) => {
   if (!gpus.length) {
     return empty('No GPU has reported yet', `Start \`gpudyno agent --hub ${location.origin}\` on each host. Traces need no agent.`, el('a', { href: 'runs' }, 'Go to the runs'));
   }
-  const kept = gpus.filter(gpu => matches(gpu.host, gpu.name, gpu.gpu, gpu.users, gpu.findings) && (gpu.findings || !setting('troubled')))
-    .sort((a, b) => naturally(a.host ?? '', b.host ?? '') || (a.device ?? 0) - (b.device ?? 0));
+  const passing = gpus.filter(gpu => matches(gpu.host, gpu.name, gpu.gpu, gpu.users, gpu.findings)), before = places;
+  places = new Set(passing.flatMap(gpu => [gpu.gpu, gpu.host || gpu.gpu]));
+  if (places.size !== before.size || [...places].some(place => !before.has(place))) for (const each of [findings, waste]) each.redraw();
+  const kept = passing.filter(gpu => gpu.findings || !setting('troubled')).sort((a, b) => naturally(a.host ?? '', b.host ?? '') || (a.device ?? 0) - (b.device ?? 0));
   if (!kept.length) return empty(`None of ${counted(gpus.length, 'GPU')} passes the filters`, 'Each word must be part of a host, model, UUID, user, job or rule.');
   const { title, low, high, format } = metrics[metric()];
   grid.show(kept, metrics[metric()]);
@@ -61,12 +69,12 @@ const tiles = part(getTiles, ({ gpus, last }) => {
 }, () => (showsLatest() ? 3 : isLive() ? 30 : 0));
 
 const findings = part(signal => /** @type {Promise<import('./types.js').Alert[]>} */ (api('findings', undefined, signal)), alerts => {
-  const kept = alerts.filter(alert => matches(alert.rule, alert.subject, alert.host, alert.evidence));
+  const kept = alerts.filter(alert => isPlaced(alert) || matches(alert.rule, alert.subject, alert.host, alert.evidence));
   return kept.length ? alertList(kept) : empty(alerts.length ? 'None passes the filter' : 'Nothing is open', 'The hub checks for idle holders, throttling and faults by itself.');
 }, () => 10);
 
 const waste = part(async signal => (await charts(['waste'], (await currentRange(signal)).scope, {}, signal)).waste, all => {
-  const jobs = all.filter(job => matches(job.user_name, job.job, job.place));
+  const jobs = all.filter(job => isPlaced(job) || matches(job.user_name, job.job, job.place));
   if (!jobs.length) return empty(all.length ? 'None passes the filter' : 'Nobody held a GPU idle in this range', 'A longer range may show some.');
   const users = [...Map.groupBy(jobs, job => job.user_name ?? 'Unknown')]
     .map(([name, own]) => ({ name, jobs: own.length, hours: own.reduce((sum, job) => sum + (job.gpu_hours ?? 0), 0) })).sort((a, b) => b.hours - a.hours);

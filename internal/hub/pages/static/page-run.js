@@ -3,7 +3,7 @@ import { el, empty, toggle } from './dom.js';
 import { api, charts, download } from './hub.js';
 import { candidateTable } from './kernels.js';
 import { action, part, showPage } from './page.js';
-import { reportView, steadyView } from './report.js';
+import { hasStartUp, reportView, steadyView } from './report.js';
 import { Timeline } from './timeline.js';
 import { change, link, setting } from './view.js';
 
@@ -14,8 +14,7 @@ let scope = run;
 /** @param {AbortSignal} signal */
 async function get(signal) {
   const { processes } = await charts(['processes'], run, {}, signal);
-  // A traced program has its start-up in the run, which a profiler's file has mostly left out.
-  scope = { ...run, steady: setting('steady') ? setting('steady') === 'yes' : processes.some(process => process.kind === 'cupti') };
+  scope = { ...run, steady: setting('steady') ? setting('steady') === 'yes' : hasStartUp(processes) };
   return { processes, report: /** @type {import('./types.js').Report} */ (await api('report', scope, signal)) };
 }
 
@@ -26,17 +25,15 @@ const page = part(get, ({ processes, report }) => {
       : empty('This run has no timeline and no samples', 'Its trials are on the page for tuning, and its benchmarks in SQL.', el('a', { href: link('tuning', { run: name }) }, 'Go to tuning'));
   }
   const { origin } = processes[0];
-  /** @type {(stretches: import('./types.js').Stretch[]) => void} */
-  let found = () => {};
-  const evidence = /** @type {Promise<import('./types.js').Stretch[]>} */ (new Promise(resolve => void (found = resolve)));
   const timeline = new Timeline(processes, (view, signal) => charts(['marks', 'sensors'], run, view, signal), steadyView(report, origin));
-  // This takes as long as the report, and so waits for the timeline.
-  const candidates = part(async signal => {
-    await timeline.ready;
-    const rest = await charts(['evidence', 'candidates'], scope, { origin_ns: origin }, signal);
-    found(rest.evidence);
-    return rest.candidates;
-  }, candidateTable);
+  /** @type {Promise<Pick<import('./types.js').Charts, 'evidence' | 'candidates'>> | undefined} */
+  let asked;
+  // This takes as long as the report, and so waits for the timeline. Only after a failure is it asked for again.
+  const rest = () => (asked ??= timeline.ready.then(() => charts(['evidence', 'candidates'], scope, { origin_ns: origin })).catch(error => {
+    asked = undefined;
+    throw error;
+  }));
+  const evidence = async () => (await rest()).evidence, candidates = part(async () => (await rest()).candidates, candidateTable);
   return [
     el('div', { class: 'controls' }, toggle('Leave out start-up', Boolean(scope.steady), steady => {
       change({ steady: steady ? 'yes' : 'no' }, 'step');

@@ -5,18 +5,15 @@ import { api } from './hub.js';
 import { part, showPage } from './page.js';
 import { numbers, table } from './table.js';
 import { dropZone } from './upload.js';
-import { change, link, setting } from './view.js';
+import { change, link, runPage, setting } from './view.js';
 
 /** @typedef {import('./types.js').Run} Run */
-
-/** @param {Run} run */
-const address = run => (run.trials && !run.gpu_ops ? link('tuning', { run: run.run }) : link('run', { name: run.run }));
 
 const list = part(signal => /** @type {Promise<Run[]>} */ (api('runs', undefined, signal)), all => {
   if (!all.length) return empty('No runs yet', `Drop a trace here, or trace a program with \`gpudyno run --hub ${location.origin} -- python train.py\`.`);
   const runs = all.filter(run => `${run.run} ${run.kinds}`.toLowerCase().includes(setting('filter').toLowerCase())).reverse();
   return !runs.length ? empty('No run passes the filter', 'It looks in names and kinds.') : table('runs', [
-    { title: 'Run', value: run => run.run, kind: 'name', cell: run => el('a', { href: address(run) }, run.run) },
+    { title: 'Run', value: run => run.run, kind: 'name', cell: run => el('a', { href: runPage(run) }, run.run) },
     { title: 'Kind', value: run => run.kinds, cell: run => [run.kinds.replaceAll(',', ', '), ' ', !run.complete && badge('open or cut off', 'medium')] },
     numbers('GPU ops', run => run.gpu_ops || null), numbers('Samples', run => run.gpu_samples || null), numbers('Trials', run => run.trials || null),
     numbers('Arrived', run => Date.parse(run.arrived), moment),

@@ -6,16 +6,16 @@ import { reportView, steadyView } from './report.js';
 import { offerThemes } from './theme.js';
 import { Timeline } from './timeline.js';
 
-/** @type {{made: string, report: import('./types.js').Report, charts: import('./types.js').Charts | null, step_ns: number}} */
-const { made, report, charts, step_ns: fixedStep } = JSON.parse(find('#saved').textContent ?? '');
+/** @type {{made: string, report: import('./types.js').Report, charts: import('./types.js').Charts | null, step_ns: number, window_ns: [number, number] | null}} */
+const { made, report, charts, step_ns: fixedStep, window_ns: asked } = JSON.parse(find('#saved').textContent ?? '');
 const title = report.runs.length === 1 ? report.runs[0].run : report.sampled ? 'The fleet' : `${report.runs.length} runs`;
 
 /** @param {import('./types.js').Charts} charts */
 function traced({ processes, marks, sensors, evidence, candidates }) {
   const kept = new Set(marks.map(row => row.source_id));
   const timeline = new Timeline(processes.filter(process => kept.has(process.source_id)),
-    async view => ({ marks: marks.filter(row => !view.source_id || row.source_id === view.source_id), sensors, fixedStep }), steadyView(report, processes[0].origin));
-  return { timeline, evidence: Promise.resolve(evidence.filter(stretch => kept.has(stretch.source_id))), candidates: candidateTable(candidates) };
+    async view => ({ marks: marks.filter(row => !view.source_id || row.source_id === view.source_id), sensors, fixedStep }), asked ?? steadyView(report, processes[0].origin));
+  return { timeline, evidence: async () => evidence.filter(stretch => kept.has(stretch.source_id)), candidates: candidateTable(candidates) };
 }
 
 offerThemes();

@@ -12,19 +12,21 @@ import { change, setting } from './view.js';
 const editor = el('textarea', { spellcheck: 'false', autocapitalize: 'off', rows: 9, 'aria-label': 'SQL' }, setting('q') || questions[0][1]), output = el('section', { class: 'card' });
 let running = new AbortController();
 
-/** @param {string} sql @param {import('./types.js').Rows} result @param {number} ms */
-function showResult(sql, result, ms) {
+/** @param {import('./types.js').Rows} result @param {number} ms */
+function showResult(result, ms) {
   const charted = setting('as') === 'chart';
   /** @param {string} label @param {boolean} chart */
   const tab = (label, chart) => button(label, () => {
     change({ as: chart ? 'chart' : '' });
-    showResult(sql, result, ms);
+    showResult(result, ms);
   }, { 'aria-pressed': String(chart === charted) });
   fill(output, el('div', { class: 'controls' }, el('span', { class: 'tabs' }, tab('Table', false), tab('Chart', true)),
-    el('span', { class: 'hint wide', role: 'status' }, `${counted(result.rows.length, 'row')} in ${duration(ms * 1e6)}`),
-    ['CSV', 'Parquet', 'Arrow'].map(name => action(`Download ${name}`, () => download('export', { sql, format: name.toLowerCase() }, `result.${name.toLowerCase()}`)))),
+    el('span', { class: 'hint wide', role: 'status' }, `${counted(result.rows.length, 'row')} in ${duration(ms * 1e6)}`)),
   !result.rows.length ? empty('No rows', 'The query ran, and found nothing.') : charted ? resultChart(result) : resultTable(result));
 }
+
+/** The hub's advice on a long result is for the command. @param {unknown} error */
+const forPage = error => (error instanceof Error ? error.message.replace(/^(the result has more than [\d,]+ rows);.*/, '$1; add a LIMIT, aggregate, or download it as a file') : error);
 
 /** @param {() => Promise<string> | string} write gives the query */
 async function run(write = () => editor.value) {
@@ -38,9 +40,9 @@ async function run(write = () => editor.value) {
   })));
   try {
     const sql = (editor.value = await write()), began = performance.now();
-    showResult(sql, await query(sql, signal), performance.now() - began);
+    showResult(await query(sql, signal), performance.now() - began);
   } catch (error) {
-    if (!signal.aborted) fill(output, el('div', { class: 'verbatim' }, failure(error)));
+    if (!signal.aborted) fill(output, el('div', { class: 'verbatim' }, failure(forPage(error))));
   }
   if (!signal.aborted) output.ariaBusy = 'false';
 }
@@ -85,6 +87,7 @@ const reference = part(async signal => /** @type {Table[]} */ (await (await fetc
 showPage('SQL', [], el('div', { class: 'workbench' },
   el('div', { class: 'stack' }, el('section', { class: 'card' }, editor, el('div', { class: 'controls' },
     button('Run', submit, { class: 'primary' }), el('span', { class: 'hint wide' }, 'or Ctrl+Enter. It is DuckDB’s SQL, and cannot write.'),
+    ['CSV', 'Parquet', 'Arrow'].map(name => action(`Download ${name}`, () => download('export', { sql: editor.value, format: name.toLowerCase() }, `result.${name.toLowerCase()}`))),
     choice('Ready questions', [['', 'Choose one'], ...questions.map(([question, sql]) => /** @type {[string, string]} */ ([sql, question]))], editor.value, sql => {
       if (!sql) return;
       editor.value = sql;
@@ -92,6 +95,10 @@ showPage('SQL', [], el('div', { class: 'workbench' },
     }))), output),
   el('aside', {}, card('Tables', filter, reference.element))));
 
+const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType('navigation'));
+// Another site can withhold its referrer, and so a link without one waits too.
+const fromHere = document.referrer.startsWith(`${location.origin}/`) || ['reload', 'back_forward'].includes(arrival?.type);
+
 if (setting('rule')) run(queryOfFinding);
-else if (setting('q') && 'foreign' in document.body.dataset) fill(output, empty('This query came from another site', 'Read it, and press Run.'));
+else if (setting('q') && !fromHere) fill(output, empty('This query came in a link', 'Read it, and press Run.'));
 else run();

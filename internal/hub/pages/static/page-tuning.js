@@ -9,13 +9,14 @@ import { change, link, setting } from './view.js';
 
 /** @typedef {import('./types.js').Search} Search */
 /** @typedef {import('./types.js').Known} Known */
-/** @typedef {import('./types.js').Config} Config */
 
-/** @type {Record<string, (config: Config) => string>} */
-const spellings = {
-  JSON: config => JSON.stringify(config),
-  '#define': config => Object.entries(config).map(([name, value]) => `#define ${name} ${value}\n`).join(''),
-};
+/** @param {string} word */
+const forShell = word => (/^[\w=.,:/+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** The command that prints a best configuration as C. @param {Known} known */
+const headerCommand = ({ kernel, device_name: gpu, problem_size: size }) => [
+  'gpudyno', 'best', '--hub', location.origin, ...(gpu ? ['--gpu', gpu] : []), ...(size?.length ? ['--size', size.join()] : []), '--format', 'header', '--', kernel,
+].map(forShell).join(' ');
 
 /** @param {string} label @param {string} text */
 function copier(label, text) {
@@ -31,14 +32,16 @@ function copier(label, text) {
   return press;
 }
 
-let running = false;
+/** The search that shows, while it runs. A later trial of another does not replace it. */
+let followed = '';
 
 /** @param {AbortSignal} signal */
 async function get(signal) {
   /** @type {Known[]} */
   const known = await api('known', undefined, signal), { searches } = await charts(['searches'], {}, { kernel: setting('kernel') }, signal);
-  const search = searches.find(one => one.search === setting('search') || !setting('search') && one.run === setting('run')) ?? searches.at(0);
-  running = Boolean(search?.running);
+  const asked = searches.filter(one => (setting('search') ? one.search === setting('search') : !setting('run') || one.run === setting('run')));
+  const search = asked.find(one => one.search === followed) ?? asked.at(0);
+  followed = search?.running ? search.search : '';
   return { known, searches, search, trials: search ? (await charts(['search_trials'], {}, { search: search.search }, signal)).search_trials : [] };
 }
 
@@ -47,7 +50,7 @@ const winners = known => card('Best configurations', table('best', [
   { title: 'GPU', value: k => model(k.device_name) }, { title: 'Size', value: k => problemSize(k.problem_size) }, { title: 'From', value: k => k.method },
   numbers('Trials', k => k.trials), numbers('Time', k => k.best_time_ms, milliseconds),
   { title: 'Configuration', value: k => k.best_config && spell(k.best_config), cell: k => (k.best_config ? el('code', { class: 'wrapped' }, spell(k.best_config)) : 'None worked') },
-  { title: '', value: () => null, kind: 'number', cell: ({ best_config: config }) => config && Object.entries(spellings).map(([label, write]) => copier(`Copy ${label}`, write(config))) },
+  { title: '', value: () => null, kind: 'number', cell: k => k.best_config && [copier('Copy JSON', JSON.stringify(k.best_config)), copier('Copy header command', headerCommand(k))] },
 ], known));
 
 /** @param {Search[]} searches @param {Search} shown */
@@ -62,7 +65,9 @@ const searchList = (searches, shown) => card('Searches', table('searches', [
 
 const page = part(get, ({ known, searches, search, trials }) => {
   if (!search) {
-    return known.length ? empty('That kernel has no trials', 'Its history may have been forgotten.', el('a', { href: 'tuning' }, 'Show the latest search'))
+    const latest = el('a', { href: 'tuning' }, 'Show the latest search');
+    if (setting('search') || setting('run')) return empty('No such search is listed', 'It may have no trials yet, have been forgotten, or be older than the latest 200.', latest);
+    return known.length ? empty('That kernel has no trials', 'Its history may have been forgotten.', latest)
       : empty('Nothing has been tuned yet', `Run \`gpudyno tune matmul --hub ${location.origin}\` on a host with a GPU, or drop a Kernel Tuner cache on the list of runs.`);
   }
   const own = searches.filter(other => other.kernel === search.kernel), best = search.records.at(-1);
@@ -84,6 +89,6 @@ const page = part(get, ({ known, searches, search, trials }) => {
     el('div', { class: 'pair' }, progress(search, near, others), byParameter(near)),
     winners(known.filter(k => k.kernel === search.kernel)), searchList(own, search), failures(trials),
   ];
-}, () => (running ? 1 : 5));
+}, () => (followed ? 1 : 5));
 
 showPage('Tuning', [], page.element);

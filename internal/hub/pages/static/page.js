@@ -7,6 +7,9 @@ import { dropZone } from './upload.js';
 
 offerThemes(localStorage);
 
+/** How long a refresh waits for a press or a key to lead to something. A list keeps the focus long after it is used. */
+const patienceMS = 20_000;
+
 /** @param {string} title @param {Child[]} controls @param {(Child | Child[])[]} parts */
 export function showPage(title, controls, ...parts) {
   document.title = `${title} · gpudyno`;
@@ -22,10 +25,13 @@ export function showPage(title, controls, ...parts) {
  */
 export function part(get, draw, pause = () => 0) {
   const trouble = el('div'), content = el('div', { class: 'stack' }, el('p', { class: 'loading' }, 'Loading…')), element = el('div', { class: 'part' }, trouble, content);
-  let running = new AbortController(), timer = 0, shown = '';
+  let running = new AbortController(), timer = 0, shown = '', touched = -Infinity;
   /** @type {{data: T} | undefined} */
   let last;
   const redraw = () => void (last && fill(content, draw(last.data)));
+  // Drawing again would end a drag, close a list, or lose a plot's cursor.
+  const isInUse = () => performance.now() - touched < patienceMS && (content.matches(':active') || content.querySelector('select:focus, .plot :focus'));
+  for (const type of ['pointerdown', 'keydown', 'change']) content.addEventListener(type, () => void (touched = type === 'change' ? -Infinity : performance.now()));
 
   async function refresh() {
     clearTimeout(timer);
@@ -35,8 +41,10 @@ export function part(get, draw, pause = () => 0) {
       const data = await get(signal), text = pause() ? JSON.stringify(data) : '';
       if (signal.aborted) return;
       last = { data };
-      if (!text || text !== shown) redraw();
-      shown = text;
+      if (!text || !shown || text !== shown && !isInUse()) {
+        redraw();
+        shown = text;
+      }
       fill(trouble);
     } catch (error) {
       if (signal.aborted) return;
@@ -61,10 +69,11 @@ export function part(get, draw, pause = () => 0) {
 /** A button for work that takes a while, whose failure shows beside it. @param {string} label @param {() => Promise<void>} work @param {string} [title] */
 export function action(label, work, title) {
   const trouble = el('span'), press = button(label, async () => {
+    if (press.ariaDisabled) return;
     fill(trouble);
-    press.disabled = true;
+    press.ariaDisabled = 'true'; // a disabled button would lose the focus
     await work().catch(error => fill(trouble, failure(error)));
-    press.disabled = false;
+    press.ariaDisabled = null;
   }, { title });
   return el('span', { class: 'action' }, press, trouble);
 }

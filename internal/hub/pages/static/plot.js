@@ -49,8 +49,8 @@ function draw(spec, width) {
     y.ticks.flatMap(([value, text]) => [svg('path', { class: 'grid', d: `M${left} ${y.at(value)}H${right}` }), svg('text', { x: left - 8, y: y.at(value) + 4, 'text-anchor': 'end' }, text)]),
     x.ticks.flatMap(([value, text]) => [svg('path', { class: 'grid', d: `M${x.at(value)} ${bottom}v4` }),
       svg('text', { x: x.at(value), y: bottom + 17, 'text-anchor': 'middle' }, text.length > 18 ? `${text.slice(0, 17)}…` : text)]),
-    spec.x.title && svg('text', { x: (left + right) / 2, y: height - 5, 'text-anchor': 'middle' }, spec.x.title),
-    spec.y.title && svg('text', { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, 'text-anchor': 'middle' }, spec.y.title),
+    spec.x.title && svg('text', { x: (left + right) / 2, y: height - 5, 'text-anchor': 'middle' }, x.title),
+    spec.y.title && svg('text', { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, 'text-anchor': 'middle' }, y.title),
     svg('path', { class: 'grid', d: `M${left} ${bottom}H${right}` }),
     spec.shade?.spans.map(([from, to]) => svg('rect', { class: 'shade', x: x.at(from), y: top, width: Math.max(1, Math.min(right, x.at(to)) - x.at(from)), height: bottom - top })),
     spec.series.map(series => svg('g', { '--colour': series.colour }, shapes(series, x, y, bottom))));

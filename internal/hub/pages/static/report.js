@@ -1,12 +1,15 @@
 // Lays out a report, for a run's page and for a saved file alike.
-import { card, el } from './dom.js';
+import { card, el, failure } from './dom.js';
 import { deviceTable, kernelTable, roofline } from './kernels.js';
 import { findingList, verdict } from './verdict.js';
 import { change, setting } from './view.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 /** @typedef {import('./types.js').Report} Report */
-/** @typedef {{timeline: import('./timeline.js').Timeline, evidence: Promise<import('./types.js').Stretch[]>, candidates: Child}} Traced */
+/** @typedef {{timeline: import('./timeline.js').Timeline, evidence: () => Promise<import('./types.js').Stretch[]>, candidates: Child}} Traced */
+
+/** A traced program has its start-up in the run, which a profiler's file has mostly left out. @param {import('./types.js').Charts['processes']} processes */
+export const hasStartUp = processes => processes.some(process => process.kind === 'cupti');
 
 /** Where a report's steady state lies on its timeline. @param {Report} report @param {string} origin @returns {[number, number] | undefined} */
 export const steadyView = ({ phases }, origin) => (phases?.from_ns && phases.to_ns ? [phases.from_ns - Number(origin), phases.to_ns - Number(origin)] : undefined);
@@ -23,8 +26,14 @@ export function reportView(report, traced, more) {
   async function choose(rule, index) {
     change({ finding: rule });
     for (const item of findings.querySelectorAll('[data-rule]')) item.ariaCurrent = String(item.getAttribute('data-rule') === rule);
-    const stretches = (await traced?.evidence)?.filter(stretch => stretch.rule === rule) ?? [];
-    if (setting('finding') === rule) traced?.timeline.point(rule, stretches, () => choose(''), index);
+    if (!traced) return;
+    traced.timeline.tell(rule, el('span', { class: 'loading' }, 'Finding its stretches…'));
+    try {
+      const stretches = rule ? (await traced.evidence()).filter(stretch => stretch.rule === rule) : [];
+      if (setting('finding') === rule) traced.timeline.point(rule, stretches, () => choose(''), index);
+    } catch (error) {
+      if (setting('finding') === rule) traced.timeline.tell(rule, failure(error, () => choose(rule, index)));
+    }
   }
 
   if (report.findings.some(({ rule }) => rule === setting('finding'))) choose(setting('finding'), setting('left') ? undefined : 0);

@@ -22,6 +22,10 @@ export function multiples(from, to, step) {
   return Array.from({ length: Math.max(0, Math.floor(to / step + 1e-9) - first + 1) }, (_, i) => (first + i) * step || 0);
 }
 
+/** Longer labels than this run into each other. */
+const longestTick = 12;
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 }), exact = new Intl.NumberFormat('en', { maximumSignificantDigits: 15 });
+
 const day = 86_400_000;
 const clockSteps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200].map(seconds => 1000 * seconds);
 
@@ -36,7 +40,7 @@ function timeTicks(from, to, most) {
 
 /**
  * @param {Axis} axis @param {number[]} values @param {number} start the pixel of its low end @param {number} end @param {number} spacing pixels that a tick needs
- * @returns {{at: (value: number) => number, valueAt: (pixel: number) => number, ticks: [number, string][]}}
+ * @returns {{at: (value: number) => number, valueAt: (pixel: number) => number, ticks: [number, string][], title?: string}}
  */
 export function scale(axis, values, start, end, spacing) {
   const most = Math.max(2, Math.floor(Math.abs(end - start) / spacing)), log = axis.kind === 'log', warp = log ? Math.log10 : Number;
@@ -44,6 +48,7 @@ export function scale(axis, values, start, end, spacing) {
   let low = axis.min ?? usable.reduce((a, b) => Math.min(a, b), usable[0] ?? 1), high = axis.max ?? usable.reduce((a, b) => Math.max(a, b), low);
   /** @type {[number, string][]} */
   let ticks;
+  let { title } = axis;
   if (axis.names) {
     const every = Math.ceil(axis.names.length / most);
     [low, high, ticks] = [-0.5, axis.names.length - 0.5, axis.names.flatMap((name, i) => (i % every ? [] : [[i, name]]))];
@@ -62,7 +67,12 @@ export function scale(axis, values, start, end, spacing) {
     const step = Math.max(axis.kind === 'whole' ? 1 : 0, roundStep((high - low) / most));
     [low, high] = [axis.min ?? step * Math.floor(low / step), axis.max ?? step * Math.ceil(high / step)];
     ticks = multiples(low, high, step).map(value => [value, axis.format(value)]);
+    // Labels that would overlap or repeat count from the low end, which the title then gives.
+    if (title && ticks.some(([, text], i) => text.length > longestTick || text === ticks[i + 1]?.[1])) {
+      ticks = ticks.map(([value]) => [value, (low ? '+' : '') + compact.format(step * Math.round((value - low) / step))]);
+      if (low) title += `, from ${exact.format(low)}`;
+    }
   }
   const slope = (end - start) / (warp(high) - warp(low));
-  return { ticks, at: value => start + slope * (warp(value) - warp(low)), valueAt: pixel => (log ? 10 ** (warp(low) + (pixel - start) / slope) : low + (pixel - start) / slope) };
+  return { ticks, title, at: value => start + slope * (warp(value) - warp(low)), valueAt: pixel => (log ? 10 ** (warp(low) + (pixel - start) / slope) : low + (pixel - start) / slope) };
 }

@@ -7,6 +7,7 @@ import { Painter } from './painter.js';
 import { change, setting } from './view.js';
 
 /** @typedef {import('./types.js').Charts} Charts */
+/** @typedef {import('./dom.js').Child} Child */
 /** @typedef {import('./lanes.js').Layer} Layer */
 /** @typedef {{source_id: string, origin_ns: string, left_ns: number, right_ns: number, step_ns: number}} View */
 /** @typedef {Pick<Charts, 'marks' | 'sensors'> & {fixedStep?: number}} Found A saved report has one answer, at its fixed step, for every view. */
@@ -25,6 +26,8 @@ export class Timeline {
   #painter = new Painter(this.#canvas, this.#scene);
   #fetching = new AbortController();
   #source = '';
+  /** Whether the lanes are those of the source. Until they are, nothing may replace its request, or its error. */
+  #opened = false;
   #fixed = false;
   #timer = 0;
   #frame = 0;
@@ -58,6 +61,7 @@ export class Timeline {
   /** Shows one process, or with none as many as fit. @param {string} source */
   async #open(source) {
     const all = this.#processes, scene = this.#scene;
+    this.#opened = false;
     this.#source = source || (all.length > together ? all[0].source_id : '');
     /** @type {[string, string][]} */
     const options = all.map((process, i) => [process.source_id, place(process) + (process.rank == null ? ` ${process.path?.split('/').at(-1) ?? `process ${i + 1}`}` : '')]);
@@ -69,6 +73,7 @@ export class Timeline {
     const first = Math.min(...shown.map(process => process.first_ns)), last = Math.max(...shown.map(process => process.last_ns)), margin = Math.max(narrowestNS, (last - first) / 50);
     const found = await this.#fetch(first - margin, last + margin, (last - first) / wholePixels, () => this.#open(source));
     if (!found) return;
+    this.#opened = true;
     const lanes = lanesOf(found.rows, all);
     Object.assign(scene, { whole: found.layer, detail: undefined, lanes: lanes.slice(0, mostLanes) });
     if (lanes.length > mostLanes) this.element.append(hint(`These are the first ${mostLanes} of ${figure(lanes.length)} lanes.`));
@@ -123,7 +128,7 @@ export class Timeline {
   /** Fetches the view, with half as much again on either side, unless a layer has it already at about this detail. */
   async #refine() {
     const scene = this.#scene, { left, right, whole, detail } = scene, step = Math.max(1, this.#painter.step), margin = (right - left) / 2;
-    if (this.#fixed || whole.step <= 1.5 * step || detail && detail.step <= 1.5 * step && detail.left <= left && detail.right >= right) return;
+    if (!this.#opened || this.#fixed || whole.step <= 1.5 * step || detail && detail.step <= 1.5 * step && detail.left <= left && detail.right >= right) return;
     const found = await this.#fetch(left - margin, right + margin, step, () => this.#refine());
     if (!found) return;
     this.#deepen((scene.detail = found.layer));
@@ -135,20 +140,25 @@ export class Timeline {
     this.#frame = requestAnimationFrame(() => this.#scene.lanes.length && this.#painter.paint());
   }
 
+  /** Says something of a rule above the lanes, or without a rule nothing. @param {string} rule @param {(Child | Child[])[]} children */
+  tell(rule, ...children) {
+    this.#stepper.hidden = !rule;
+    fill(this.#stepper, el('strong', {}, rule), ...children);
+  }
+
   /**
    * Marks a rule's stretches, and goes to one of them.
    * @param {string} rule @param {import('./types.js').Stretch[]} stretches the longest first @param {() => void} clear @param {number} [index] without it, the view stays
    */
   async point(rule, stretches, clear, index) {
     await this.ready;
-    const chosen = stretches[index ?? -1], at = index ?? -1, go = (/** @type {number} */ to) => () => this.point(rule, stretches, clear, (to + stretches.length) % stretches.length);
+    const chosen = stretches[index ?? -1], at = index ?? -1, go = (/** @type {number} */ to) => () => this.point(rule, stretches, clear, Math.max(0, Math.min(to, stretches.length - 1)));
     Object.assign(this.#scene, { evidence: stretches, chosen });
-    this.#stepper.hidden = !rule;
-    fill(this.#stepper, el('strong', {}, rule),
+    this.tell(rule,
       el('span', {}, !stretches.length ? 'This finding has no place on the timeline.'
         : `${chosen ? `Stretch ${at + 1}, of ${duration(chosen.length_ns)}. ` : ''}Red marks ${
           stretches.length < stretches[0].stretches ? `the ${figure(stretches.length)} longest of` : 'all'} ${figure(stretches[0].stretches)}.`),
-      stretches.length > 0 && [button('Longer', go(Math.max(0, at) - 1)), button('Shorter', go(at + 1))], button('Clear', clear, { class: 'quiet' }));
+      stretches.length > 0 && [button('Longer', go(at - 1)), button('Shorter', go(at + 1))], button('Clear', clear, { class: 'quiet' }));
     this.#repaint();
     if (!chosen) return;
     if (this.#source && this.#source !== chosen.source_id && !this.#fixed) {

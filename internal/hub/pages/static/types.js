@@ -55,7 +55,7 @@
  * @property {{operators: string, repeats: number, unfused_ns: number, fused_ns: number, saved_bytes: number, confidence_pct: number, remedy: string, saving_ns: number}[]} candidates
  * @property {Reading[]} readings
  * @property {{at_ms: Measured}[]} last_sample
- * @property {{user_name: string | null, job: string | null, place: string, gpu_uuid: string | null, gpu_hours: Measured, idle_pct: number}[]} waste
+ * @property {{user_name: string | null, job: string | null, place: string, host: string | null, gpu_uuid: string | null, gpu_hours: Measured, idle_pct: number}[]} waste
  * @property {{pid: number, name: string | null, user_name: string | null, job: string | null, memory_bytes: Measured, first_ms: number, last_ms: number}[]} holders
  * @property {{at_ms: number, kind: string, xid: Measured, occurrences: Measured, detail: string | null}[]} events
  * @property {Search[]} searches

@@ -31,7 +31,7 @@ function facts({ devices, steps, phases, sampled }) {
     devices.length > 0 && `span ${duration(Math.max(...devices.map(device => device.span_ns)))}`,
     times.length > 0 && `median step ${duration((times[times.length >> 1] + times[(times.length - 1) >> 1]) / 2)}`,
     phases?.steady_ns != null && `after a start-up of ${duration(phases.startup_ns)}`,
-    !devices.length && sampled && `${counted(sampled.gpus, 'GPU')} sampled for ${hours(sampled.gpu_hours)} in all, at a mean utilization of ${percent(sampled.util_pct)}`,
+    !devices.length && sampled && `${counted(sampled.gpus, 'GPU')} sampled${sampled.gpu_hours == null ? '' : ` for ${hours(sampled.gpu_hours)} in all`}, at a mean utilization of ${percent(sampled.util_pct)}`,
   ].filter(Boolean).join(' · ');
 }
 

@@ -28,4 +28,7 @@ export function link(page, settings) {
   return query.size ? `${page}?${query}` : page;
 }
 
+/** The page that shows what a run holds. @param {import('./types.js').Run} run */
+export const runPage = run => (run.trials && !run.gpu_ops ? link('tuning', { run: run.run }) : link('run', { name: run.run }));
+
 addEventListener('popstate', () => location.reload());
