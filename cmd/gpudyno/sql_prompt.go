@@ -20,7 +20,7 @@ import (
 
 const (
 	greeting = "End a statement with a semicolon.\nSHOW TABLES; lists the tables, and DESCRIBE gpu_ops; the columns of one.\n" +
-		"Ctrl-C stops a query or clears the line, and Ctrl-D leaves."
+		"Ctrl-C stops a query or clears the line, and Ctrl-D or exit leaves."
 	// fullLine is the length at which the editor stops taking keys.
 	fullLine = 4096
 )
@@ -100,6 +100,8 @@ func readStatement(editor *term.Terminal, keys *keyboard) (text string, err erro
 			return "", errLongLine
 		case strings.Trim(code, "; \n") == "":
 			text = ""
+		case slices.Contains([]string{"exit", "quit", `\q`}, strings.ToLower(strings.Trim(code, "; "))):
+			return "", io.EOF
 		case endsStatement(code):
 			return text, nil
 		default:

@@ -139,6 +139,14 @@ func TestPrompt(t *testing.T) {
 	p.press(up+"\r", "\n5\r", ready)
 	p.press(ctrlD)
 	p.ended()
+
+	for _, word := range []string{"exit", "QUIT;", `\q`} {
+		p = openPrompt(t, data, state)
+		p.press("", ready)
+		if p.press(word + "\r"); p.ended() != 0 {
+			t.Errorf("%s left status %d: %q", word, p.ended(), p.unread)
+		}
+	}
 }
 
 func TestStatementEndsAtASemicolonOutsideQuotesAndComments(t *testing.T) {
