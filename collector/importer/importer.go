@@ -103,7 +103,7 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		}
 	}
 	if len(open) == 0 {
-		return nil, fmt.Errorf("import %s: it holds no trace, log or tuning results", options.Name)
+		return nil, fmt.Errorf("import %s: it holds no trace, log or tuning results", cmp.Or(options.Name, "this set of files"))
 	}
 	label := cmp.Or(options.Run, labelOf(open, options.Name))
 	for ; len(open) > 0; open = open[1:] {
