@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -78,6 +79,22 @@ func TestTablesKeepTextAsTextAndNumbersExact(t *testing.T) {
 			t.Errorf("%+v gives %v", request, values)
 		}
 	}
+}
+
+func TestExportsThatFailHalfwayAllEnd(t *testing.T) {
+	c := hubtest.Open(t)
+	request := schemas.Export{Format: schemas.ExportCSV, SQL: "SELECT CASE WHEN i < 9999 THEN i ELSE error('boom') END FROM range(10000) r(i)"}
+	var exports sync.WaitGroup
+	for range 4 {
+		exports.Go(func() {
+			for range 100 {
+				if err := c.Export(t.Context(), request, io.Discard); err == nil || !strings.Contains(err.Error(), "boom") {
+					t.Errorf("got %v", err)
+				}
+			}
+		})
+	}
+	exports.Wait()
 }
 
 func TestExportRefusesWhatItCannotWrite(t *testing.T) {

@@ -31,8 +31,10 @@ func script(name string) string {
 }
 
 // The settings hold for every connection, users' queries included. The system caches the archive's files.
+// With threads of its own for writing, DuckDB 2.0 can deadlock when a COPY fails halfway.
 const settings = `
 	SET GLOBAL TimeZone = 'UTC';
+	SET async_threads = 0;
 	SET autoinstall_known_extensions = false;
 	SET autoload_known_extensions = false;
 	SET enable_external_file_cache = false;
