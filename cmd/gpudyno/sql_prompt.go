@@ -41,30 +41,34 @@ func (a *app) prompt(ctx context.Context, c *client.Client, query schemas.Query)
 	editor.History = history
 	fmt.Fprintln(a.stderr, greeting)
 	for {
+		// This listens before the terminal is cooked again, from when Ctrl-C is a signal.
+		running, stop := signal.NotifyContext(ctx, os.Interrupt)
 		var err error
-		switch query.SQL, err = readStatement(editor, keys); {
-		case errors.Is(err, errCleared):
-			continue
+		if query.SQL, err = readStatement(editor, keys); err == nil {
+			history.keep(query.SQL)
+			a.reportStatement(a.runStatement(running, c, query))
+		}
+		switch stop(); {
 		case errors.Is(err, io.EOF):
 			fmt.Fprintln(a.stderr)
 			return nil
-		case err == nil:
-			history.keep(query.SQL)
-			err = a.runStatement(ctx, c, query)
-		case !errors.Is(err, errLongLine):
+		case errors.Is(err, errLongLine):
+			a.reportStatement(err)
+		case err != nil && !errors.Is(err, errCleared):
 			return err
-		}
-		if errors.Is(err, context.Canceled) {
-			fmt.Fprintln(a.stderr, "\nThe query was stopped.")
-		} else if err != nil {
-			fmt.Fprintln(a.stderr, "error:", printable(err.Error(), "\n\t"))
 		}
 	}
 }
 
+func (a *app) reportStatement(err error) {
+	if errors.Is(err, context.Canceled) {
+		fmt.Fprintln(a.stderr, "\nThe query was stopped.")
+	} else if err != nil {
+		fmt.Fprintln(a.stderr, "error:", printable(err.Error(), "\n\t"))
+	}
+}
+
 func (a *app) runStatement(ctx context.Context, c *client.Client, query schemas.Query) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-	defer stop()
 	rows, err := c.SQL(ctx, query)
 	if err != nil {
 		return err
