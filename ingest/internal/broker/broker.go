@@ -59,7 +59,8 @@ func trouble(s *server.Server) error {
 	if !s.Running() || !s.JetStreamEnabled() {
 		return errors.New("JetStream has stopped, as it does on a full disk")
 	}
-	if problem := s.Healthz(nil).Error; problem != "" {
+	// The server gives its check of readiness a millisecond, which a busy host misses. start has waited for that.
+	if problem := s.Healthz(nil).Error; problem != "" && !strings.HasPrefix(problem, "failed to be ready for connections") {
 		return errors.New(problem)
 	}
 	return nil
