@@ -45,15 +45,11 @@ func TestQueryEndsAtTheTimeoutButNotOnTheFolder(t *testing.T) {
 }
 
 func TestQueryThatARebuildInterruptsMayBeTriedAgain(t *testing.T) {
-	var options hub.Options
-	options.Dir = t.TempDir()
-	address := "http://" + hubtest.Serve(t, options)
-	c, err := client.New(client.Options{URL: address})
-	hubtest.Must(t, err)
-	defer c.Close()
+	address, c := admin(t, asItIs)
 	status := make(chan int, 1)
 	go func() {
-		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, address+"/api/v1/sql", strings.NewReader(`{"sql": "`+endless+`"}`))
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+address+"/api/v1/sql", strings.NewReader(`{"sql": "`+endless+`"}`))
+		request.Header.Set("Authorization", "Bearer secret")
 		request.Header.Set("Content-Type", "application/json")
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
