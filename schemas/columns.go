@@ -31,7 +31,7 @@ func cell[T fieldType](c cells, row int) T {
 	return *(*T)(unsafe.Add(c.first, uintptr(row)*c.stride))
 }
 
-// A builder turns cells into an Arrow array on the Go heap.
+// A builder turns cells into an Arrow array on the Go heap. It may give nil for one that is NULL throughout.
 type builder func(cells) (arrow.ArrayData, error)
 
 // encoding says how one Go type travels and is stored.
@@ -94,8 +94,15 @@ func buffer[T int32 | int64 | float64 | byte](values []T) *memory.Buffer {
 
 func numbers[T int32 | int64 | float64](t arrow.DataType, sql string, nullable bool, get func(cells, int) Opt[T]) encoding {
 	return encoding{t, sql, nullable, func(c cells) (arrow.ArrayData, error) {
+		first := 0
+		for first < c.n && !get(c, first).Valid {
+			first++
+		}
+		if first == c.n {
+			return nil, nil
+		}
 		values, valid := make([]T, c.n), allNull(c.n)
-		for i := range values {
+		for i := first; i < c.n; i++ {
 			if v := get(c, i); v.Valid {
 				values[i] = v.V
 				valid.set(i)

@@ -61,19 +61,19 @@ func Encode[T Event](source uuid.UUID, number int64, rows []T) ([]byte, error) {
 }
 
 func (t *Table) record(rows cells) (arrow.RecordBatch, error) {
-	var fields []arrow.Field
-	var arrays []arrow.Array
+	fields, arrays := make([]arrow.Field, 0, len(t.Columns)), make([]arrow.Array, 0, len(t.Columns))
 	for _, column := range t.Columns {
 		data, err := column.build(cells{unsafe.Add(rows.first, column.offset), rows.stride, rows.n})
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", column.Field.Name, err)
 		}
-		values := array.MakeFromData(data)
+		var values arrow.Array
+		if data != nil && data.NullN() < rows.n {
+			values = array.MakeFromData(data)
+			fields, arrays = append(fields, column.Field), append(arrays, values)
+		}
 		if err := column.check(values); err != nil {
 			return nil, err
-		}
-		if values.NullN() < rows.n {
-			fields, arrays = append(fields, column.Field), append(arrays, values)
 		}
 	}
 	metadata := arrow.NewMetadata([]string{tableKey, versionKey}, []string{t.Name, strconv.Itoa(Version)})
