@@ -158,7 +158,7 @@ func (h *host) read(g *gpu, load float64) schemas.GPUSample {
 		PowerW: thousandths(watts), PowerLimitW: f(700), TemperatureC: f(math.Round(g.celsius + 2*work*h.random.NormFloat64())),
 		SMClockMHz: schemas.Some(clock), GraphicsClockMHz: schemas.Some(clock), MemoryClockMHz: schemas.Some[int32](2619),
 		EventReasons: n(reasons), ECCCorrected: n(0), ECCUncorrected: n(0),
-		SMActivePct: f(100 * active), SMOccupancyPct: f(h.about(30*active, 0.05)), TensorActivePct: f(h.about(55*work, 0.05)),
+		SMActivePct: f(100 * active), SMOccupancyPct: f(h.about(30*active, 0.05)), TensorActivePct: f(h.about(55*work, 0.05)), DRAMActivePct: f(h.about(36*work, 0.06)),
 		PCIeTxBytesPerS: f(h.about(4e5+3e7*work, 0.3)), PCIeRxBytesPerS: f(h.about(4e5+2e8*work, 0.3)),
 		NVLinkTxBytesPerS: f(h.about(2e10*work, 0.1)), NVLinkRxBytesPerS: f(h.about(2e10*work, 0.1)),
 	}
@@ -167,7 +167,7 @@ func (h *host) read(g *gpu, load float64) schemas.GPUSample {
 func (h *host) readCostly(g *gpu, s *schemas.GPUSample) {
 	f, n := schemas.Some[float64], schemas.Some[int32]
 	s.EnergyJ, s.MemoryTemperatureC = thousandths(g.energyJ), f(math.Round(g.celsius+4))
-	s.GraphicsActivePct, s.DRAMActivePct = f(s.UtilPct.V*(1-0.03*h.random.Float64())), f(h.about(0.8*s.MemoryUtilPct.V, 0.03))
+	s.GraphicsActivePct = f(s.UtilPct.V * (1 - 0.03*h.random.Float64()))
 	s.PCIeGeneration, s.PCIeWidth, s.PCIeReplays, s.NVLinksUp = n(5), n(16), schemas.Some[int64](0), n(18)
 	s.RemappedCorrected, s.RemappedUncorrected, s.RemapPending, s.RemapFailed = n(0), n(0), n(0), n(0)
 }

@@ -15,9 +15,9 @@ const gpmGap = 110 * time.Millisecond
 // activity holds the GPM samples of a GPU or MIG instance. Metrics are the difference of two.
 type activity struct {
 	samples []nvml.GpmSample
-	// last is the previous round's. anchor, which may be the same, is from the last reading of the costly metrics.
+	// last is the previous round's. anchor, which may be the same, is from the last reading of the costly metric.
 	last, anchor           stamped
-	anchored               bool // those metrics have been read
+	anchored               bool // that metric has been read
 	givesPCIe, givesNVLink bool
 }
 
@@ -38,7 +38,7 @@ func (g *gpu) supportsGPM() bool {
 	return support.IsSupportedDevice != 0
 }
 
-// readActivity takes the costly metrics too when they are due, or always.
+// readActivity takes the costly metric too when it is due, or always.
 func (g *gpu) readActivity(s *schemas.GPUSample, a *activity, always bool, symbol string, take func(nvml.GpmSample) nvml.Return) {
 	if !g.hasGPM || s.TS.Sub(a.last.at) < gpmGap {
 		return
@@ -65,23 +65,25 @@ func (g *gpu) readActivity(s *schemas.GPUSample, a *activity, always bool, symbo
 		{nvml.GPM_METRIC_SM_UTIL, 1, &s.SMActivePct},
 		{nvml.GPM_METRIC_SM_OCCUPANCY, 1, &s.SMOccupancyPct},
 		{nvml.GPM_METRIC_ANY_TENSOR_UTIL, 1, &s.TensorActivePct},
+		{nvml.GPM_METRIC_DRAM_BW_UTIL, 1, &s.DRAMActivePct},
 		{nvml.GPM_METRIC_PCIE_TX_PER_SEC, mib, &s.PCIeTxBytesPerS},
 		{nvml.GPM_METRIC_PCIE_RX_PER_SEC, mib, &s.PCIeRxBytesPerS},
 		{nvml.GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC, mib, &s.NVLinkTxBytesPerS},
 		{nvml.GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC, mib, &s.NVLinkRxBytesPerS},
 	})
 	a.last, a.givesPCIe, a.givesNVLink = now, s.PCIeTxBytesPerS.Valid, s.NVLinkTxBytesPerS.Valid
-	// These two take the driver 2 ms, a hundred times what the others do.
+	// This one takes the driver 1.5 ms, a hundred times what the others do.
 	if always || !a.anchored || s.TS.Sub(a.anchor.at) >= CostlyEvery-tickJitter {
-		g.compare(a.anchor, now, []metric{{nvml.GPM_METRIC_GRAPHICS_UTIL, 1, &s.GraphicsActivePct}, {nvml.GPM_METRIC_DRAM_BW_UTIL, 1, &s.DRAMActivePct}})
+		g.compare(a.anchor, now, []metric{{nvml.GPM_METRIC_GRAPHICS_UTIL, 1, &s.GraphicsActivePct}})
 		a.anchor, a.anchored = now, true
 	}
 }
 
 func (g *gpu) compare(older, newer stamped, wanted []metric) {
-	request := &nvml.GpmMetricsGetType{NumMetrics: uint32(len(wanted)), Sample1: older.GpmSample, Sample2: newer.GpmSample}
+	request := &g.gpmRequest
+	request.NumMetrics, request.Sample1, request.Sample2 = uint32(len(wanted)), older.GpmSample, newer.GpmSample
 	for i, w := range wanted {
-		request.Metrics[i].MetricId = uint32(w.id)
+		request.Metrics[i] = nvml.GpmMetric{MetricId: uint32(w.id)}
 	}
 	status := g.call("nvmlGpmMetricsGet", func() nvml.Return { return g.lib.GpmMetricsGet(request) })
 	for i, w := range wanted {

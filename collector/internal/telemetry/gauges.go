@@ -95,9 +95,12 @@ func (g *gpu) readCostly(s *schemas.GPUSample) {
 		s.RemapPending, s.RemapFailed = flag(pending, ok), flag(failed, ok)
 		return status
 	})
-	licences, _ := get(g, "nvmlDeviceGetGridLicensableFeatures_v4", d.GetGridLicensableFeatures)
-	licensed := slices.ContainsFunc(licences.GridLicensableFeatures[:], func(f nvml.GridLicensableFeature) bool { return f.FeatureState != 0 })
-	s.VGPULicensed = flag(licensed, licences.IsGridLicenseSupported != 0)
+	// Saying that there is no vGPU takes the driver as long as saying that there is no fan.
+	if !g.noVGPU {
+		licences, ok := get(g, "nvmlDeviceGetGridLicensableFeatures_v4", d.GetGridLicensableFeatures)
+		licensed := slices.ContainsFunc(licences.GridLicensableFeatures[:], func(f nvml.GridLicensableFeature) bool { return f.FeatureState != 0 })
+		s.VGPULicensed, g.noVGPU = flag(licensed, licences.IsGridLicenseSupported != 0), ok && licences.IsGridLicenseSupported == 0
+	}
 	mode, _ := get(g, "nvmlDeviceGetComputeMode", d.GetComputeMode)
 	g.use.Exclusive = mode != nvml.COMPUTEMODE_DEFAULT
 	g.readLinks(s)

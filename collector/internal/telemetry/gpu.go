@@ -28,16 +28,17 @@ type gpu struct {
 	lost                      string // the call that found it lost in this round
 	roundAt, peakAt, costlyAt time.Time
 
-	xidSet    nvml.EventSet
-	hasGPM    bool
-	noFan     bool
-	activity  activity
-	powerSeen uint64 // the time of the driver's latest power sample
-	nvLinks   int32
-	nvLinkKiB traffic
-	instances []*instance
-	use       Use
-	listedAt  schemas.Opt[int64] // the memory in use when the processes were last listed
+	xidSet        nvml.EventSet
+	hasGPM        bool
+	gpmRequest    nvml.GpmMetricsGetType // kept for its size, 19 kB
+	noFan, noVGPU bool
+	activity      activity
+	powerSeen     uint64 // the time of the driver's latest power sample
+	nvLinks       int32
+	nvLinkKiB     traffic
+	instances     []*instance
+	use           Use
+	listedAt      schemas.Opt[int64] // the memory in use when the processes were last listed
 }
 
 // round is what one GPU gave.

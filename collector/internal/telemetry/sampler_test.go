@@ -48,7 +48,7 @@ func TestReadings(t *testing.T) {
 
 		s.set("1.sent", 5000)
 		want.PowerPeakW = f(300)
-		want.GraphicsActivePct, want.DRAMActivePct, want.PCIeGeneration, want.PCIeWidth = schemas.Opt[float64]{}, schemas.Opt[float64]{}, i(4), i(8)
+		want.GraphicsActivePct, want.PCIeGeneration, want.PCIeWidth = schemas.Opt[float64]{}, i(4), i(8)
 		costly := s.after(9 * time.Second)
 		want.TS, want.EnergyJ, want.MemoryTemperatureC, want.PCIeReplays, want.NVLinksUp = s.now(), f(9000.5), f(55), n(13), i(3)
 		want.RemappedCorrected, want.RemappedUncorrected, want.RemapPending, want.RemapFailed = i(5), i(6), i(1), i(0)
@@ -60,7 +60,7 @@ func TestReadings(t *testing.T) {
 		same(t, i(1), old.VGPULicensed)
 		s.set("1.sent", 7)
 		later := s.after(CostlyEvery)
-		same(t, []schemas.Opt[float64]{f(10), {}}, []schemas.Opt[float64]{later.Samples[0].DRAMActivePct, later.Samples[1].NVLinkTxBytesPerS})
+		same(t, []schemas.Opt[float64]{f(1), {}}, []schemas.Opt[float64]{later.Samples[0].GraphicsActivePct, later.Samples[1].NVLinkTxBytesPerS})
 	})
 }
 
