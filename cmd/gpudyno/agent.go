@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
-	"runtime"
 	"sync"
 	"time"
 
@@ -39,10 +37,6 @@ func (a *app) agentCommand() *cobra.Command {
 			}
 			options.Spool = a.spool
 			options.BenchCommand = []string{program, "bench", "--no-store", "--format", "json"}
-			// More processors would only wake each other. A data folder's pipeline needs them.
-			if a.dataFlag == "" && cmp.Or(a.hubFlag, os.Getenv("GPUDYNO_HUB")) != "" {
-				runtime.GOMAXPROCS(1)
-			}
 			var trimming sync.WaitGroup
 			defer trimming.Wait()
 			ctx, stop := context.WithCancel(ctx)
@@ -56,5 +50,12 @@ func (a *app) agentCommand() *cobra.Command {
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "`address` that serves /metrics to Prometheus, without a token")
 	flags.BoolVar(&options.DCGMNames, "dcgm-names", false, "give those metrics the names, units and labels of dcgm-exporter")
 	flags.DurationVar(&options.BenchEvery, "bench-every", 0, "time the presets this often, on each GPU that is idle (default: never)")
-	return a.spooling(command)
+	findSpool := a.spooling(command).PreRunE
+	command.PreRunE = func(command *cobra.Command, args []string) error {
+		if a.clientOptions().URL != "" {
+			wakeSeldom()
+		}
+		return findSpool(command, args)
+	}
+	return command
 }

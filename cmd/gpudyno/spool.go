@@ -35,7 +35,7 @@ func (a *app) spooling(command *cobra.Command) *cobra.Command {
 		if a.spool.Dir, err = spoolDir(*dir); err != nil {
 			a.log.Warn(fmt.Sprintf("there is no spool, as %v; name a folder with --spool", err))
 		}
-		if a.dataFlag == "" && cmp.Or(a.hubFlag, os.Getenv("GPUDYNO_HUB")) != "" {
+		if a.clientOptions().URL != "" {
 			return nil
 		}
 		// A data folder that cannot be named fails the command when it connects.
