@@ -37,6 +37,9 @@ func (a *app) agentCommand() *cobra.Command {
 			}
 			options.Spool = a.spool
 			options.BenchCommand = []string{program, "bench", "--no-store", "--format", "json"}
+			if a.clientOptions().URL != "" {
+				wakeSeldom()
+			}
 			var trimming sync.WaitGroup
 			defer trimming.Wait()
 			ctx, stop := context.WithCancel(ctx)
@@ -50,12 +53,5 @@ func (a *app) agentCommand() *cobra.Command {
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "`address` that serves /metrics to Prometheus, without a token")
 	flags.BoolVar(&options.DCGMNames, "dcgm-names", false, "give those metrics the names, units and labels of dcgm-exporter")
 	flags.DurationVar(&options.BenchEvery, "bench-every", 0, "time the presets this often, on each GPU that is idle (default: never)")
-	findSpool := a.spooling(command).PreRunE
-	command.PreRunE = func(command *cobra.Command, args []string) error {
-		if a.clientOptions().URL != "" {
-			wakeSeldom()
-		}
-		return findSpool(command, args)
-	}
-	return command
+	return a.spooling(command)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 	"runtime"
 	"time"
 	_ "unsafe" // for go:linkname
@@ -23,19 +24,31 @@ const (
 //go:linkname natsStatFile github.com/nats-io/nats-server/v2/server/pse.procStatFile
 var natsStatFile string
 
+// An agent starts again, in place, to get its slack: a thread can set only its own, and the monitor is
+// older than this. Only here does it run on the first thread, whose parent-death signal it keeps, and
+// with no handler that could swallow a signal.
+func init() {
+	if len(os.Args) < 2 || os.Args[1] != "agent" {
+		return
+	}
+	if os.Getenv(restarted) != "" {
+		_ = os.Unsetenv(restarted)
+		return
+	}
+	// This path keeps the name of a link. It is not the running file if the loader was started by hand.
+	path, _ := exec.LookPath(os.Args[0])
+	named, _ := os.Stat(path)
+	running, _ := os.Stat("/proc/self/exe")
+	if os.SameFile(named, running) && unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0) == nil {
+		_ = unix.Exec(path, os.Args, append([]string{restarted + "=1"}, os.Environ()...)) // a refusal costs only CPU
+	}
+}
+
 // wakeSeldom is for an agent that has no pipeline in its own process, and so spends much of its CPU on
-// waking threads. It starts the program again, in place, so it must come before anything is read or printed.
+// waking threads.
 //
 //go:norace
 func wakeSeldom() {
-	if program, err := os.Executable(); err == nil && os.Getenv(restarted) == "" {
-		// A thread can set only its own slack, and the monitor is older than main. So it has to inherit it.
-		runtime.LockOSThread()
-		if unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0, 0, 0) == nil {
-			_ = unix.Exec(program, os.Args, append([]string{restarted + "=1"}, os.Environ()...)) // a refusal costs only CPU
-		}
-		runtime.UnlockOSThread()
-	}
 	runtime.GOMAXPROCS(1)
 	runtime.MemProfileRate = 0
 	natsStatFile = natsStatFile[:0] // only the length changes, so a read meanwhile is sound

@@ -4,30 +4,56 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
-	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server/pse"
 	"golang.org/x/sys/unix"
 )
 
-// An upgrade of NATS could rename the variable that is reached by its name, and the linker would not object.
-func TestWakingSeldom(t *testing.T) {
-	if os.Getenv("WAKE_SELDOM") != "" {
-		wakeSeldom()
-		slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
-		reads := pse.ProcUsage(new(float64), new(int64), new(int64)) == nil
-		fmt.Println(os.Getpid(), os.Getenv(restarted), slack, runtime.GOMAXPROCS(0), reads)
+// This runs after the product's own init, which sees the argument "agent".
+func init() {
+	if os.Getenv("WAKE_SELDOM") == "" {
 		return
 	}
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	child.Env = append(os.Environ(), "WAKE_SELDOM=1", "GORACE=atexit_sleep_ms=0")
-	output, err := child.CombinedOutput()
+	wakeSeldom()
+	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	// An upgrade of NATS could rename the variable that is reached by its name, and the linker would not object.
+	reads := pse.ProcUsage(new(float64), new(int64), new(int64)) == nil
+	name, _ := os.ReadFile("/proc/self/comm")
+	fmt.Printf("pid %d, name %q, marker %q, slack %d, processors %d, NATS reads %t", os.Getpid(), name, os.Getenv(restarted), slack, runtime.GOMAXPROCS(0), reads)
+	syscall.Exit(0)
+}
+
+func TestWakingSeldom(t *testing.T) {
+	program, err := os.Executable()
 	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
+		t.Fatal(err)
 	}
-	if want := fmt.Sprintln(child.Process.Pid, 1, timerSlack.Nanoseconds(), 1, false); !strings.HasPrefix(string(output), want) {
-		t.Errorf("PID, restarted, slack, processors and whether NATS reads: got %swant %s", output, want)
+	link := filepath.Join(t.TempDir(), "linked")
+	if err := os.Symlink(program, link); err != nil {
+		t.Fatal(err)
+	}
+	own, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	for _, c := range []struct {
+		args  []string
+		slack int
+	}{
+		{[]string{link, "agent"}, int(timerSlack)},
+		{[]string{link, "run", "agent"}, own}, // a traced program would inherit it
+		{[]string{"sh", "agent"}, own},        // another file, as under a loader
+	} {
+		child := exec.CommandContext(t.Context(), link)
+		child.Args, child.Env = c.args, append(os.Environ(), "WAKE_SELDOM=1")
+		output, err := child.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %v\n%s", c.args, err, output)
+		}
+		want := fmt.Sprintf(`pid %d, name "linked\n", marker "", slack %d, processors 1, NATS reads false`, child.Process.Pid, c.slack)
+		if string(output) != want {
+			t.Errorf("%v:\n got %s\nwant %s", c.args, output, want)
+		}
 	}
 }
