@@ -72,6 +72,21 @@ func TestLongestGapIsBetweenOpsInAnyWindow(t *testing.T) {
 	}
 }
 
+func TestLongestGapMayLieBetweenTwoProcesses(t *testing.T) {
+	c := hubtest.Open(t)
+	for _, at := range []int64{10_000, 17_000} {
+		var l timeline
+		l.kernel("k", at, at, at+100)
+		l.kernel("k", at+200, at+200, at+1000)
+		l.ops[0].UUID, l.ops[1].UUID = "GPU-a", "GPU-a"
+		storeOps(t, c, schemas.Source{Run: "r"}, l.ops...)
+	}
+	scope := schemas.Scope{Runs: []string{"r"}, From: time.Unix(0, 0), To: time.Unix(3600, 0)}
+	if finding, _ := findingOf(report(t, c, scope), "low_utilization"); !strings.Contains(finding.Evidence, "two ops was 6.00 ms") {
+		t.Error(finding.Evidence)
+	}
+}
+
 func TestRunInWhichNothingRepeatsIsReportedWhole(t *testing.T) {
 	c := hubtest.Open(t)
 	scope := store(t, c, "r", func(l *timeline) {

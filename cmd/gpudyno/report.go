@@ -67,7 +67,10 @@ func (p *page) phases(phases *schemas.Phases) {
 		p.line("Too little repeats for a steady state, so this is of the whole run, start-up included.")
 		return
 	}
-	text := fmt.Sprintf("Start-up took %s and %d ops", nanoseconds(phases.StartupNS.V), phases.StartupOps)
+	text := fmt.Sprintf("Start-up took %s and %d op", nanoseconds(phases.StartupNS.V), phases.StartupOps)
+	if phases.StartupOps != 1 {
+		text += "s"
+	}
 	if phases.BeforeFirstOpNS.Valid {
 		text += ", the first after " + nanoseconds(phases.BeforeFirstOpNS.V)
 	}

@@ -2,7 +2,7 @@
 -- A benchmark is idle between its samples by design, and is left out. A window over the whole fleet
 -- holds a run only to the time in which it ran.
 --
--- Reads: gpus, gaps, device_time
+-- Reads: gpus, gpu_sources, gaps, device_time
 -- Summary: the GPU is busy for only {utilization_pct} of this run
 -- Evidence:
 --   The GPU at {place} was busy for {utilization_pct} of its {span_ns}.
@@ -33,6 +33,12 @@ FROM (
     SELECT * REPLACE (judged_ns AS span_ns, 100.0 * busy_ns / nullif(judged_ns, 0) AS utilization_pct)
     FROM (SELECT *, span_ns - CASE $labels::VARCHAR WHEN '[]' THEN coalesce((idle_ns->>'outside')::BIGINT, 0) ELSE 0 END AS judged_ns FROM device_time)
 ) JOIN gpus USING (gpu)
-LEFT JOIN (SELECT gpu, max(end_ns - start_ns) AS longest_gap_ns FROM gaps WHERE rest_cause <> 'outside' GROUP BY gpu) USING (gpu)
+LEFT JOIN (
+    SELECT gpu, max(end_ns - start_ns) AS longest_gap_ns
+    FROM gaps JOIN (SELECT gpu, min(first_ns) AS first_ns FROM gpu_sources GROUP BY gpu) USING (gpu)
+    -- The time between two processes of a run is judged too.
+    WHERE rest_cause <> 'outside' OR ($labels::VARCHAR <> '[]' AND source_id IS NOT NULL AND start_ns > first_ns)
+    GROUP BY gpu
+) USING (gpu)
 WHERE utilization_pct < $min_busy_pct AND NOT json_exists(idle_ns, 'harness')
 ORDER BY utilization_pct, gpu
