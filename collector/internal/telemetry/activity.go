@@ -80,16 +80,15 @@ func (g *gpu) readActivity(s *schemas.GPUSample, a *activity, always bool, symbo
 }
 
 func (g *gpu) compare(older, newer stamped, wanted []metric) {
-	request := &g.gpmRequest
-	request.NumMetrics, request.Sample1, request.Sample2 = uint32(len(wanted)), older.GpmSample, newer.GpmSample
+	request := g.gpmRequest
 	for i, w := range wanted {
-		request.Metrics[i] = nvml.GpmMetric{MetricId: uint32(w.id)}
+		request.metrics[i] = gpmMetric{id: w.id}
 	}
-	status := g.call("nvmlGpmMetricsGet", func() nvml.Return { return g.lib.GpmMetricsGet(request) })
+	status := g.call("nvmlGpmMetricsGet", func() nvml.Return { return request.get(len(wanted), older.GpmSample, newer.GpmSample) })
 	for i, w := range wanted {
 		// Two samples of the same refresh make the driver divide by zero.
-		if m := request.Metrics[i]; status == nvml.SUCCESS && nvml.Return(m.NvmlReturn) == nvml.SUCCESS && m.Value >= 0 && !math.IsInf(m.Value, 0) {
-			*w.column = schemas.Some(m.Value * w.scale)
+		if m := request.metrics[i]; status == nvml.SUCCESS && m.status == nvml.SUCCESS && m.value >= 0 && !math.IsInf(m.value, 0) {
+			*w.column = schemas.Some(m.value * w.scale)
 		}
 	}
 }

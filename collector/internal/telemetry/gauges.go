@@ -58,7 +58,7 @@ func (g *gpu) readMemory(s *schemas.GPUSample, info func() (nvml.Memory_v2, nvml
 // powerRing is a little less than the time for which the driver keeps its own power samples.
 const powerRing = 2*time.Second + tickJitter
 
-// readPowerPeak is a sixth of a round's cost. At one round a second it leaves out every other, which the next one covers.
+// readPowerPeak has to wait for the GPU. At one round a second it leaves out every other, which the next one covers.
 func (g *gpu) readPowerPeak(s *schemas.GPUSample) {
 	interval := s.TS.Sub(g.roundAt)
 	if g.roundAt = s.TS; interval > time.Second-tickJitter && g.peakAt.Add(powerRing).After(s.TS.Add(interval)) {
@@ -66,10 +66,7 @@ func (g *gpu) readPowerPeak(s *schemas.GPUSample) {
 	}
 	seen := g.powerSeen
 	g.peakAt = s.TS
-	samples, _ := get(g, "nvmlDeviceGetSamples", func() ([]nvml.Sample, nvml.Return) {
-		_, samples, status := g.device.GetSamples(nvml.TOTAL_POWER_SAMPLES, seen)
-		return samples, status
-	})
+	samples, _ := get(g, "nvmlDeviceGetSamples", func() ([]nvml.Sample, nvml.Return) { return g.power.since(g.device, seen) })
 	var peak uint32
 	for _, sample := range samples {
 		if sample.TimeStamp > seen { // the driver may leave entries blank

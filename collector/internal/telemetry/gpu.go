@@ -30,9 +30,10 @@ type gpu struct {
 
 	xidSet        nvml.EventSet
 	hasGPM        bool
-	gpmRequest    nvml.GpmMetricsGetType // kept for its size, 19 kB
+	gpmRequest    *gpmRequest
 	noFan, noVGPU bool
 	activity      activity
+	power         *powerSamples
 	powerSeen     uint64 // the time of the driver's latest power sample
 	nvLinks       int32
 	nvLinkKiB     traffic

@@ -30,6 +30,22 @@ func TestGPUGivesItsReadings(t *testing.T) {
 	}
 }
 
+func TestGPUGivesItsPeakAndActivity(t *testing.T) {
+	gpus := realGPUs(t)
+	gpus.Sample()
+	time.Sleep(500 * time.Millisecond)
+	s := gpus.Sample().Samples[0]
+	t.Logf("power %v W, peak %v W, SMs %v%%, memory %v%%, engine %v%%", s.PowerW, s.PowerPeakW, s.SMActivePct, s.DRAMActivePct, s.GraphicsActivePct)
+	if s.PowerPeakW.V < s.PowerW.V/2 || s.PowerPeakW.V > 2*s.PowerLimitW.V {
+		t.Error("the peak is far from the power")
+	}
+	for _, share := range []schemas.Opt[float64]{s.SMActivePct, s.TensorActivePct, s.DRAMActivePct, s.GraphicsActivePct} {
+		if share.Valid != gpus.slots[0].gpu.hasGPM || share.V > 101 {
+			t.Errorf("a share is %v", share)
+		}
+	}
+}
+
 // BenchmarkGPU gives the time that each part of a round takes.
 func BenchmarkGPU(b *testing.B) {
 	s := realGPUs(b)

@@ -87,7 +87,7 @@ func Open(log *slog.Logger) (*Sampler, error) {
 		return nil, failed
 	}
 	for index := range int32(count) {
-		s.slots = append(s.slots, &slot{gpu: &gpu{lib: s.lib, log: log, index: index, host: newHost("/")}})
+		s.slots = append(s.slots, &slot{gpu: &gpu{lib: s.lib, log: log, index: index, host: newHost("/"), gpmRequest: new(gpmRequest), power: new(powerSamples)}})
 	}
 	return s, nil
 }
