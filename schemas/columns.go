@@ -1,8 +1,10 @@
 package schemas
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"time"
@@ -20,6 +22,11 @@ type cells struct {
 	first  unsafe.Pointer
 	stride uintptr
 	n      int
+}
+
+// cells finds the column in rows, which start at their first field.
+func (c *Column) cells(rows cells) cells {
+	return cells{unsafe.Add(rows.first, c.offset), rows.stride, rows.n}
 }
 
 // fieldType lists what a field of an event can be.
@@ -40,6 +47,15 @@ type encoding struct {
 	sql      string
 	nullable bool
 	build    builder
+	moulding
+}
+
+// moulding is what a mould needs of a column. Lists have none.
+type moulding struct {
+	// outline appends all that the cells hold besides numbers.
+	outline func(shape []byte, c cells) []byte
+	// pour writes the numbers as Arrow holds them. It is nil for text.
+	pour func(into []byte, c cells)
 }
 
 func encodingOf(t reflect.Type) encoding {
@@ -109,6 +125,28 @@ func numbers[T int32 | int64 | float64](t arrow.DataType, sql string, nullable b
 			}
 		}
 		return array.NewData(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(values)}, nil, valid.nulls, 0), nil
+	}, moulding{
+		outline: func(shape []byte, c cells) []byte {
+			for i := range c.n {
+				switch v := get(c, i); {
+				case !v.Valid:
+					shape = append(shape, '-')
+				case math.Abs(float64(v.V)) >= timestampLimit: // so that it meets the column's check
+					shape = append(shape, '!')
+				default:
+					shape = append(shape, '#')
+				}
+			}
+			return shape
+		},
+		pour: func(into []byte, c cells) {
+			values := arrow.GetData[T](into)
+			for i := range c.n {
+				if v := get(c, i); v.Valid {
+					values[i] = v.V
+				}
+			}
+		},
 	}}
 }
 
@@ -126,7 +164,7 @@ func lists[T int64 | float64](element arrow.DataType, sql string, get func(cells
 		}
 		child := array.NewData(element, len(values), []*memory.Buffer{nil, buffer(values)}, nil, 0, 0)
 		return array.NewData(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(ends)}, []arrow.ArrayData{child}, valid.nulls, 0), nil
-	}}
+	}, moulding{}}
 }
 
 func plainText(c cells, row int) (string, error) { return cell[string](c, row), nil }
@@ -176,5 +214,11 @@ func texts(sql string, get func(cells, int) (string, error)) encoding {
 		}
 		words := array.NewData(t.ValueType, len(known), []*memory.Buffer{nil, buffer(ends), buffer(content)}, nil, 0, 0)
 		return array.NewDataWithDictionary(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(indices)}, valid.nulls, 0, words), nil
-	}}
+	}, moulding{outline: func(shape []byte, c cells) []byte {
+		for i := range c.n {
+			text, _ := get(c, i) // building the mould meets the same error
+			shape = append(binary.AppendUvarint(shape, uint64(len(text))), text...)
+		}
+		return shape
+	}}}
 }

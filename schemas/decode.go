@@ -156,13 +156,16 @@ func (c Column) check(values arrow.Array) error {
 	return nil
 }
 
+// timestampLimit is in microseconds, so that a time can be had in nanoseconds.
+const timestampLimit = 1 << 53
+
 // limit bounds a time, or is 0. One that overflowed in the views would fail every query of its table.
 func (c Column) limit() int64 {
 	switch {
 	case c.Timeline || c.Field.Name == "time_base_ns":
 		return 1 << 62
 	case c.SQLType == "TIMESTAMP":
-		return 1 << 53 // microseconds, so that it can be had in nanoseconds
+		return timestampLimit
 	}
 	return 0
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strconv"
 	"sync"
 	"unsafe"
@@ -48,22 +50,39 @@ func Encode[T Event](source uuid.UUID, number int64, rows []T) ([]byte, error) {
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("encode %s: no rows", table.Name)
 	}
-	record, err := table.record(cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)})
+	appendRows := table.appendStream
+	if table.row == reflect.TypeFor[GPUSample]() && len(rows) <= mouldRows {
+		appendRows = table.appendMoulded
+	}
+	batch, err := appendRows(header(source, number), cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)})
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", table.Name, err)
 	}
-	defer record.Release()
-	message, err := seal(source, number, record)
+	message, err := seal(batch)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", table.Name, err)
 	}
 	return message, nil
 }
 
+func header(source uuid.UUID, number int64) []byte {
+	return binary.LittleEndian.AppendUint64(source[:], uint64(number))
+}
+
+// appendStream appends the rows as an Arrow stream.
+func (t *Table) appendStream(batch []byte, rows cells) ([]byte, error) {
+	record, err := t.record(rows)
+	if err != nil {
+		return nil, err
+	}
+	defer record.Release()
+	return appendRecord(batch, record)
+}
+
 func (t *Table) record(rows cells) (arrow.RecordBatch, error) {
 	fields, arrays := make([]arrow.Field, 0, len(t.Columns)), make([]arrow.Array, 0, len(t.Columns))
 	for _, column := range t.Columns {
-		data, err := column.build(cells{unsafe.Add(rows.first, column.offset), rows.stride, rows.n})
+		data, err := column.build(column.cells(rows))
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", column.Field.Name, err)
 		}
@@ -80,21 +99,22 @@ func (t *Table) record(rows cells) (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(arrow.NewSchema(fields, &metadata), arrays, int64(rows.n)), nil
 }
 
-func seal(source uuid.UUID, number int64, record arrow.RecordBatch) ([]byte, error) {
-	size := 4096 + int(record.NumRows()*record.NumCols())*8
-	batch := bytes.NewBuffer(binary.LittleEndian.AppendUint64(append(make([]byte, 0, size), source[:]...), uint64(number)))
-	writer := ipc.NewWriter(batch, ipc.WithSchema(record.Schema()))
-	if err := errors.Join(writer.Write(record), writer.Close()); err != nil {
-		return nil, err
-	}
-	if batch.Len() > maxBatchBytes {
+func appendRecord(batch []byte, record arrow.RecordBatch) ([]byte, error) {
+	stream := bytes.NewBuffer(slices.Grow(batch, 4096+int(record.NumRows()*record.NumCols())*8))
+	writer := ipc.NewWriter(stream, ipc.WithSchema(record.Schema()))
+	err := errors.Join(writer.Write(record), writer.Close())
+	return stream.Bytes(), err
+}
+
+func seal(batch []byte) ([]byte, error) {
+	if len(batch) > maxBatchBytes {
 		return nil, ErrTooLarge
 	}
 	encoder, err := compressor()
 	if err != nil {
 		return nil, err
 	}
-	message := encoder.EncodeAll(batch.Bytes(), binary.LittleEndian.AppendUint16([]byte(magic), Version))
+	message := encoder.EncodeAll(batch, binary.LittleEndian.AppendUint16([]byte(magic), Version))
 	if len(message) > maxMessageBytes {
 		return nil, ErrTooLarge
 	}

@@ -81,7 +81,11 @@ func foreignMessage(t *testing.T, table, rows string, fields ...arrow.Field) []b
 	if err != nil {
 		t.Fatal(err)
 	}
-	message, err := seal(testSource, 1, record)
+	batch, err := appendRecord(header(testSource, 1), record)
+	if err != nil {
+		t.Fatal(err)
+	}
+	message, err := seal(batch)
 	if err != nil {
 		t.Fatal(err)
 	}

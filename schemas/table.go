@@ -43,6 +43,7 @@ type Column struct {
 
 	offset uintptr
 	build  builder
+	moulding
 }
 
 var tables = sync.OnceValue(func() []*Table {
@@ -113,6 +114,7 @@ func columnsOf(row reflect.Type, base uintptr) []Column {
 			Timeline: traits == "timeline",
 			offset:   base + field.Offset,
 			build:    kind.build,
+			moulding: kind.moulding,
 		})
 	}
 	return columns
