@@ -29,7 +29,7 @@ var moulds = struct {
 	byShape map[string]mould
 }{byShape: map[string]mould{}}
 
-// appendMoulded is appendStream for a few rows of a table without lists.
+// appendMoulded is appendStream for a few samples. A shape does not name its table, so it serves no other.
 func (t *Table) appendMoulded(batch []byte, rows cells) ([]byte, error) {
 	shape := make([]byte, 0, 64*rows.n+64)
 	for i := range t.Columns {
