@@ -13,7 +13,7 @@ import (
 const (
 	// timerSlack is how late the kernel may end a sleep. Go's monitor thread takes sleeps of 20 µs for
 	// as long as any goroutine works, which would be a fifth of an agent's CPU.
-	timerSlack = 2 * time.Millisecond
+	timerSlack = 10 * time.Millisecond
 	// restarted is set in the environment of a process that has its slack.
 	restarted = "_GPUDYNO_RESTARTED"
 )
