@@ -52,22 +52,11 @@ func (g *gpu) readProcesses(now time.Time, costly bool, used schemas.Opt[int64])
 		return nil, new(g.use)
 	}
 	for i := range rows {
-		rows[i] = g.withOwner(rows[i])
-		rows[i].TS = now
+		p := &rows[i]
+		p.TS = now
+		g.enter(fmt.Sprintf("the look-up of process %d", p.PID))
+		g.host.identify(p)
 	}
 	g.use.Processes = rows
 	return rows, new(g.use)
-}
-
-// withOwner asks the host about a process until it has told, and then not while that stays on the GPU.
-func (g *gpu) withOwner(p schemas.GPUProcess) schemas.GPUProcess {
-	for _, known := range g.use.Processes {
-		if known.PID == p.PID && known.Name != "" {
-			known.MIGInstance, known.MemoryBytes = p.MIGInstance, p.MemoryBytes
-			return known
-		}
-	}
-	g.enter(fmt.Sprintf("the look-up of process %d", p.PID))
-	g.host.identify(&p)
-	return p
 }

@@ -1,11 +1,9 @@
 package telemetry
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -158,26 +156,6 @@ func TestProcessesComeOnAChangeAndEvery10s(t *testing.T) {
 				same(t, 3, rows(time.Second))
 			}
 		}
-	})
-}
-
-func TestAProcessIsLookedUpOnceWhileItHoldsTheGPU(t *testing.T) {
-	withStub(t, func(s *stub) {
-		root := t.TempDir()
-		s.slots[0].gpu.host = &host{root: root, samePIDs: true}
-		listedWhenCalled := func(name string) string {
-			dir := filepath.Join(root, "proc/42")
-			same(t, nil, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "comm"), []byte(name), 0o600)))
-			r := s.after(CostlyEvery)
-			same(t, r.Samples[0].TS, r.Processes[0].TS)
-			return r.Processes[0].Name
-		}
-		s.set("0.pids", 42)
-		same(t, []string{"", "first", "first"}, []string{listedWhenCalled(""), listedWhenCalled("first"), listedWhenCalled("second")})
-		s.set("0.pids", "")
-		same(t, 0, len(s.after(CostlyEvery).Processes))
-		s.set("0.pids", 42)
-		same(t, "third", listedWhenCalled("third"))
 	})
 }
 
