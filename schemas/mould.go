@@ -23,7 +23,7 @@ type mould struct {
 	numbers []int
 }
 
-// moulds is by shape: all of a batch but its numbers, that is its text and where it has NULLs.
+// moulds is by shape: all of a batch but its numbers, that is its length, its text and where it has NULLs.
 var moulds = struct {
 	sync.Mutex
 	byShape map[string]mould
@@ -31,7 +31,7 @@ var moulds = struct {
 
 // appendMoulded is appendStream for a few samples. A shape does not name its table, so it serves no other.
 func (t *Table) appendMoulded(batch []byte, rows cells) ([]byte, error) {
-	shape := make([]byte, 0, 64*rows.n+64)
+	shape := append(make([]byte, 0, 64*rows.n+64), byte(rows.n))
 	for i := range t.Columns {
 		shape = t.Columns[i].outline(shape, t.Columns[i].cells(rows))
 	}

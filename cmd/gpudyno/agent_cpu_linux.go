@@ -18,6 +18,9 @@ const (
 	restarted = "_GPUDYNO_RESTARTED"
 )
 
+// gpuFolder has an entry for each GPU, before NVML is started.
+var gpuFolder = "/proc/driver/nvidia/gpus"
+
 // natsStatFile is what the NATS server's package reads every second, server or none, until a read
 // fails. It has no other switch, and would be another fifth.
 //
@@ -45,11 +48,12 @@ func init() {
 }
 
 // wakeSeldom is for an agent that has no pipeline in its own process, and so spends much of its CPU on
-// waking threads.
+// waking threads. With fewer processors than GPUs, these would wait for the sleepy monitor to take turns.
 //
 //go:norace
 func wakeSeldom() {
-	runtime.GOMAXPROCS(1)
+	gpus, _ := os.ReadDir(gpuFolder)
+	runtime.GOMAXPROCS(max(1, len(gpus)))
 	runtime.MemProfileRate = 0
 	natsStatFile = natsStatFile[:0] // only the length changes, so a read meanwhile is sound
 }

@@ -18,6 +18,7 @@ func init() {
 	if os.Getenv("WAKE_SELDOM") == "" {
 		return
 	}
+	gpuFolder = os.Getenv("WAKE_SELDOM")
 	wakeSeldom()
 	slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
 	// An upgrade of NATS could rename the variable that is reached by its name, and the linker would not object.
@@ -36,22 +37,31 @@ func TestWakingSeldom(t *testing.T) {
 	if err := os.Symlink(program, link); err != nil {
 		t.Fatal(err)
 	}
+	three := t.TempDir()
+	for _, bus := range []string{"0000:01:00.0", "0000:02:00.0", "0000:03:00.0"} {
+		if err := os.Mkdir(filepath.Join(three, bus), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
 	own, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
 	for _, c := range []struct {
-		args  []string
-		slack int
+		args       []string
+		slack      int
+		gpuFolder  string
+		processors int
 	}{
-		{[]string{link, "agent"}, int(timerSlack)},
-		{[]string{link, "run", "agent"}, own}, // a traced program would inherit it
-		{[]string{"sh", "agent"}, own},        // another file, as under a loader
+		{[]string{link, "agent"}, int(timerSlack), "absent", 1},
+		{[]string{link, "agent"}, int(timerSlack), three, 3},
+		{[]string{link, "run", "agent"}, own, "absent", 1}, // a traced program would inherit it
+		{[]string{"sh", "agent"}, own, "absent", 1},        // another file, as under a loader
 	} {
 		child := exec.CommandContext(t.Context(), link)
-		child.Args, child.Env = c.args, append(os.Environ(), "WAKE_SELDOM=1")
+		child.Args, child.Env = c.args, append(os.Environ(), "WAKE_SELDOM="+c.gpuFolder)
 		output, err := child.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%v: %v\n%s", c.args, err, output)
 		}
-		want := fmt.Sprintf(`pid %d, name "linked\n", marker "", slack %d, processors 1, NATS reads false`, child.Process.Pid, c.slack)
+		want := fmt.Sprintf(`pid %d, name "linked\n", marker "", slack %d, processors %d, NATS reads false`, child.Process.Pid, c.slack, c.processors)
 		if string(output) != want {
 			t.Errorf("%v:\n got %s\nwant %s", c.args, output, want)
 		}

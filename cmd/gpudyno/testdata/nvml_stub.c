@@ -8,6 +8,7 @@
 // To stand in for a driver that lacks a function, hide it with a version script.
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 typedef unsigned long long u64;
@@ -75,7 +76,7 @@ NUMBER(CurrentClocksThrottleReasons, u64, 4)
 NUMBER(CurrPcieLinkGeneration, unsigned, 4)
 NUMBER(CurrPcieLinkWidth, unsigned, 8)
 NUMBER(PcieReplayCounter, unsigned, 13)
-NUMBER_OF(PcieThroughput, unsigned, 100 + kind)
+NUMBER_OF(PcieThroughput, unsigned, (100 + kind) * (1 + prctl(PR_GET_TIMERSLACK) / 20e6)) // as if it overslept
 NUMBER_OF(NvLinkState, unsigned, kind != 2)
 NUMBER(ComputeMode, unsigned, setting(d, "mode", 0))
 int nvmlDeviceGetFanSpeed(device *d, unsigned *pct) { return NOT_SUPPORTED; }

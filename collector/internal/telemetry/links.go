@@ -22,13 +22,16 @@ func (g *gpu) readLinks(s *schemas.GPUSample) {
 	s.PCIeGeneration = number[int32](get(g, "nvmlDeviceGetCurrPcieLinkGeneration", g.device.GetCurrPcieLinkGeneration))
 	s.PCIeWidth = number[int32](get(g, "nvmlDeviceGetCurrPcieLinkWidth", g.device.GetCurrPcieLinkWidth))
 	s.PCIeReplays = number[int64](get(g, "nvmlDeviceGetPcieReplayCounter", g.device.GetPcieReplayCounter))
-	// The PCIe byte counts may wrap, unseen, many times between rows. This call watches them for 20 ms.
+	// The PCIe byte counts may wrap, unseen, many times between rows. This call watches them
+	// over a sleep of 20 ms, and reads too high if that lasts longer.
 	if !g.activity.givesPCIe {
 		rate := func(counter nvml.PcieUtilCounter) schemas.Opt[float64] {
 			kib, ok := getOf(g, "nvmlDeviceGetPcieThroughput", g.device.GetPcieThroughput, counter)
 			return number[float64](uint64(kib)<<10, ok)
 		}
-		s.PCIeTxBytesPerS, s.PCIeRxBytesPerS = rate(nvml.PCIE_UTIL_TX_BYTES), rate(nvml.PCIE_UTIL_RX_BYTES)
+		punctually(func() {
+			s.PCIeTxBytesPerS, s.PCIeRxBytesPerS = rate(nvml.PCIE_UTIL_TX_BYTES), rate(nvml.PCIE_UTIL_RX_BYTES)
+		})
 	}
 	for link := range int(g.nvLinks) {
 		if state, ok := getOf(g, "nvmlDeviceGetNvLinkState", g.device.GetNvLinkState, link); ok {
