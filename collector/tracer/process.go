@@ -148,14 +148,14 @@ func (p *process) end(err error) {
 	p.closeSource(p.source, fmt.Sprintf("the %d ops of process %s", p.ops, p.settings["pid"]))
 }
 
-// join gives the run of a process. The first to ask names it, and starts the sampling.
+// join gives the run of a process. The first to ask names it.
 func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leads = s.leads || rank.V == 0
-	if s.sampling == nil {
+	if s.result.Run == "" {
 		run = s.label(job, rank.V)
-		if s.sampling, err = s.startSampling(run); err != nil {
+		if err := s.openSamples(run); err != nil {
 			return "", err
 		}
 		s.result.Run = run

@@ -13,46 +13,66 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
+// mostHeld bounds each kind of reading that is held. At the default interval it is over eight minutes of eight GPUs.
+const mostHeld = 8192
+
 // sampling publishes the readings of the GPUs that the program uses, as the session's own source.
+// Only an op tells of that use, and CUPTI gives none from a buffer that has an unfinished one. So all
+// GPUs are read from the start of CUDA on, and their readings held until they are known to be ours.
 type sampling struct {
 	cancel context.CancelFunc
 	done   sync.WaitGroup
+	err    error
+	held   telemetry.Readings
+	known  int // how many of uuids have been taken out of held
 
-	mu    sync.Mutex
-	uuids []string
+	mu     sync.Mutex
+	source *collector.Source
+	uuids  []string
 }
 
-func (s *Session) startSampling(run string) (*sampling, error) {
-	metadata := fmt.Sprintf(`{"started_ns":%d,"interval_ns":%d}`, s.started.UnixNano(), s.options.Interval)
-	source, err := s.openSource(schemas.Source{Kind: "run", Run: run, Metadata: schemas.JSON(metadata)})
-	if err != nil {
-		return nil, err
-	}
+func (s *Session) startSampling() {
 	ctx, cancel := context.WithCancel(s.delivering)
 	g := &sampling{cancel: cancel}
-	g.done.Go(func() {
-		defer s.closeSource(source, "the samples")
-		if err := g.run(ctx, source, s.options); err != nil {
-			s.options.Logger.Warn("the run has no samples of clocks and power: " + err.Error())
-		}
-	})
-	return g, nil
+	g.done.Go(func() { g.err = g.run(ctx, s.options.Interval) })
+	s.sampling = g
 }
 
-func (g *sampling) run(ctx context.Context, source *collector.Source, options Options) error {
+// openSamples must come before a GPU is watched.
+func (s *Session) openSamples(run string) (err error) {
+	metadata := fmt.Sprintf(`{"started_ns":%d,"interval_ns":%d}`, s.started.UnixNano(), s.options.Interval)
+	s.sampling.mu.Lock()
+	defer s.sampling.mu.Unlock()
+	s.sampling.source, err = s.openSource(schemas.Source{Kind: "run", Run: run, Metadata: schemas.JSON(metadata)})
+	return err
+}
+
+func (s *Session) stopSampling() {
+	g := s.sampling
+	g.cancel()
+	if g.done.Wait(); g.source == nil {
+		return
+	}
+	if g.err != nil {
+		s.options.Logger.Warn("the run has no samples of clocks and power: " + g.err.Error())
+	}
+	s.closeSource(g.source, "the samples")
+}
+
+func (g *sampling) run(ctx context.Context, interval time.Duration) error {
 	gpus, err := telemetry.Open(slog.New(slog.DiscardHandler)) // the report tells of the faults that concern the run
 	if err != nil {
 		return err
 	}
 	defer gpus.Close()
-	for ticks := time.Tick(options.Interval); ; {
-		if err := g.ofOurs(gpus.Sample()).Publish(ctx, source); err != nil {
+	for ticks := time.Tick(interval); ; {
+		if err := g.publish(ctx, gpus.Sample()); err != nil {
 			return err
 		}
 		select {
 		case <-ticks:
 		case <-ctx.Done():
-			return nil
+			return g.publish(ctx, telemetry.Readings{})
 		}
 	}
 }
@@ -67,17 +87,35 @@ func (g *sampling) watch(uuids ...string) {
 	}
 }
 
-// ofOurs leaves out what was read of other jobs' GPUs. The inventory comes only once, and stays whole.
-func (g *sampling) ofOurs(r telemetry.Readings) telemetry.Readings {
+// publish leaves out what was read of other jobs' GPUs. The inventory comes only once, and stays whole.
+func (g *sampling) publish(ctx context.Context, r telemetry.Readings) error {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	r.Samples = slices.DeleteFunc(r.Samples, func(s schemas.GPUSample) bool { return !slices.Contains(g.uuids, s.UUID) })
-	r.Processes = slices.DeleteFunc(r.Processes, func(p schemas.GPUProcess) bool { return !slices.Contains(g.uuids, p.UUID) })
-	r.Events = slices.DeleteFunc(r.Events, func(e schemas.GPUEvent) bool { return !slices.Contains(g.uuids, e.UUID) })
-	return r
+	source, uuids := g.source, g.uuids
+	g.mu.Unlock()
+	more := len(uuids) > g.known
+	g.known = len(uuids)
+	r.Samples = sift(&g.held.Samples, r.Samples, more, func(s schemas.GPUSample) bool { return slices.Contains(uuids, s.UUID) })
+	r.Processes = sift(&g.held.Processes, r.Processes, more, func(p schemas.GPUProcess) bool { return slices.Contains(uuids, p.UUID) })
+	r.Events = sift(&g.held.Events, r.Events, more, func(e schemas.GPUEvent) bool { return slices.Contains(uuids, e.UUID) })
+	if g.held.Devices = append(g.held.Devices, r.Devices...); source == nil {
+		return nil
+	}
+	r.Devices, g.held.Devices = g.held.Devices, nil
+	return r.Publish(ctx, source)
 }
 
-func (g *sampling) stop() {
-	g.cancel()
-	g.done.Wait()
+// sift returns the rows that are ours, and holds the latest of the rest. With again, it looks at those held too.
+func sift[T schemas.Event](held *[]T, rows []T, again bool, isOurs func(T) bool) (ours []T) {
+	if again {
+		rows, *held = append(*held, rows...), nil
+	}
+	for _, row := range rows {
+		if isOurs(row) {
+			ours = append(ours, row)
+		} else {
+			*held = append(*held, row)
+		}
+	}
+	*held = (*held)[max(0, len(*held)-mostHeld):]
+	return ours
 }

@@ -153,6 +153,9 @@ func (s *Session) accept() {
 		if err != nil {
 			return
 		}
+		if s.sampling == nil {
+			s.startSampling()
+		}
 		s.readers.Go(func() {
 			defer conn.Close()
 			defer context.AfterFunc(s.reading, func() { conn.Close() })()
@@ -177,7 +180,9 @@ func (s *Session) Close(ctx context.Context) (Result, error) {
 	s.readers.Wait()
 	s.fail(errors.Join(s.listener.Close(), os.RemoveAll(s.dir)))
 	if s.sampling != nil {
-		s.sampling.stop()
+		s.stopSampling()
+	}
+	if s.result.Run != "" {
 		defer time.AfterFunc(deliveryTime, s.giveUp).Stop()
 		if err := s.probe(ctx); err != nil {
 			s.giveUp()
