@@ -34,7 +34,17 @@ type sampling struct {
 func (s *Session) startSampling() {
 	ctx, cancel := context.WithCancel(s.delivering)
 	g := &sampling{cancel: cancel}
-	g.done.Go(func() { g.err = g.run(ctx, s.options.Interval) })
+	g.done.Go(func() {
+		// With the skipped start-up but not the later work, the fleet's rules would call the job idle.
+		if wait := time.Until(s.started.Add(s.options.Skip)); wait > 0 {
+			select {
+			case <-time.After(wait):
+			case <-ctx.Done():
+				return
+			}
+		}
+		g.err = g.run(ctx, s.options.Interval)
+	})
 	s.sampling = g
 }
 
@@ -49,11 +59,10 @@ func (s *Session) openSamples(run string) (err error) {
 
 func (s *Session) stopSampling() {
 	g := s.sampling
-	g.cancel()
-	if g.done.Wait(); g.source == nil {
-		return
+	if g.cancel(); g.source == nil {
+		return // nothing is stored, so a slow driver need not be waited for
 	}
-	if g.err != nil {
+	if g.done.Wait(); g.err != nil {
 		s.options.Logger.Warn("the run has no samples of clocks and power: " + g.err.Error())
 	}
 	s.closeSource(g.source, "the samples")
