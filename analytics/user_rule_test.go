@@ -40,6 +40,18 @@ FROM gpu_ops WHERE duration_ns >= $long_ns ORDER BY name; -- it's done`}}}
 	}
 }
 
+func TestACountOfOneIsSingular(t *testing.T) {
+	c := hubtest.Open(t)
+	r, err := c.Report(t.Context(), schemas.Analysis{Scope: store(t, c, "r", one("k", 4096, 256, 32, 0)...), Rules: []schemas.Rule{{Name: "mine", SQL: `
+-- Evidence: {n} times, {sum:n} times, {n} blocks, {more} blocks, {n} is {text}
+-- Action: act
+SELECT 1 AS n, 11 AS more, '1 blocks long' AS text, 'low' AS priority FROM range(2)`}}})
+	hubtest.Must(t, err)
+	if finding, _ := findingOf(r, "mine"); finding.Evidence != "once, 2 times, 1 block, 11 blocks, 1 is 1 blocks long" {
+		t.Errorf("got %q", finding.Evidence)
+	}
+}
+
 func TestFaultyRulesAndThresholdsAreNamed(t *testing.T) {
 	c := hubtest.Open(t)
 	scope := store(t, c, "r", one("k", 4096, 256, 32, 0)...)
@@ -51,17 +63,17 @@ func TestFaultyRulesAndThresholdsAreNamed(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"SELECT 1":                                                 "rule mine: the comment at its top needs",
-		wording + "DELETE FROM raw.gpu_ops":                        "read-only",
-		wording + "FROM read_text('x')":                            "not allowed",
-		wording + "SELECT 1\nWHERE WHERE":                          "rule mine: line 4: syntax error",
-		wording + "SELECT nope":                                    `rule mine: Binder Error: Referenced column "nope"`,
-		wording + "SELECT $x":                                      "$x has no value",
-		wording + "SELECT 1 AS x":                                  "needs a column saving_ns",
-		wording + "SELECT 'a' AS saving_ns":                        "not a number",
-		wording + "FROM range(10001)":                              "more than 10000 rows",
-		wording + "--  $stall_ns = 1\nSELECT 1":                    "$stall_ns has another value",
-		"-- Evidence: {x}\n-- Action: a\nSELECT 'LOW' AS priority": "{x} names no column",
+		"SELECT 1":                                                   "rule mine: the comment at its top needs",
+		wording + "DELETE FROM raw.gpu_ops":                          "read-only",
+		wording + "FROM read_text('x')":                              "not allowed",
+		wording + "SELECT 1\nWHERE WHERE":                            "rule mine: line 4: syntax error",
+		wording + "SELECT nope":                                      `rule mine: Binder Error: Referenced column "nope"`,
+		wording + "SELECT $x":                                        "$x has no value",
+		wording + "SELECT 1 AS x":                                    "needs a column saving_ns",
+		wording + "SELECT 'a' AS saving_ns":                          "not a number",
+		wording + "FROM range(10001)":                                "more than 10000 rows",
+		wording + "--  $stall_ns = 1\nSELECT 1":                      "$stall_ns has another value",
+		"-- Evidence: {x} y\n-- Action: a\nSELECT 'LOW' AS priority": "{x} names no column",
 	} {
 		expect(schemas.Analysis{Rules: []schemas.Rule{{Name: "mine", SQL: text}}}, want)
 	}

@@ -20,7 +20,15 @@ type ruleRow map[string]schemas.JSON
 // longestName keeps a name from a trace from filling the report.
 const longestName = 70
 
-var blankPattern = regexp.MustCompile(`\{(sum:)?(\w+)\}`)
+// blankPattern takes in the word after a blank, which may be what it counts.
+var blankPattern = regexp.MustCompile(`\{(sum:)?(\w+)\}( \w+)?`)
+
+// singulars are the counts that the built-in rules can find to be one.
+var singulars = map[string]string{
+	"1 times": "once", "1 blocks": "1 block", "1 threads": "1 thread", "1 stalls": "1 stall", "1 copies": "1 copy", "1 benchmarks": "1 benchmark",
+}
+
+func counted(figure, noun string) string { return cmp.Or(singulars[figure+noun], figure+noun) }
 
 // word fills in a template: {column} from the first row, and {sum:column} from all. A line with a
 // NULL in it is left out.
@@ -30,17 +38,17 @@ func word(template []string, rows []ruleRow) (text string, err error) {
 		whole := true
 		line = blankPattern.ReplaceAllStringFunc(line, func(blank string) string {
 			match := blankPattern.FindStringSubmatch(blank)
-			column := match[2]
+			column, noun := match[2], match[3]
 			cell, found := rows[0][column]
 			if !found {
-				err = cmp.Or(err, fmt.Errorf("%s names no column of its result", blank))
+				err = cmp.Or(err, fmt.Errorf("%s names no column of its result", strings.TrimSuffix(blank, noun)))
 			} else if match[1] != "" {
 				total, failed := sum(rows, column)
 				err, whole = cmp.Or(err, failed), whole && slices.ContainsFunc(rows, func(r ruleRow) bool { return r[column] != "" })
-				return quantity(column, total)
+				return counted(quantity(column, total), noun)
 			}
 			whole = whole && cell != ""
-			return wordCell(column, cell)
+			return counted(wordCell(column, cell), noun)
 		})
 		if whole {
 			kept = append(kept, line)
