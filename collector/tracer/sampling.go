@@ -74,8 +74,13 @@ func (g *sampling) run(ctx context.Context, interval time.Duration) error {
 		return err
 	}
 	defer gpus.Close()
-	for ticks := time.Tick(interval); ; {
-		if err := g.publish(ctx, gpus.Sample()); err != nil {
+	for ticks, watched := time.Tick(interval), 0; ; {
+		sample := gpus.Sample
+		// The report reads only from a GPU's first op on, and a short run would end before the next costly readings.
+		if n := g.watching(); n > watched {
+			sample, watched = gpus.SampleAll, n
+		}
+		if err := g.publish(ctx, sample()); err != nil {
 			return err
 		}
 		select {
@@ -94,6 +99,12 @@ func (g *sampling) watch(uuids ...string) {
 			g.uuids = append(g.uuids, uuid)
 		}
 	}
+}
+
+func (g *sampling) watching() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.uuids)
 }
 
 // publish leaves out what was read of other jobs' GPUs. The inventory comes only once, and stays whole.

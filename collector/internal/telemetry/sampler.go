@@ -112,7 +112,12 @@ func within[T any](limit time.Duration, result <-chan T) (value T, answered bool
 }
 
 // Sample reads every GPU once.
-func (s *Sampler) Sample() Readings {
+func (s *Sampler) Sample() Readings { return s.sample(false) }
+
+// SampleAll takes the costly readings too, due or not.
+func (s *Sampler) SampleAll() Readings { return s.sample(true) }
+
+func (s *Sampler) sample(costly bool) Readings {
 	r, now := Readings{Uses: map[string]Use{}}, s.now()
 	var begun []*slot
 	for _, slot := range s.slots {
@@ -123,7 +128,7 @@ func (s *Sampler) Sample() Readings {
 			continue
 		}
 		// A GPU has recovered only once every reading has worked, the costly ones too.
-		thorough := slot.fault != ""
+		thorough := costly || slot.fault != ""
 		slot.since, slot.pending = now, begin(func() round {
 			found := slot.gpu.read(now, thorough)
 			found.stale = s.now().Sub(now) >= hungAfter
