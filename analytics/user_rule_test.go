@@ -47,7 +47,7 @@ func TestACountOfOneIsSingular(t *testing.T) {
 -- Action: act
 SELECT 1 AS n, 11 AS more, '1 blocks long' AS text, 'low' AS priority FROM range(2)`}}})
 	hubtest.Must(t, err)
-	if finding, _ := findingOf(r, "mine"); finding.Evidence != "once, 2 times, 1 block, 11 blocks, 1 is 1 blocks long" {
+	if finding, _ := findingOf(r, "mine"); finding.Evidence != "1 time, 2 times, 1 block, 11 blocks, 1 is 1 blocks long" {
 		t.Errorf("got %q", finding.Evidence)
 	}
 }

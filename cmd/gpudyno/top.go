@@ -110,6 +110,9 @@ func (f fleet) sort(order string) {
 // summaryLines is how many lines come before the GPUs' rows.
 const summaryLines = 4
 
+// staleS is the least time without a sample that makes a GPU stale.
+const staleS = 15
+
 // fleet writes the totals, and a row for each GPU that is shown. A width over 0 leaves out the columns that do not fit.
 func (p *page) fleet(f fleet, shown []schemas.GPUStatus, width int) {
 	if len(f.gpus) == 0 {
@@ -123,7 +126,11 @@ func (p *page) fleet(f fleet, shown []schemas.GPUStatus, width int) {
 	for _, g := range shown {
 		findings := g.Findings
 		if g.State != "live" {
-			findings = strings.TrimSuffix(fmt.Sprintf("%s %s, %s", strings.ToUpper(g.State), units.Span(g.SilentS), findings), ", ")
+			state := strings.ToUpper(g.State)
+			if g.State != "stale" || g.SilentS >= staleS { // else its agent is still heard, and the time says nothing of this GPU
+				state += " " + units.Span(g.SilentS)
+			}
+			findings = strings.TrimSuffix(state+", "+findings, ", ")
 		}
 		rows = append(rows, []string{shorten(g.Host, 24), rounded(g.Device, 1, ""), shorten(strings.TrimPrefix(g.Name, "NVIDIA "), 16),
 			rounded(g.UtilPct, 1, "%"), rounded(g.SMActivePct, 1, "%"), rounded(g.MemoryUsedBytes, 1e9, "") + "/" + rounded(g.MemoryTotalBytes, 1e9, ""),

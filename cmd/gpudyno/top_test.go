@@ -15,6 +15,7 @@ func TestScreenFitsAnyTerminalAndScrolls(t *testing.T) {
 		s.gpus = append(s.gpus, schemas.GPUStatus{Host: fmt.Sprintf("node%04d", i/8), Device: schemas.Some(int32(i % 8)), Name: "NVIDIA H100 80GB HBM3", State: "live", Users: "u\x1b[2J"})
 	}
 	s.gpus[5000].State, s.gpus[5000].SilentS = "stale", 300
+	s.gpus[6000].State, s.gpus[6000].SilentS = "stale", 1
 	s.gpus[6000].Findings, s.gpus[6000].Priority = "xid", schemas.PriorityCritical
 	for _, size := range [][2]int{{1, 1}, {40, 5}, {200, 60}, {80, 24}} {
 		lines := s.draw(size[0], size[1])
@@ -25,7 +26,7 @@ func TestScreenFitsAnyTerminalAndScrolls(t *testing.T) {
 		}
 	}
 	for _, step := range []struct{ key, first, second, status string }{
-		{"k", "xid", "STALE 5.00 min", "1-19 of 10000, by trouble"},
+		{"k", "STALE, xid", "STALE 5.00 min", "1-19 of 10000, by trouble"},
 		{"\x1b[6~", "node0002", "node0002", "20-38 of"},
 		{"G", "node1247", "node1247", "9982-10000 of"},
 		{"s", "node0000", "node0000", "1-19 of 10000, by host"},

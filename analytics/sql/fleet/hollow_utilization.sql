@@ -40,7 +40,7 @@ WITH hollow AS (
 )
 SELECT gpu AS subject, host, gpu_uuid, place, CASE WHEN $since_ns::BIGINT IS NULL THEN 'this run' ELSE 'the time sampled' END AS period,
     CASE WHEN timed THEN lost_s END AS hollow_s, hollow_s / 3600 AS gpu_hours, 100 * lost_s / sampled_s AS hollow_pct,
-    round(sm_active_pct, 2) AS sm_active_pct, CASE WHEN sm_active_pct IS NULL THEN least_power_w END AS power_w,
+    round(sm_active_pct, 3) AS sm_active_pct, CASE WHEN sm_active_pct IS NULL THEN least_power_w END AS power_w,
     CASE
         WHEN hollow_s >= 3600 OR $since_ns::BIGINT IS NULL AND hollow_pct >= 50 THEN 'high'
         WHEN hollow_s >= 300 OR $since_ns::BIGINT IS NULL AND hollow_pct >= 20 THEN 'medium'
