@@ -53,11 +53,24 @@ def milliseconds(step: Step, steps: int) -> float:
     return 1000 * (time.perf_counter() - began) / steps
 
 
+def host_milliseconds(step: Step) -> float:
+    """What the host takes to queue a step on an idle GPU. Once that exceeds the GPU's time, it sets the pace."""
+    times: list[float] = []
+    for _ in range(9):
+        torch.cuda.synchronize()
+        began = time.perf_counter()
+        step()
+        times.append(1000 * (time.perf_counter() - began))
+    torch.cuda.synchronize()
+    return statistics.median(times)
+
+
 def work(profile: bool) -> None:
     train, launch = training(), launching()
     print("ready", flush=True)
     input()
     result: dict[str, float | dict[str, int]] = {"step": milliseconds(train, 50), "launch": milliseconds(launch, 100)}
+    result["host"] = host_milliseconds(train)
     with torch.cuda.nvtx.range("compared"):
         train()
         torch.cuda.synchronize()
@@ -90,6 +103,8 @@ def compare(pairs: int, data: str) -> None:
 
     show("training step alone, ms", [alone["step"] for alone, _ in both])
     show("slowed by gpudyno, %", [100 * (traced["step"] / alone["step"] - 1) for alone, traced in both])
+    show("the host queues it alone in, ms", [alone["host"] for alone, _ in both])
+    show("and under gpudyno in, ms", [traced["host"] for _, traced in both])
     show("a launch alone, us", [alone["launch"] for alone, _ in both])
     show("gpudyno adds, us", [traced["launch"] - alone["launch"] for alone, traced in both])
     show("torch.profiler adds, us", [alone["profiled"] - alone["launch"] for alone, _ in both])
