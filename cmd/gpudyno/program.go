@@ -49,10 +49,10 @@ func (e exited) imitate() int {
 // ignoredAtStart says which signals a program must inherit as ignored, as under nohup or a script's &.
 var ignoredAtStart = map[os.Signal]bool{syscall.SIGINT: signal.Ignored(syscall.SIGINT), syscall.SIGHUP: signal.Ignored(syscall.SIGHUP)}
 
-// caught has every signal that is passed on, and SIGPIPE. SIGABRT and SIGXCPU may be of our own trouble, which must not end the program.
-var caught = []os.Signal{
+// relayed are the signals that are passed on. SIGABRT and SIGXCPU may be of our own trouble, which must not end the program.
+var relayed = []os.Signal{
 	syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
-	syscall.SIGWINCH, syscall.SIGCONT, syscall.SIGPIPE,
+	syscall.SIGWINCH, syscall.SIGCONT,
 }
 
 // startProgram fails with an exited that holds the shell's code for a command that cannot run.
@@ -63,8 +63,10 @@ func (a *app) startProgram(ctx context.Context, args, env []string) (*program, e
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil // a shell with this PATH would run it too
 	}
+	// SIGPIPE is about our own output. It is caught and dropped, since the program would inherit an Ignore.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 16)
-	for _, s := range caught {
+	for _, s := range relayed {
 		if ignoredAtStart[s] {
 			signal.Ignore(s)
 		} else {
@@ -97,12 +99,12 @@ func (p *program) relay(signals <-chan os.Signal, interrupt context.CancelFunc) 
 	for s := range signals {
 		select {
 		case <-p.ended:
-			if s != syscall.SIGPIPE && s != syscall.SIGWINCH && s != syscall.SIGCONT && time.Since(p.endedAt) > echoTime {
+			if s != syscall.SIGWINCH && s != syscall.SIGCONT && time.Since(p.endedAt) > echoTime {
 				interrupt()
 			}
 		default:
-			// SIGPIPE is about our own output, and a terminal sends its keys and its size to the whole group.
-			if typed := s == syscall.SIGINT || s == syscall.SIGQUIT || s == syscall.SIGWINCH; s != syscall.SIGPIPE && (!typed || !inForeground()) {
+			// A terminal sends its keys and its size to the whole group.
+			if typed := s == syscall.SIGINT || s == syscall.SIGQUIT || s == syscall.SIGWINCH; !typed || !inForeground() {
 				_ = p.command.Process.Signal(s) // it may have just ended
 			}
 		}
