@@ -2,8 +2,10 @@ package schemas
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +58,35 @@ func TestAMouldGivesArrowsOwnBytes(t *testing.T) {
 				t.Fatalf("shape %d, turn %d: %d moulds became %d", seed, turn, before, after)
 			}
 		}
+	}
+}
+
+func TestTextThatSpellsTheOutlineOfTwoRowsTakesNoMouldOfTheirs(t *testing.T) {
+	table, now := TableOf[GPUSample](), time.Unix(1e9, 0)
+	parentAt := slices.IndexFunc(table.Columns, func(c Column) bool { return c.Field.Name == "parent_uuid" })
+	before, after := strings.Repeat("-", parentAt-2), strings.Repeat("-", len(table.Columns)-parentAt-1)
+	// The second row's time, '#', reads as the length of the single row's UUID.
+	parent, filler := "\x00"+before+before+"\x00\x00"+after, strings.Repeat("x", '#'-1)
+	long := filler + before + string(binary.AppendUvarint(nil, uint64(len(parent))))
+	var outlines [2][]byte
+	for turn, rows := range [][]GPUSample{
+		{{TS: now, UUID: long}, {TS: now}},
+		{{TS: now, UUID: string(rune(len(long))) + filler, ParentUUID: parent}},
+	} {
+		all := cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)}
+		for _, column := range table.Columns {
+			outlines[turn] = column.outline(outlines[turn], column.cells(all))
+		}
+		want, err := table.appendStream(nil, all)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := table.appendMoulded(nil, all); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%d rows: the bytes differ (%v)", len(rows), err)
+		}
+	}
+	if !bytes.Equal(outlines[0], outlines[1]) {
+		t.Errorf("the outlines no longer meet: %q", outlines)
 	}
 }
 
