@@ -16,12 +16,15 @@ import torch
 
 Step = Callable[[], None]
 
+# Layers and batch size. With the first, the host barely keeps up with an H100; with the second, the GPU sets the pace.
+MODELS = {"deep": (12, 16), "wide": (4, 32)}
 
-def training() -> Step:
+
+def training(layers: int, batch_size: int) -> Step:
     layer = torch.nn.TransformerEncoderLayer(1024, 16, 4096, batch_first=True, device="cuda", dtype=torch.bfloat16)
-    model = torch.nn.TransformerEncoder(layer, 12, enable_nested_tensor=False)
+    model = torch.nn.TransformerEncoder(layer, layers, enable_nested_tensor=False)
     optimizer = torch.optim.AdamW(model.parameters())
-    batch = torch.randn(16, 512, 1024, device="cuda", dtype=torch.bfloat16)
+    batch = torch.randn(batch_size, 512, 1024, device="cuda", dtype=torch.bfloat16)
 
     def step() -> None:
         model(batch).float().square().mean().backward()
@@ -66,18 +69,24 @@ def host_milliseconds(step: Step) -> float:
 
 
 def work(profile: bool) -> None:
-    train, launch = training(), launching()
+    trainers, launch = {model: training(*size) for model, size in MODELS.items()}, launching()
+
+    def train() -> None:
+        for step in trainers.values():
+            step()
+        torch.cuda.synchronize()
+
     print("ready", flush=True)
     input()
-    result: dict[str, float | dict[str, int]] = {"step": milliseconds(train, 50), "launch": milliseconds(launch, 100)}
-    result["host"] = host_milliseconds(train)
+    result: dict[str, float | dict[str, int]] = {}
+    for model, step in trainers.items():
+        result[model], result[f"{model} host"] = milliseconds(step, 50), host_milliseconds(step)
+    result["launch"] = milliseconds(launch, 100)
     with torch.cuda.nvtx.range("compared"):
         train()
-        torch.cuda.synchronize()
     if profile:
         with torch.profiler.profile() as profiler:
             train()
-            torch.cuda.synchronize()
         result["kernels"] = Counter(e.name for e in profiler.events() if e.device_type.name == "CUDA" and not e.is_user_annotation)
         with torch.profiler.profile():
             result["profiled"] = milliseconds(launch, 30)
@@ -96,15 +105,17 @@ def compare(pairs: int, data: str) -> None:
     for turn in range(len(workers)):
         at = turn ^ (turn // 2 % 2)  # every other pair has the traced one first
         results[at] = json.loads(workers[at].communicate("\n")[0])
+        print(f"pair {at // 2}, {'traced' if at % 2 else 'alone'}:", *(f"{model} {results[at][model]:.3f} ms" for model in MODELS), file=sys.stderr)
     both = list(zip(results[::2], results[1::2]))
 
     def show(what: str, values: list[float]) -> None:
         print(f"{what}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}")
 
-    show("training step alone, ms", [alone["step"] for alone, _ in both])
-    show("slowed by gpudyno, %", [100 * (traced["step"] / alone["step"] - 1) for alone, traced in both])
-    show("the host queues it alone in, ms", [alone["host"] for alone, _ in both])
-    show("and under gpudyno in, ms", [traced["host"] for _, traced in both])
+    for model in MODELS:
+        show(f"a step of the {model} model alone, ms", [alone[model] for alone, _ in both])
+        show("  slowed by gpudyno, %", [100 * (traced[model] / alone[model] - 1) for alone, traced in both])
+        show("  the host queues it alone in, ms", [alone[f"{model} host"] for alone, _ in both])
+        show("  and under gpudyno in, ms", [traced[f"{model} host"] for _, traced in both])
     show("a launch alone, us", [alone["launch"] for alone, _ in both])
     show("gpudyno adds, us", [traced["launch"] - alone["launch"] for alone, traced in both])
     show("torch.profiler adds, us", [alone["profiled"] - alone["launch"] for alone, _ in both])
@@ -112,7 +123,7 @@ def compare(pairs: int, data: str) -> None:
         ON r.name = 'compared' AND o.launch_start_ns BETWEEN r.start_ns AND r.end_ns GROUP BY o.name"""
     rows = json.loads(subprocess.check_output(["gpudyno", "sql", "--data", f"{data}/0", "--format", "json", query]))
     ours, theirs = Counter({row["name"]: row["n"] for row in rows}), Counter(results[0]["kernels"])
-    print(f"a step has {ours.total()} ops of {len(ours)} names; only ours: {dict(ours - theirs)}; only torch.profiler's: {dict(theirs - ours)}")
+    print(f"a step of both has {ours.total()} ops of {len(ours)} names; only ours: {dict(ours - theirs)}; only torch.profiler's: {dict(theirs - ours)}")
 
 
 if __name__ == "__main__":
