@@ -6,7 +6,7 @@
 -- Summary: {place} {state}
 -- Evidence:
 --   {place} {state}. The outage began at {began} UTC.
---   The call was `{detail}`.
+--   The collector reported `{detail}`.
 -- Total:
 --   {cases} GPUs were lost or hung.
 -- Action:
