@@ -27,6 +27,7 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 	given.setNull("from_ns", "to_ns", "since_ns", "until_ns", "rolled_ns", "host", "device", "asked_gpu")
 	given.setText("planned", "[]")
 	given.setInteger("long_window_ns", longWindow.Nanoseconds())
+	given.setInteger("least_fresh_ns", leastFresh.Nanoseconds())
 	for name, value := range thresholds {
 		given.setNumber(name, value)
 	}

@@ -60,10 +60,29 @@ func TestStatusHasTheLatestOfEachGPUAndMarksTheStale(t *testing.T) {
 		hubtest.Must(t, err)
 		var got []string
 		for _, g := range gpus[:3] {
-			got = append(got, fmt.Sprintf("%s %d %s %s %v %v [%s] [%s] [%s] %s", g.Host, g.Device.V, g.Name, g.State, g.SilentS, g.UtilPct.V, g.HeldBy, g.Users, g.Findings, g.Priority))
+			got = append(got, fmt.Sprintf("%s %d %s %s %v %v [%s] [%s] [%s] %s", g.Host, g.Device.V, g.Name, g.State, g.SilentS.V, g.UtilPct.V, g.HeldBy, g.Users, g.Findings, g.Priority))
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Error(diff)
+		}
+	}
+}
+
+func TestAStaleGPUHasAnAgeOnlyOnceItsAgentIsSilentToo(t *testing.T) {
+	now := time.Now()
+	db := synthetic(t, 2, 1, now).DB()
+	_, err := db.ExecContext(t.Context(), `
+		DELETE FROM raw.gpu_samples WHERE device = 1;
+		UPDATE raw.sources SET metadata = '{"interval_ns": 60000000000}'`)
+	hubtest.Must(t, err)
+	for later, want := range map[time.Duration][2]schemas.Opt[float64]{
+		40 * time.Second: {schemas.Some(40.0), {}},
+		3 * time.Minute:  {schemas.Some(180.0), schemas.Some(180.0)},
+	} {
+		gpus, err := analytics.GPUs(t.Context(), db, "", now.Add(later))
+		hubtest.Must(t, err)
+		if len(gpus) != 2 || gpus[1].State != "stale" || gpus[0].SilentS != want[0] || gpus[1].SilentS != want[1] {
+			t.Errorf("after %s the ages should be %v: %+v", later, want, gpus)
 		}
 	}
 }

@@ -85,6 +85,9 @@ func Findings(ctx context.Context, db *sql.DB, closedSince time.Time) ([]schemas
 	return rowsOf[schemas.Alert](ctx, s, load("kept_findings"))
 }
 
+// leastFresh is how old any sample may be in a view of the fleet: processes are listed every 10 s, and a sample may be missed.
+const leastFresh = 15 * time.Second
+
 // reporter is a row of reporting.sql.
 type reporter struct {
 	FreshNS int64 `json:"fresh_ns"`
@@ -105,7 +108,7 @@ func GPUs(ctx context.Context, db *sql.DB, host string, now time.Time) (gpus []s
 	err = s.compute(ctx, load("reporting"))
 	fill(ctx, s, "reporting", &agents, &err)
 	// As a constant, the bound lets DuckDB pass over all that arrived before it.
-	fresh := 15 * time.Second.Nanoseconds()
+	fresh := leastFresh.Nanoseconds()
 	for _, agent := range agents {
 		fresh = max(fresh, agent.FreshNS)
 	}

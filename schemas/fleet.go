@@ -57,7 +57,8 @@ type GPUStatus struct {
 	// State is live; stale, if no sample has come for a while; or stopped, if its agent has said so.
 	State string `json:"state"`
 	// SilentS is the age of the sample or, without one, of the last word from its host.
-	SilentS          float64      `json:"silent_s"`
+	// It is missing for a stale GPU whose agent is still heard.
+	SilentS          Opt[float64] `json:"silent_s"`
 	UtilPct          Opt[float64] `json:"util_pct"`
 	SMActivePct      Opt[float64] `json:"sm_active_pct"`
 	MemoryUsedBytes  Opt[int64]   `json:"memory_used_bytes"`

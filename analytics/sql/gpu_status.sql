@@ -4,6 +4,7 @@
 -- Parameters:
 --   $since_ns           the earliest arrival that can be fresh
 --   $until_ns           as in reporting
+--   $least_fresh_ns     as in reporting
 --   $host               as in gpu_sources
 -- Columns:
 --   host                host, if known
@@ -11,7 +12,7 @@
 --   gpu_uuid            UUID
 --   name                model
 --   state               'live', 'stale' or 'stopped'
---   silent_s            how long ago its sample arrived, or without one its agent was heard
+--   silent_s            how long ago its sample arrived, or without one its agent was heard; NULL if it is stale while its agent is still heard
 --   util_pct            as in gpu_samples, or under MIG graphics_active_pct
 --   sm_active_pct       the latest reading
 --   memory_used_bytes   as in gpu_samples
@@ -26,7 +27,7 @@
 --   priority            the highest of those
 WITH fresh AS NOT MATERIALIZED (
     SELECT s.* FROM gpu_samples AS s LEFT JOIN reporting USING (source_id)
-    WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000) AND epoch_us(arrived) >= ($until_ns::BIGINT - coalesce(fresh_ns, 15000000000)) // 1000
+    WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000) AND epoch_us(arrived) >= ($until_ns::BIGINT - coalesce(fresh_ns, $least_fresh_ns::BIGINT)) // 1000
         AND parent_uuid IS NULL AND gpu_uuid IS NOT NULL AND source_id NOT IN (SELECT source_id FROM sources WHERE kind = 'smi')
         AND ($host::VARCHAR IS NULL OR lower(s.host) = lower($host::VARCHAR))
 ), latest AS (
@@ -35,7 +36,7 @@ WITH fresh AS NOT MATERIALIZED (
     FROM fresh
     GROUP BY gpu_uuid
 ), known AS (
-    SELECT DISTINCT ON (gpu_uuid) gpu_uuid, r.host, device, stopped, silent_s
+    SELECT DISTINCT ON (gpu_uuid) gpu_uuid, r.host, device, stopped, silent_s, 1e9 * silent_s > fresh_ns AS quiet
     FROM devices JOIN reporting AS r USING (source_id)
     WHERE gpu_uuid IS NOT NULL AND parent_uuid IS NULL
     ORDER BY gpu_uuid, silent_s, arrived DESC
@@ -52,7 +53,7 @@ WITH fresh AS NOT MATERIALIZED (
     GROUP BY gpu_uuid
 ), listed AS (
     SELECT gpu_uuid, coalesce(latest.host, known.host) AS host, coalesce(latest.device, known.device) AS device,
-        latest.* EXCLUDE (gpu_uuid, host, device), stopped, silent_s
+        latest.* EXCLUDE (gpu_uuid, host, device), stopped, silent_s, quiet
     FROM latest FULL JOIN known USING (gpu_uuid)
 ), open AS (
     SELECT rule, priority, subject, host, gpu_uuid, list_position(['critical', 'high', 'medium', 'low'], priority) AS level FROM findings WHERE closed IS NULL
@@ -66,7 +67,7 @@ WITH fresh AS NOT MATERIALIZED (
     GROUP BY gpu_uuid
 )
 SELECT host, device, gpu_uuid, name, CASE WHEN stopped AND (ts IS NULL OR source_id IN (SELECT source_id FROM reporting)) THEN 'stopped' WHEN ts IS NULL THEN 'stale' ELSE 'live' END AS state,
-    greatest(0, coalesce(($until_ns::BIGINT // 1000 - epoch_us(arrived)) / 1e6, silent_s)) AS silent_s,
+    CASE WHEN ts IS NOT NULL THEN greatest(0, $until_ns::BIGINT // 1000 - epoch_us(arrived)) / 1e6 WHEN stopped OR quiet THEN silent_s END AS silent_s,
     coalesce(util_pct, graphics_active_pct) AS util_pct, sm_active_pct, memory_used_bytes, memory_total_bytes, power_w, power_limit_w, temperature_c, sm_clock_mhz,
     concat_ws(', ', CASE WHEN event_reasons & (32 | 64) > 0 THEN 'heat' END, CASE WHEN event_reasons & 128 > 0 THEN 'power brake' END,
         CASE WHEN event_reasons & (8 | 64 | 128) = 8 THEN 'hardware' END, CASE WHEN event_reasons & 4 > 0 THEN 'power cap' END,

@@ -110,9 +110,6 @@ func (f fleet) sort(order string) {
 // summaryLines is how many lines come before the GPUs' rows.
 const summaryLines = 4
 
-// staleS is the least time without a sample that makes a GPU stale.
-const staleS = 15
-
 // fleet writes the totals, and a row for each GPU that is shown. A width over 0 leaves out the columns that do not fit.
 func (p *page) fleet(f fleet, shown []schemas.GPUStatus, width int) {
 	if len(f.gpus) == 0 {
@@ -127,8 +124,8 @@ func (p *page) fleet(f fleet, shown []schemas.GPUStatus, width int) {
 		findings := g.Findings
 		if g.State != "live" {
 			state := strings.ToUpper(g.State)
-			if g.State != "stale" || g.SilentS >= staleS { // else its agent is still heard, and the time says nothing of this GPU
-				state += " " + units.Span(g.SilentS)
+			if g.SilentS.Valid {
+				state += " " + units.Span(g.SilentS.V)
 			}
 			findings = strings.TrimSuffix(state+", "+findings, ", ")
 		}

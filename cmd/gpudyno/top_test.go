@@ -14,8 +14,8 @@ func TestScreenFitsAnyTerminalAndScrolls(t *testing.T) {
 	for i := range 10_000 {
 		s.gpus = append(s.gpus, schemas.GPUStatus{Host: fmt.Sprintf("node%04d", i/8), Device: schemas.Some(int32(i % 8)), Name: "NVIDIA H100 80GB HBM3", State: "live", Users: "u\x1b[2J"})
 	}
-	s.gpus[5000].State, s.gpus[5000].SilentS = "stale", 300
-	s.gpus[6000].State, s.gpus[6000].SilentS = "stale", 1
+	s.gpus[5000].State, s.gpus[5000].SilentS = "stale", schemas.Some(300.0)
+	s.gpus[6000].State = "stale"
 	s.gpus[6000].Findings, s.gpus[6000].Priority = "xid", schemas.PriorityCritical
 	for _, size := range [][2]int{{1, 1}, {40, 5}, {200, 60}, {80, 24}} {
 		lines := s.draw(size[0], size[1])

@@ -638,7 +638,7 @@ components:
         gpu_uuid: {type: string}
         name: {type: string}
         state: {type: string, description: "live; stale, if no sample has come for a while; or stopped, if its agent has said so."}
-        silent_s: {type: number, description: "The age of the sample or, without one, of the last word from its host."}
+        silent_s: {type: [number, "null"], description: "The age of the sample or, without one, of the last word from its host. Null for a stale GPU whose agent is still heard."}
         util_pct: {type: [number, "null"]}
         sm_active_pct: {type: [number, "null"]}
         memory_used_bytes: {type: [integer, "null"], format: int64}
