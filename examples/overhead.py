@@ -2,8 +2,10 @@
 
 Usage: python overhead.py [PAIRS]. Needs a GPU, PyTorch, and gpudyno on the PATH. Each pair is one process
 alone and one under `gpudyno run`. All start at once, as importing is slow, and then take turns.
+None starts CUDA before its turn, as its `run` would sample the GPU while others are timed.
 """
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -69,6 +71,8 @@ def host_milliseconds(step: Step) -> float:
 
 
 def work(profile: bool) -> None:
+    print("ready", flush=True)
+    input()
     trainers, launch = {model: training(*size) for model, size in MODELS.items()}, launching()
 
     def train() -> None:
@@ -76,8 +80,6 @@ def work(profile: bool) -> None:
             step()
         torch.cuda.synchronize()
 
-    print("ready", flush=True)
-    input()
     result: dict[str, float | dict[str, int]] = {}
     for model, step in trainers.items():
         result[model], result[f"{model} host"] = milliseconds(step, 50), host_milliseconds(step)
@@ -105,6 +107,8 @@ def compare(pairs: int, data: str) -> None:
     for turn in range(len(workers)):
         at = turn ^ (turn // 2 % 2)  # every other pair has the traced one first
         results[at] = json.loads(workers[at].communicate("\n")[0])
+        if at % 2 and not os.path.exists(f"{data}/{at // 2}.txt"):
+            sys.exit("gpudyno made no report, so the program may have run untraced; its warning says why")
         print(f"pair {at // 2}, {'traced' if at % 2 else 'alone'}:", *(f"{model} {results[at][model]:.3f} ms" for model in MODELS), file=sys.stderr)
     both = list(zip(results[::2], results[1::2]))
 
