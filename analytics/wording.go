@@ -26,6 +26,7 @@ var blankPattern = regexp.MustCompile(`\{(sum:)?(\w+)\}( \w+)?`)
 // singulars are the counts that the built-in rules can find to be one.
 var singulars = map[string]string{
 	"1 times": "1 time", "1 blocks": "1 block", "1 threads": "1 thread", "1 stalls": "1 stall", "1 copies": "1 copy", "1 benchmarks": "1 benchmark",
+	"1 GPUs": "1 GPU",
 }
 
 func counted(figure, noun string) string { return cmp.Or(singulars[figure+noun], figure+noun) }

@@ -5,7 +5,7 @@
 -- Only with: fleet
 -- Summary: `{kernel}` has been {slower_pct} slower since driver {driver}
 -- Evidence:
---   `{kernel}` on {model} takes {time_ns} with driver {driver} and took {before_ns} with {driver_before}: {slower_pct} more, on {slower_gpus} of the {gpus} GPUs that changed.
+--   `{kernel}` on {model} takes {time_ns} with driver {driver} and took {before_ns} with {driver_before}: {slower_pct} more, on {slower_gpus} of {gpus} GPUs that changed.
 --   Its size is {size}.
 -- Total:
 --   {cases} kernels are slower since a change of driver.
