@@ -46,9 +46,6 @@ func (e exited) imitate() int {
 	return e.code
 }
 
-// ignoredAtStart says which signals a program must inherit as ignored, as under nohup or a script's &.
-var ignoredAtStart = map[os.Signal]bool{syscall.SIGINT: signal.Ignored(syscall.SIGINT), syscall.SIGHUP: signal.Ignored(syscall.SIGHUP)}
-
 // relayed are the signals that are passed on. SIGABRT and SIGXCPU may be of our own trouble, which must not end the program.
 var relayed = []os.Signal{
 	syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
@@ -64,15 +61,9 @@ func (a *app) startProgram(ctx context.Context, args, env []string) (*program, e
 		command.Err = nil // a shell with this PATH would run it too
 	}
 	// SIGPIPE is about our own output. It is caught and dropped, since the program would inherit an Ignore.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	catch(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 16)
-	for _, s := range relayed {
-		if ignoredAtStart[s] {
-			signal.Ignore(s)
-		} else {
-			signal.Notify(signals, s)
-		}
-	}
+	catch(signals, relayed...)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -83,6 +74,7 @@ func (a *app) startProgram(ctx context.Context, args, env []string) (*program, e
 		}
 		return nil, exited{code: 126}
 	}
+	signal.Notify(signals, relayed...) // the ignored ones too, as the program may set handlers of its own
 	impatient, interrupt := context.WithCancel(context.Background())
 	p := &program{command: command, ended: make(chan struct{}), impatient: impatient}
 	go func() {
@@ -94,12 +86,23 @@ func (a *app) startProgram(ctx context.Context, args, env []string) (*program, e
 	return p, nil
 }
 
+// catch has the signals sent to a channel, but leaves those ignored that a program must inherit so.
+func catch(to chan<- os.Signal, signals ...os.Signal) {
+	for _, s := range signals {
+		if ignoredAtStart(s) {
+			signal.Ignore(s)
+		} else {
+			signal.Notify(to, s)
+		}
+	}
+}
+
 // relay passes signals on for as long as gpudyno runs.
 func (p *program) relay(signals <-chan os.Signal, interrupt context.CancelFunc) {
 	for s := range signals {
 		select {
 		case <-p.ended:
-			if s != syscall.SIGWINCH && s != syscall.SIGCONT && time.Since(p.endedAt) > echoTime {
+			if s != syscall.SIGWINCH && s != syscall.SIGCONT && !ignoredAtStart(s) && time.Since(p.endedAt) > echoTime {
 				interrupt()
 			}
 		default:
