@@ -39,7 +39,7 @@ func (p *page) report(report schemas.Report, full bool) {
 		return
 	}
 	p.line(fmt.Sprintf("Score %.0f of 100. %s", report.Score.V, report.Summary))
-	p.phases(report.Phases)
+	p.phases(report.Phases, report.Devices)
 	p.notes(report.Notes, full)
 	p.findings(report.Findings, inFull(report.Findings, full), full)
 	p.line("")
@@ -59,7 +59,7 @@ func (p *page) report(report schemas.Report, full bool) {
 	p.operators(report.Operators)
 }
 
-func (p *page) phases(phases *schemas.Phases) {
+func (p *page) phases(phases *schemas.Phases, devices []schemas.DeviceTime) {
 	if phases == nil {
 		return
 	}
@@ -75,10 +75,15 @@ func (p *page) phases(phases *schemas.Phases) {
 		text += ", the first after " + nanoseconds(phases.BeforeFirstOpNS.V)
 	}
 	text += ". This is of the "
-	if window := phases.ToNS.V - phases.FromNS.V; window < phases.SteadyNS.V {
+	window := phases.ToNS.V - phases.FromNS.V
+	if window < phases.SteadyNS.V {
 		text += "last " + nanoseconds(window) + " of the "
 	}
 	text += nanoseconds(phases.SteadyNS.V) + " of steady state"
+	// A duty cycle's pauses are no part of a span.
+	if seen := slices.MaxFunc(devices, func(a, b schemas.DeviceTime) int { return cmp.Compare(a.SpanNS, b.SpanNS) }).SpanNS; seen < window {
+		text += ", of which " + nanoseconds(seen) + " was recorded"
+	}
 	if 20*phases.LaterNS.V > phases.SteadyNS.V {
 		text += ", after which other work went on for " + nanoseconds(phases.LaterNS.V)
 	}

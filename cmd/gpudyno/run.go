@@ -98,8 +98,10 @@ func (a *app) reportOn(hub *client.Client, session *tracer.Session, p *program, 
 	if flags.For > 0 && flags.Every == 0 {
 		over = time.After(flags.Skip + flags.For)
 	}
+	var runsOn bool
 	select {
 	case <-over:
+		runsOn = true
 	case <-p.ended:
 	}
 	ctx := p.impatient
@@ -107,14 +109,8 @@ func (a *app) reportOn(hub *client.Client, session *tracer.Session, p *program, 
 	switch {
 	case err != nil:
 		return err
-	case result.Processes == 0:
-		return fmt.Errorf("%s started CUDA in no process while it was traced; `gpudyno doctor` checks this host", flags.Command[0])
-	case result.Ops == 0 && result.CutOff > 0:
-		return fmt.Errorf("no GPU op was recorded; %d of %d processes were killed, or left by _exit, before their first records were sent", result.CutOff, result.Processes)
-	case result.Ops == 0 && flags.Skip+flags.For > 0:
-		return fmt.Errorf("no GPU op ran in the window, which begins %s after the program does", flags.Skip)
 	case result.Ops == 0:
-		return errors.New("no GPU op was recorded")
+		return whyEmpty(result, flags.Options, runsOn)
 	case result.Follower:
 		a.log.Info(fmt.Sprintf("%d ops went into run %s, on which rank 0 reports", result.Ops, result.Run))
 		return nil
@@ -127,6 +123,26 @@ func (a *app) reportOn(hub *client.Client, session *tracer.Session, p *program, 
 		return err
 	}
 	return a.printRun(report, flags)
+}
+
+// whyEmpty explains a trace without ops. With runsOn, the window ended before the program.
+func whyEmpty(result tracer.Result, o tracer.Options, runsOn bool) error {
+	window := fmt.Sprintf("the window, which lasts from %s to %s after the program starts; --skip moves it", o.Skip, o.Skip+o.For)
+	switch {
+	case result.Processes == 0 && runsOn:
+		return fmt.Errorf("%s had started CUDA in no process by the end of %s", o.Command[0], window)
+	case result.Processes == 0:
+		return fmt.Errorf("%s started CUDA in no process while it was traced; `gpudyno doctor` checks this host", o.Command[0])
+	case result.CutOff > 0:
+		return fmt.Errorf("no GPU op was recorded; %d of %d processes were killed, or left by _exit, before their first records were sent", result.CutOff, result.Processes)
+	case o.Every > 0:
+		return fmt.Errorf("no GPU op ran in any window of %s; the first begins %s after the program starts", o.For, o.Skip)
+	case o.For > 0:
+		return errors.New("no GPU op ran in " + window)
+	case o.Skip > 0:
+		return fmt.Errorf("no GPU op ran after the %s that --skip leaves out", o.Skip)
+	}
+	return errors.New("no GPU op was recorded")
 }
 
 // awaitRanks gives the ranks that other hosts trace a while to end. An error shows again in the report.
