@@ -224,8 +224,8 @@ func (c *Client) Progress(ctx context.Context, run string) (schemas.Progress, er
 	return call[schemas.Progress](ctx, c, request{path: "progress", query: url.Values{"run": {run}}})
 }
 
-// Attempt says which start of a job a rank joins, whose run is called "JOB#NUMBER". Ranks that
-// ask at the same moment get the same answer.
+// Attempt says which start of a job a rank joins. Its run is called "JOB", or from the second on
+// "JOB#NUMBER". Ranks that ask at the same moment get the same answer.
 func (c *Client) Attempt(ctx context.Context, job string, rank int32) (schemas.Attempt, error) {
 	return call[schemas.Attempt](ctx, c, request{path: "attempt", query: url.Values{"job": {job}, "rank": {strconv.Itoa(int(rank))}}})
 }

@@ -60,20 +60,21 @@ func (s settings) job(outer func(string) string, host string) string {
 const askingTime = 2 * time.Second
 
 func (s *Session) label(process settings, rank int32) string {
-	if s.options.Run != "" {
-		return s.options.Run
-	}
-	job := process.job(os.Getenv, s.host)
+	job := cmp.Or(s.options.Run, process.job(os.Getenv, s.host))
 	if job == "" {
 		return fmt.Sprintf("%s-%s-%s", filepath.Base(programOf(s.options.Command)), s.started.Format("20060102-150405"), s.dir[len(s.dir)-4:])
 	}
 	ctx, cancel := context.WithTimeout(s.delivering, askingTime)
 	defer cancel()
 	attempt, err := s.hub.Attempt(ctx, job, rank)
-	if err != nil {
+	if err != nil || attempt.Number == 1 {
 		return job
 	}
-	return fmt.Sprintf("%s#%d", job, attempt.Number)
+	run := fmt.Sprintf("%s#%d", job, attempt.Number)
+	if s.options.Run != "" {
+		s.options.Logger.Warn(fmt.Sprintf("run %s has a timeline already, so this one is called %s", job, run))
+	}
+	return run
 }
 
 // programOf is a command's Python script or module, or else its program. Its other arguments may hold secrets.

@@ -40,6 +40,7 @@ type Options struct {
 	// Command is the program and its arguments. It names the run, and tells where to look for CUPTI.
 	Command []string
 	// Run is the label. By default the ranks of a torchrun or Slurm job share one, and any other program gets its own.
+	// A label that has an earlier timeline gets a number, as in NAME#2.
 	Run string
 	// Recording starts Skip after Start, lasts For, and starts again after each Every. Zero For means to the end.
 	Skip, For, Every time.Duration
@@ -122,6 +123,7 @@ func Start(ctx context.Context, hub *client.Client, options Options) (*Session, 
 		return nil, err
 	}
 	options.Logger, options.Interval = cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), cmp.Or(options.Interval, defaultInterval)
+	options.Logger = slog.New(&sparing{Handler: options.Logger.Handler()})
 	s := &Session{hub: hub, options: options}
 	if s.host, err = os.Hostname(); err != nil {
 		return nil, err

@@ -238,9 +238,13 @@ func TestHubThatIsDownCostsOnlyTheTrace(t *testing.T) {
 	r.hub, err = client.New(client.Options{URL: "hub", Dial: func(context.Context, string, string) (net.Conn, error) { return nil, os.ErrNotExist }})
 	hubtest.Must(t, err)
 	s := r.start(t, tracer.Options{})
-	s.run(t, "done\n", "50")
+	s.run(t, "done\n", "20")
+	s.run(t, "done\n", "30")
 	if _, err := s.Close(t.Context()); err == nil || !strings.Contains(err.Error(), "of 50 recorded ops") {
 		t.Errorf("got %v", err)
+	}
+	if strings.Count(s.warnings.String(), "events wait for the hub") != 1 {
+		t.Errorf("three sources should warn once: %s", s.warnings)
 	}
 }
 
@@ -255,5 +259,26 @@ func TestRanksOfAJobShareARunAndItsNextAttemptGetsAnother(t *testing.T) {
 		}
 	}
 	hubtest.Expect(t, r.hub, "SELECT run, rank, metadata->>'world_size' FROM sources WHERE kind = 'cupti' ORDER BY ALL",
-		"torchrun-it_s#1 0 2; torchrun-it_s#1 1 2; torchrun-it_s#2 0 2")
+		"torchrun-it_s 0 2; torchrun-it_s 1 2; torchrun-it_s#2 0 2")
+}
+
+func TestANameIsSharedOnlyByProgramsThatRunAtOnce(t *testing.T) {
+	r := newRig(t)
+	named := tracer.Options{Run: "base"}
+	expect := func(run, warning string) {
+		t.Helper()
+		s := r.start(t, named)
+		s.run(t, "done\n", "1")
+		if result := s.close(t, warning); result.Run != run {
+			t.Errorf("want run %s, got %+v", run, result)
+		}
+	}
+	first := r.start(t, named)
+	resume := waiting(t, r.command(first.Env(), "1", "wait"))
+	r.await(t, "SELECT count(*) = 1 FROM gpu_ops")
+	expect("base", "")
+	resume()
+	first.close(t, "")
+	expect("base#2", "so this one is called base#2")
+	expect("base#3", "")
 }

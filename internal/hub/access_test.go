@@ -145,7 +145,7 @@ func TestCollectorsNeedNoMoreThanAnAgentsToken(t *testing.T) {
 	stranger := dial(t, client.Options{URL: address, Token: issue(t, c, schemas.RoleAgent).Secret})
 
 	const job = "it's"
-	rank, err := collector.Open(t.Context(), agent, schemas.Source{Kind: "cupti", Run: job + "#1", Rank: schemas.Some[int32](0)}, collector.Options{Live: true})
+	rank, err := collector.Open(t.Context(), agent, schemas.Source{Kind: "cupti", Run: job, Rank: schemas.Some[int32](0)}, collector.Options{Live: true})
 	hubtest.Must(t, err)
 	storeRun(t, agent, "waits for the tables")
 	for rank, want := range []int64{2, 1} {
@@ -155,7 +155,7 @@ func TestCollectorsNeedNoMoreThanAnAgentsToken(t *testing.T) {
 	}
 	wantLive := func(c *client.Client, want int64) {
 		t.Helper()
-		if got, err := c.Progress(t.Context(), job+"#1"); err != nil || got.LiveRanks != want {
+		if got, err := c.Progress(t.Context(), job); err != nil || got.LiveRanks != want {
 			t.Errorf("%d ranks are live, want %d: %v", got.LiveRanks, want, err)
 		}
 	}

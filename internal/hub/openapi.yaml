@@ -353,7 +353,7 @@ paths:
       summary: Tell which start of a job a rank joins
       security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
       parameters:
-        - {name: job, in: query, required: true, schema: {type: string}, description: The launcher's id for it}
+        - {name: job, in: query, required: true, schema: {type: string}, description: "The launcher's id for it, or a name that the user has chosen"}
         - {name: rank, in: query, required: true, schema: {type: integer, format: int32}, description: The rank that asks}
       responses:
         "200":
@@ -741,7 +741,7 @@ components:
         live_ranks: {type: integer, format: int64, description: "`live_ranks` counts the ranks that have not closed."}
         recorders: {type: object, additionalProperties: {type: integer, format: int64}, description: "`recorders` gives, by the `recorder` in a source's metadata, how many of its first batches are stored."}
     Attempt:
-      description: Numbers the starts of a job from 1, as launchers use an id again.
+      description: Numbers the starts of a job from 1, as launchers use an id again. The first one's run is called JOB, and a later one's JOB#NUMBER.
       type: object
       required: [number]
       properties:
