@@ -72,7 +72,8 @@ func compile(ctx context.Context, path string) error {
 	cc := exec.CommandContext(ctx, "cc", append(files, "-o", "built", "-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete", "-ldl")...)
 	cc.Dir = dir
 	if output, err := cc.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w; install a C compiler, or put %s from another host beside gpudyno\n%s", err, filepath.Base(path), output)
+		said := strings.TrimRight("\n"+string(output), "\n")
+		return fmt.Errorf("%w; install a C compiler, or put %s from another host beside gpudyno%s", err, filepath.Base(path), said)
 	}
 	return os.Rename(filepath.Join(dir, "built"), path)
 }
