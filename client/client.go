@@ -225,7 +225,7 @@ func (c *Client) Progress(ctx context.Context, run string) (schemas.Progress, er
 }
 
 // Attempt says which start of a job a rank joins. Its run is called "JOB", or from the second on
-// "JOB#NUMBER". Ranks that ask at the same moment get the same answer.
+// "JOB#NUMBER". Ranks that ask at the same moment get the same answer. Rank -1 joins no earlier start.
 func (c *Client) Attempt(ctx context.Context, job string, rank int32) (schemas.Attempt, error) {
 	return call[schemas.Attempt](ctx, c, request{path: "attempt", query: url.Values{"job": {job}, "rank": {strconv.Itoa(int(rank))}}})
 }

@@ -1,17 +1,18 @@
--- Which start of a job does a rank join? The latest, if that lacks the rank and has heard from a source within ten minutes;
--- else the next. A start without ranks can be joined only while it runs. The first start's run is called JOB, and a later
--- one's JOB#NUMBER. Only timelines count, so that a log or a program's own operations can share the run.
+-- Which start of a job does a rank join? The latest, if that still lacks this one of its ranks and has heard from a source
+-- within ten minutes; else the next. The first start's run is called JOB, and a later one's JOB#NUMBER.
+-- Only timelines count, so that a log or a program's own operations can share the run.
 --
 -- Parameters:
 --   $job    the launcher's id for it, or the name that the user has chosen
---   $rank   the rank that asks
+--   $rank   the rank that asks; -1, for a program without one, joins nothing
 -- Columns:
 --   number  from 1
 WITH attempts AS (
     SELECT CASE WHEN run = $job::VARCHAR THEN 1 ELSE try_cast(run[length($job::VARCHAR) + 2:] AS INTEGER) END AS number,
-        count(*) FILTER (rank = $rank::BIGINT) > 0 OR bool_and(rank IS NULL AND status <> 'live') OR epoch(max(arrived)) < epoch(now()) - 600 AS is_over
+        coalesce(max(try_cast(metadata->>'world_size' AS INTEGER)) FILTER (kind = 'cupti'), 0) AS ranks,
+        count(*) FILTER (rank = $rank::BIGINT) > 0 OR epoch(max(arrived)) < epoch(now()) - 600 AS is_over
     FROM sources
     WHERE (run = $job::VARCHAR OR starts_with(run, $job::VARCHAR || '#')) AND kind IN ('cupti', 'pytorch', 'nsys') AND status IN ('live', 'stored', 'incomplete')
     GROUP BY run
 )
-SELECT CASE WHEN min(number) = 1 THEN max(number + is_over::BIGINT) ELSE 1 END AS number FROM attempts
+SELECT coalesce(max(number + (is_over OR $rank::BIGINT < 0 OR $rank::BIGINT >= ranks)::BIGINT), 1) AS number FROM attempts WHERE number > 0

@@ -59,14 +59,17 @@ func (s settings) job(outer func(string) string, host string) string {
 // askingTime is how long records wait in the processes for the run's label.
 const askingTime = 2 * time.Second
 
-func (s *Session) label(process settings, rank int32) string {
+func (s *Session) label(process settings, rank schemas.Opt[int32]) string {
 	job := cmp.Or(s.options.Run, process.job(os.Getenv, s.host))
 	if job == "" {
 		return fmt.Sprintf("%s-%s-%s", filepath.Base(programOf(s.options.Command)), s.started.Format("20060102-150405"), s.dir[len(s.dir)-4:])
 	}
 	ctx, cancel := context.WithTimeout(s.delivering, askingTime)
 	defer cancel()
-	attempt, err := s.hub.Attempt(ctx, job, rank)
+	if !rank.Valid {
+		rank.V = -1
+	}
+	attempt, err := s.hub.Attempt(ctx, job, rank.V)
 	if err != nil || attempt.Number == 1 {
 		return job
 	}

@@ -154,7 +154,7 @@ func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err e
 	defer s.mu.Unlock()
 	s.leads = s.leads || rank.V == 0
 	if s.result.Run == "" {
-		run = s.label(job, rank.V)
+		run = s.label(job, rank)
 		if err := s.openSamples(run); err != nil {
 			return "", err
 		}

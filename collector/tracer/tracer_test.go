@@ -262,23 +262,17 @@ func TestRanksOfAJobShareARunAndItsNextAttemptGetsAnother(t *testing.T) {
 		"torchrun-it_s 0 2; torchrun-it_s 1 2; torchrun-it_s#2 0 2")
 }
 
-func TestANameIsSharedOnlyByProgramsThatRunAtOnce(t *testing.T) {
+func TestANameIsTakenAlsoByARunThatWasNeverClosed(t *testing.T) {
 	r := newRig(t)
-	named := tracer.Options{Run: "base"}
-	expect := func(run, warning string) {
-		t.Helper()
-		s := r.start(t, named)
-		s.run(t, "done\n", "1")
-		if result := s.close(t, warning); result.Run != run {
-			t.Errorf("want run %s, got %+v", run, result)
-		}
-	}
-	first := r.start(t, named)
+	first := r.start(t, tracer.Options{Run: "base"})
 	resume := waiting(t, r.command(first.Env(), "1", "wait"))
 	r.await(t, "SELECT count(*) = 1 FROM gpu_ops")
-	expect("base", "")
+	for _, run := range []string{"base#2", "base#3"} {
+		s := r.start(t, tracer.Options{Run: "base"})
+		s.run(t, "done\n", "1")
+		s.close(t, "so this one is called "+run)
+	}
 	resume()
 	first.close(t, "")
-	expect("base#2", "so this one is called base#2")
-	expect("base#3", "")
+	hubtest.Expect(t, r.hub, "SELECT run, count(*) FROM gpu_ops GROUP BY run ORDER BY run", "base 1; base#2 1; base#3 1")
 }

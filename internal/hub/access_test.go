@@ -145,11 +145,12 @@ func TestCollectorsNeedNoMoreThanAnAgentsToken(t *testing.T) {
 	stranger := dial(t, client.Options{URL: address, Token: issue(t, c, schemas.RoleAgent).Secret})
 
 	const job = "it's"
-	rank, err := collector.Open(t.Context(), agent, schemas.Source{Kind: "cupti", Run: job, Rank: schemas.Some[int32](0)}, collector.Options{Live: true})
+	first := schemas.Source{Kind: "cupti", Run: job, Rank: schemas.Some[int32](0), Metadata: `{"world_size": 2}`}
+	rank, err := collector.Open(t.Context(), agent, first, collector.Options{Live: true})
 	hubtest.Must(t, err)
 	storeRun(t, agent, "waits for the tables")
-	for rank, want := range []int64{2, 1} {
-		if got, err := agent.Attempt(t.Context(), job, int32(rank)); err != nil || got.Number != want {
+	for rank, want := range map[int32]int64{-1: 2, 0: 2, 1: 1, 2: 2} {
+		if got, err := agent.Attempt(t.Context(), job, rank); err != nil || got.Number != want {
 			t.Errorf("rank %d joins attempt %d, want %d: %v", rank, got.Number, want, err)
 		}
 	}

@@ -354,7 +354,7 @@ paths:
       security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
       parameters:
         - {name: job, in: query, required: true, schema: {type: string}, description: "The launcher's id for it, or a name that the user has chosen"}
-        - {name: rank, in: query, required: true, schema: {type: integer, format: int32}, description: The rank that asks}
+        - {name: rank, in: query, required: true, schema: {type: integer, format: int32}, description: The rank that asks; -1 joins no earlier start}
       responses:
         "200":
           description: OK
