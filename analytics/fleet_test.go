@@ -127,7 +127,7 @@ var fleetCases = map[string]struct {
 
 	"a slow GPU":     {only(func(m *telemetry) { m.bench(1, 1.02, 1.3, 0.99) }), []string{"slow_gpu high: slow GPU-2 on a slow GPU takes 1.30 ms for `of a slow GPU`, 30.0% more"}},
 	"one bad result": {only(func(m *telemetry) { m.bench(1, 1.08, 1); m.at = m.at.Add(time.Minute); m.bench(1, 1.08, 2) }), nil},
-	"a bad driver":   {drivers([]float64{1, 1.05}, []float64{1.2, 1.26}), []string{"regression medium: with driver 580.2 and took 1.02 ms with 570.1: 20.0% more, on 2 of the 2"}},
+	"a bad driver":   {drivers([]float64{1, 1.05}, []float64{1.2, 1.26}), []string{"regression medium: with driver 580.2 and took 1.02 ms with 570.1: 20.0% more, on 2 of 2 GPUs"}},
 	"a fair driver":  {drivers([]float64{1, 1, 1}, []float64{1.04, 1.01, 1.09}), nil},
 }
 
