@@ -15,7 +15,6 @@ import (
 	"github.com/gpudyno/gpudyno/internal/recordings"
 	"github.com/gpudyno/gpudyno/internal/units"
 	"github.com/gpudyno/gpudyno/schemas"
-	"github.com/gpudyno/gpudyno/tuner"
 	"github.com/spf13/cobra"
 )
 
@@ -24,7 +23,6 @@ const (
 WHERE kind = 'annotation' AND name NOT LIKE 'ProfilerStep%' GROUP BY name ORDER BY total_ms DESC`
 	historyTrials = 200
 	demoTrials    = 20
-	demoSeeds     = 25
 )
 
 // demonstration is what the demo found.
@@ -34,14 +32,8 @@ type demonstration struct {
 	Warm     tuned          `json:"warm"`
 	Progress []progress     `json:"progress"`
 
-	annotations schemas.Rows
-}
-
-// progress is the best time of both searches after some trials, as a mean over seeds.
-type progress struct {
-	Trials int     `json:"trials"`
-	ColdMS float64 `json:"cold_ms"`
-	WarmMS float64 `json:"warm_ms"`
+	annotations            schemas.Rows
+	coldSearch, warmSearch search
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -65,6 +57,8 @@ func (a *app) demoCommand() *cobra.Command {
 			})
 			if serve && err == nil {
 				err = a.serveDemo(command.Context(), dir, listen)
+			} else if err == nil {
+				found.Progress, err = meanProgress(command.Context(), found.coldSearch, found.warmSearch)
 			}
 			if !keep || err != nil {
 				err, dir = errors.Join(err, os.RemoveAll(dir)), ""
@@ -124,36 +118,9 @@ func (a *app) demoTuning(ctx context.Context, hub *client.Client, found *demonst
 	if found.Warm, err = a.tune(ctx, hub, &h200); err != nil {
 		return err
 	}
-	if found.Cold, err = a.tune(ctx, hub, &cold); err != nil {
-		return err
-	}
-	for _, trials := range []int{1, 2, 5, 10, demoTrials} {
-		step := progress{Trials: trials}
-		if step.ColdMS, err = meanBest(ctx, cold, trials); err != nil {
-			return err
-		}
-		if step.WarmMS, err = meanBest(ctx, h200, trials); err != nil {
-			return err
-		}
-		found.Progress = append(found.Progress, step)
-	}
-	return nil
-}
-
-// meanBest repeats a search over many seeds without storing it, as one random search is luck.
-func meanBest(ctx context.Context, s search, trials int) (float64, error) {
-	var sum, n float64
-	s.MaxEvals, s.OnTrial = trials, nil
-	for s.Seed = range uint64(demoSeeds) {
-		result, err := tuner.Tune(ctx, s.space, s.evaluator, s.Options)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return 0, err
-		}
-		if result.Best != nil {
-			sum, n = sum+result.Best.TimeMS.V, n+1
-		}
-	}
-	return sum / n, nil
+	found.Cold, err = a.tune(ctx, hub, &cold)
+	found.coldSearch, found.warmSearch = cold, h200
+	return err
 }
 
 func (p *page) demo(found demonstration, kept string) {
