@@ -23,6 +23,10 @@ func TestHubThatIsKilledWhileItIngestsArchivesAndRebuildsStoresAllOnce(t *testin
 	h := serveHub(t, "gpudyno", "serve", "--data", t.TempDir(), "--nats-listen", "127.0.0.1:0", "--archive-after", "100ms")
 	f := startFeed(h)
 	for round := range 6 {
+		// On a slow machine no move ends between two kills, and the later ones are to find an archive.
+		if round == 3 {
+			awaitRows(t, h, "FROM archive_files")
+		}
 		f.flows(h)
 		// The kill falls anywhere in a rebuild, or else in the moves that follow one another.
 		ctx, cancel := context.WithTimeout(t.Context(), rand.N(time.Second))

@@ -87,9 +87,13 @@ func freePort() string {
 	}
 }
 
+// hangsAfter ends a wait that will never be met. It is no limit on speed: a command of seconds takes minutes
+// under the race detector on a busy machine.
+const hangsAfter = 10 * time.Minute
+
 func waitUntil(t *testing.T, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(hangsAfter); ; time.Sleep(50 * time.Millisecond) {
 		if err := check(); err == nil {
 			return
 		} else if time.Now().After(deadline) {
@@ -127,7 +131,7 @@ func serveHub(t *testing.T, command ...string) servedHub {
 }
 
 func (h servedHub) connect() *client.Client {
-	c, err := client.New(client.Options{URL: h.url, Patience: 3 * time.Minute})
+	c, err := client.New(client.Options{URL: h.url, Patience: hangsAfter})
 	hubtest.Must(h.t, err)
 	h.t.Cleanup(c.Close)
 	return c
@@ -136,6 +140,17 @@ func (h servedHub) connect() *client.Client {
 func (h servedHub) await(health int) {
 	h.t.Helper()
 	waitUntil(h.t, answers(h.url+"/healthz", health))
+}
+
+func awaitRows(t *testing.T, h servedHub, query string) {
+	t.Helper()
+	waitUntil(t, func() error {
+		found, err := h.SQL(t.Context(), schemas.Query{SQL: query})
+		if err == nil && len(found.Rows) == 0 {
+			return fmt.Errorf("no rows for %s", query)
+		}
+		return err
+	})
 }
 
 // feed is several live sources that publish ops without a pause in the hub's absence, and sum up what they made.
@@ -181,14 +196,7 @@ func (f *feed) make(n int) []schemas.GPUOp {
 // flows waits until a hub has stored more than had been made at the call.
 func (f *feed) flows(h servedHub) {
 	f.t.Helper()
-	query := schemas.Query{SQL: fmt.Sprintf("SELECT 1 FROM gpu_ops WHERE start_ns > %d LIMIT 1", f.rows.Load())}
-	waitUntil(f.t, func() error {
-		found, err := h.SQL(f.t.Context(), query)
-		if err == nil && len(found.Rows) == 0 {
-			return fmt.Errorf("no rows for %s", query.SQL)
-		}
-		return err
-	})
+	awaitRows(f.t, h, fmt.Sprintf("SELECT 1 FROM gpu_ops WHERE start_ns > %d LIMIT 1", f.rows.Load()))
 }
 
 func (f *feed) finish() {
