@@ -88,8 +88,8 @@ func freePort() string {
 }
 
 // hangsAfter ends a wait that will never be met. It is no limit on speed: a command of seconds takes minutes
-// under the race detector on a busy machine.
-const hangsAfter = 10 * time.Minute
+// under the race detector on a busy machine. It is below go test's own limit, which skips the clean-up.
+const hangsAfter = 7 * time.Minute
 
 func waitUntil(t *testing.T, check func() error) {
 	t.Helper()
