@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"sync"
 	"time"
 
@@ -153,12 +154,15 @@ func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err e
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leads = s.leads || rank.V == 0
+	shared := job.job(os.Getenv, s.host) != ""
 	if s.result.Run == "" {
 		run = s.label(job, rank)
 		if err := s.openSamples(run); err != nil {
 			return "", err
 		}
-		s.result.Run = run
+		s.result.Run, s.local = run, !shared
+	} else if shared && s.local {
+		s.options.Logger.Warn("the ranks on other hosts may be in other runs, as a process outside the job used a GPU first; put `gpudyno run` directly around torchrun")
 	}
 	return s.result.Run, nil
 }

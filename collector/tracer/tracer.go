@@ -105,7 +105,9 @@ type Session struct {
 	mu     sync.Mutex
 	result Result
 	leads  bool
-	err    error
+	// local says that the process that named the run was no rank of a job that other sessions share.
+	local bool
+	err   error
 	// spooled is the word of the latest source that was left on disk.
 	spooled error
 }

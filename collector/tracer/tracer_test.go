@@ -262,6 +262,29 @@ func TestRanksOfAJobShareARunAndItsNextAttemptGetsAnother(t *testing.T) {
 		"torchrun-it_s 0 2; torchrun-it_s 1 2; torchrun-it_s#2 0 2")
 }
 
+func TestASlurmTaskCanGoOnToStartMoreRanks(t *testing.T) {
+	r := newRig(t)
+	t.Setenv("SLURM_JOB_ID", "77")
+	t.Setenv("SLURM_STEP_ID", "0")
+	t.Setenv("SLURM_STEP_NUM_TASKS", "2")
+	first, second := r.start(t, tracer.Options{}), r.start(t, tracer.Options{})
+	hubtest.Must(t, r.command(append(first.Env(), "SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=2"), "1").Run())
+	r.await(t, "SELECT count(*) = 2 FROM sources")
+	hubtest.Must(t, r.command(append(second.Env(), "RANK=2", "WORLD_SIZE=4"), "1").Run())
+	second.close(t, "")
+	first.close(t, "")
+	hubtest.Expect(t, r.hub, "SELECT run, rank FROM sources WHERE kind = 'cupti' ORDER BY ALL", "slurm-77.0 0; slurm-77.0 2")
+}
+
+func TestARankThatComesAfterAnotherProcessWarnsOfItsRun(t *testing.T) {
+	r := newRig(t)
+	s := r.start(t, tracer.Options{})
+	s.run(t, "done\n", "1")
+	r.await(t, "SELECT count(*) = 1 FROM gpu_ops")
+	hubtest.Must(t, r.command(append(s.Env(), "RANK=1", "WORLD_SIZE=2", "LOCAL_WORLD_SIZE=1", "MASTER_ADDR=a"), "1").Run())
+	s.close(t, "directly around torchrun")
+}
+
 func TestANameIsTakenAlsoByARunThatWasNeverClosed(t *testing.T) {
 	r := newRig(t)
 	first := r.start(t, tracer.Options{Run: "base"})
