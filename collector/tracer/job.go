@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -59,8 +58,8 @@ func (s settings) job(outer func(string) string, host string) string {
 // askingTime is how long records wait in the processes for the run's label.
 const askingTime = 2 * time.Second
 
-func (s *Session) label(process settings, rank schemas.Opt[int32]) string {
-	job := cmp.Or(s.options.Run, process.job(os.Getenv, s.host))
+func (s *Session) label(job string, rank schemas.Opt[int32]) string {
+	job = cmp.Or(s.options.Run, job)
 	if job == "" {
 		return fmt.Sprintf("%s-%s-%s", filepath.Base(programOf(s.options.Command)), s.started.Format("20060102-150405"), s.dir[len(s.dir)-4:])
 	}

@@ -150,18 +150,18 @@ func (p *process) end(err error) {
 }
 
 // join gives the run of a process. The first to ask names it.
-func (s *Session) join(job settings, rank schemas.Opt[int32]) (run string, err error) {
+func (s *Session) join(process settings, rank schemas.Opt[int32]) (run string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leads = s.leads || rank.V == 0
-	shared := job.job(os.Getenv, s.host) != ""
+	job := process.job(os.Getenv, s.host)
 	if s.result.Run == "" {
 		run = s.label(job, rank)
 		if err := s.openSamples(run); err != nil {
 			return "", err
 		}
-		s.result.Run, s.local = run, !shared
-	} else if shared && s.local {
+		s.result.Run, s.local = run, job == ""
+	} else if job != "" && s.local {
 		s.options.Logger.Warn("the ranks on other hosts may be in other runs, as a process outside the job used a GPU first; put `gpudyno run` directly around torchrun")
 	}
 	return s.result.Run, nil
