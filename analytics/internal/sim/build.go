@@ -1,10 +1,6 @@
 package sim
 
-import (
-	"cmp"
-	"slices"
-	"sync"
-)
+import "slices"
 
 // replayable is the graph of a timeline or of its steps, with what edits need to find their edges.
 type replayable struct {
@@ -12,40 +8,18 @@ type replayable struct {
 	*Timeline
 	// loop has the range of each process's steps if the graph repeats them, and is nil otherwise.
 	loop []stepRange
-	// calls and ops list those that are in the graph, by start time.
-	calls, ops []int32
-	// callEdges and opEdges have the same indexes as Timeline.Calls and Timeline.Ops.
-	callEdges []callEdges
-	opEdges   []opEdges
+	// threads and streams are the parts of graph.calls and graph.ops that belong to each thread and each stream.
+	threads, streams [][]int32
+	// laneOf has each stream's index in lanes.
+	lanes  []lane
+	laneOf []int32
+	// joins has the edges of the joined ops.
+	joins map[int32]joinEdges
 	// delays are those of the recording until removeOverhead is called, and those of the unprofiled program afterwards.
-	delays  []int64
+	delays  delays
 	typical typicalDelays
-	lanes   []lane
-	// spare holds scenarios for reuse. Allocating one takes as long as replaying it.
-	spare sync.Pool
 	// unexplainedNS is the time in which a GPU ran nothing although it had an op to run, for no cause that the trace shows.
 	unexplainedNS int64
-}
-
-// callEdges holds the indexes of a call's edges. Each is None if the call has no such edge or is not in the graph.
-type callEdges struct {
-	// previous is the call after which this call's thread could go on. The edge gap is the host's work since then.
-	previous, gap int32
-	// cost is the call's own time.
-	cost int32
-	// The edges from firstWait up to endOfWaits make a blocking call wait for ops, or a launch for room in the queue.
-	firstWait, endOfWaits int32
-	// ops is the number of ops that the call launched.
-	ops int32
-}
-
-// opEdges holds the indexes of an op's edges, in the same way as callEdges.
-type opEdges struct {
-	// launch and stream lead to the op's start, from its launch and from the previous op of its stream.
-	launch, stream int32
-	// run is the op's duration. For a collective it starts when the last GPU has arrived, and arrival is this GPU's part in that.
-	run, arrival int32
-	lane         int32
 }
 
 // lane is the work of one process on one GPU. A timeline's time is the sum of its lanes' times.
@@ -57,89 +31,114 @@ type stepRange struct {
 	steps int
 }
 
-func callStart(call int32) int32 { return 1 + 2*call }
-func callEnd(call int32) int32   { return 2 + 2*call }
-
-func (r *replayable) opStart(op int32) int32 { return 1 + 2*(int32(len(r.Calls))+op) }
-func (r *replayable) opEnd(op int32) int32   { return r.opStart(op) + 1 }
-
 // builder holds what is needed only while the edges are added.
 type builder struct {
 	*replayable
-	// streams lists each stream's ops in the graph, by start time.
-	streams [][]int32
-	// launchedBy lists each call's ops: they are launched[firstLaunched[call]:firstLaunched[call+1]].
-	launched, firstLaunched []int32
+	*selection
 	// waitsFor lists, by op, the ops of other streams that an event made it wait for.
 	waitsFor map[int32][]int32
-	// idleBefore has, by op, how long its GPU had run nothing when it started.
-	idleBefore []int64
 	// offsets is how far each process's clock is ahead of the others'.
 	offsets []int64
 	// zeroNS is the recorded time that the graph calls 0.
 	zeroNS int64
+	// queued and states are memory for addWaits and schedule, which one build leaves to the next.
+	queued []int32
+	states []nodeState
 }
 
-// build makes the graph of the whole timeline or, if loop is not nil, of those steps repeated for ever.
-func build(t *Timeline, loop []stepRange) *replayable {
-	r := &replayable{Timeline: t, loop: loop}
-	r.nodes = r.opStart(int32(len(t.Ops)))
-	b := builder{replayable: r, waitsFor: map[int32][]int32{}}
-	b.selectCalls()
-	b.selectOps()
-	// A launch has five edges, and may have one more for the queue.
-	capacity := 3*len(r.calls) + 3*len(r.ops)
-	r.edges, r.delays = make([]edge, 0, capacity), make([]int64, 0, capacity)
-	collectives := b.collectives()
+func newBuilder(t *Timeline) *builder { return &builder{selection: selectAll(t)} }
+
+// build makes r the graph of the selection, and returns it. It reuses the memory that r has.
+func (b *builder) build(r *replayable) *replayable {
+	*r = replayable{graph: r.graph, delays: r.delays, Timeline: b.timeline, loop: b.repeated, joins: map[int32]joinEdges{}}
+	r.reset(len(r.Calls), len(r.Ops))
+	r.delays.reset(r.rareEdge(0))
+	b.replayable, b.waitsFor = r, map[int32][]int32{}
+	b.addCalls()
+	collectives := b.addOps()
 	b.offsets = b.clockOffsets(collectives)
 	r.typical = b.measureTypicalDelays()
 	b.addHostOrder()
 	b.addWaits()
 	b.addStreamOrder()
-	b.join(collectives)
-	r.sort(b.cycleBreaker())
+	b.schedule(b.join(collectives))
 	return r
 }
 
-// cycleBreaker returns a function that pins the earliest of the blocked nodes to its recorded time, and returns that
-// node and its new edge. Only faulty records make cycles: times that are out of order, or collectives that were matched wrongly.
-func (b *builder) cycleBreaker() func(blocked func(node int32) bool) (node, edge int32) {
-	type recordedNode struct {
-		node int32
-		ns   int64
-	}
-	var byTime []recordedNode
-	add := func(startNode, process int32, times Range) {
-		zeroNS := b.offsets[process] + b.zeroNS
-		byTime = append(byTime, recordedNode{startNode, times.StartNS - zeroNS}, recordedNode{startNode + 1, times.EndNS - zeroNS})
-	}
-	return func(blocked func(int32) bool) (int32, int32) {
-		if byTime == nil {
-			for _, i := range b.calls {
-				add(callStart(i), b.processOf(i), b.Calls[i].Range)
-			}
-			for _, i := range b.ops {
-				add(b.opStart(i), b.Ops[i].Process, b.Ops[i].Range)
-			}
-			slices.SortStableFunc(byTime, func(x, y recordedNode) int { return cmp.Compare(x.ns, y.ns) })
+// addCalls gives the selected calls their traits, and lists them by thread.
+func (b *builder) addCalls() {
+	b.calls = zeroed(b.calls, len(b.callsByStart))
+	b.threads = divide(b.calls, b.callsOfThread)
+	for _, i := range b.callsByStart {
+		call, traits := &b.Calls[i], inGraph
+		if call.Role.blocks() {
+			traits |= blocking
+		} else if call.Role != Other {
+			traits |= capturable
 		}
-		for !blocked(byTime[0].node) {
-			byTime = byTime[1:]
+		if ops := len(b.launchedBy(i)); ops == 1 {
+			traits |= launchesOne
+		} else if ops > 1 {
+			traits |= launchesMany
 		}
-		return byTime[0].node, b.add(origin, byTime[0].node, byTime[0].ns)
+		b.traits[i], b.threads[call.Thread] = traits, append(b.threads[call.Thread], i)
 	}
 }
 
-func (b *builder) add(from, to int32, delay int64) int32 {
-	b.edges, b.delays = append(b.edges, edge{from: from, to: to}), append(b.delays, delay)
-	return int32(len(b.edges) - 1)
+// addOps gives the selected ops their traits and lanes, and lists them by stream. It returns the ops of each collective
+// that has several in the graph.
+func (b *builder) addOps() [][]int32 {
+	b.ops = zeroed(b.ops, len(b.opsByStart))
+	b.streams, b.laneOf = divide(b.ops, b.opsOfStream), make([]int32, len(b.opsOfStream))
+	laneNumbers, members := map[lane]int32{}, map[int32][]int32{}
+	for _, i := range b.opsByStart {
+		op, traits := &b.Ops[i], inGraph
+		if op.Compute {
+			traits |= computes
+		}
+		if op.Collective != None {
+			members[op.Collective] = append(members[op.Collective], i)
+		}
+		if len(b.streams[op.Stream]) == 0 {
+			key := lane{op.Process, op.GPU}
+			if _, known := laneNumbers[key]; !known {
+				laneNumbers[key], b.lanes = int32(len(b.lanes)), append(b.lanes, key)
+			}
+			b.laneOf[op.Stream] = laneNumbers[key]
+		}
+		b.traits[b.opTask(i)], b.streams[op.Stream] = traits, append(b.streams[op.Stream], i)
+	}
+	if len(b.ops) > 0 {
+		b.zeroNS = b.Ops[b.opsByStart[0]].StartNS
+	}
+	return sharedCollectives(members)
 }
 
-// carry adds an edge from the previous pass of the loop.
-func (b *builder) carry(from, to int32, delay int64) int32 {
-	i := b.add(from, to, delay)
-	b.edges[i].carried = true
-	return i
+// divide cuts memory into empty lists that have room for these numbers of items.
+func divide(memory []int32, counts []int) [][]int32 {
+	lists := make([][]int32, len(counts))
+	for i, count := range counts {
+		lists[i], memory = slices.Clip(memory[:count])[:0], memory[count:]
+	}
+	return lists
+}
+
+// add adds a rare edge, and returns its number.
+func (b *builder) add(from, to int32, delayNS int64) int32 {
+	b.addRare(from, to)
+	return b.delays.add(delayNS)
+}
+
+// setGap gives a task its gap edge.
+func (b *builder) setGap(task, from int32, delayNS int64) {
+	b.gapFrom[task] = from
+	b.delays.set(gapEdge(task), delayNS)
+}
+
+// setWait gives a task its wait edge.
+func (b *builder) setWait(task, from int32, delayNS int64) {
+	b.waitFrom[task] = from
+	b.delays.set(b.waitEdge(task), delayNS)
 }
 
 // pin keeps a node from coming before its recorded time.
@@ -147,99 +146,7 @@ func (b *builder) pin(node, process int32, recordedNS int64) {
 	b.add(origin, node, recordedNS-b.offsets[process]-b.zeroNS)
 }
 
-func (r *replayable) processOf(call int32) int32 { return r.Threads[r.Calls[call].Thread].Process }
+func (t *Timeline) processOf(call int32) int32 { return t.Threads[t.Calls[call].Thread].Process }
 
-func (r *replayable) hasCall(call int32) bool { return call != None && r.callEdges[call].cost != None }
-
-// sortByTime sorts indexes by their times, and then by themselves. Copying the times first is several times faster than looking them up.
-func sortByTime(indexes []int32, timeOf func(int32) int64) {
-	keys := make([][2]int64, len(indexes))
-	for n, i := range indexes {
-		keys[n] = [2]int64{timeOf(i), int64(i)}
-	}
-	slices.SortFunc(keys, func(a, b [2]int64) int {
-		if a[0] != b[0] {
-			return cmp.Compare(a[0], b[0])
-		}
-		return cmp.Compare(a[1], b[1])
-	})
-	for n, key := range keys {
-		indexes[n] = int32(key[1])
-	}
-}
-
-// selectCalls leaves out the threads that launch nothing, such as watchdogs, and in a loop the calls outside the steps.
-func (b *builder) selectCalls() {
-	launches := make([]bool, len(b.Threads))
-	for _, op := range b.Ops {
-		if op.Call != None {
-			launches[b.Calls[op.Call].Thread] = true
-		}
-	}
-	b.callEdges = make([]callEdges, len(b.Calls))
-	for i, call := range b.Calls {
-		b.callEdges[i] = callEdges{previous: None, gap: None, cost: None}
-		if !launches[call.Thread] {
-			continue
-		}
-		if process := b.processOf(int32(i)); b.loop == nil || call.StartNS >= b.loop[process].StartNS && call.StartNS < b.loop[process].EndNS {
-			b.calls = append(b.calls, int32(i))
-		}
-	}
-	sortByTime(b.calls, func(i int32) int64 { return b.Calls[i].StartNS })
-	for _, call := range b.calls {
-		b.callEdges[call].cost = 0 // marks the call as selected until addWaits adds the edge
-	}
-}
-
-// selectOps takes the ops of the selected calls. An op without a launch goes with the op before it on its stream.
-func (b *builder) selectOps() {
-	byStart, streams := make([]int32, len(b.Ops)), int32(0)
-	for i, op := range b.Ops {
-		byStart[i], streams = int32(i), max(streams, op.Stream+1)
-	}
-	sortByTime(byStart, func(i int32) int64 { return b.Ops[i].StartNS })
-	b.streams, b.opEdges = make([][]int32, streams), make([]opEdges, len(b.Ops))
-	b.firstLaunched = make([]int32, len(b.Calls)+2)
-	selected, laneNumbers := make([]bool, streams), map[lane]int32{}
-	for _, i := range byStart {
-		op := b.Ops[i]
-		b.opEdges[i] = opEdges{launch: None, stream: None, run: None, arrival: None, lane: None}
-		if op.Call != None || b.loop == nil {
-			selected[op.Stream] = b.loop == nil || b.hasCall(op.Call)
-		}
-		if !selected[op.Stream] {
-			continue
-		}
-		if stream := b.streams[op.Stream]; len(stream) > 0 {
-			b.opEdges[i].lane = b.opEdges[stream[0]].lane
-		} else {
-			key := lane{op.Process, op.GPU}
-			if _, known := laneNumbers[key]; !known {
-				laneNumbers[key], b.lanes = int32(len(b.lanes)), append(b.lanes, key)
-			}
-			b.opEdges[i].lane = laneNumbers[key]
-		}
-		b.ops, b.streams[op.Stream] = append(b.ops, i), append(b.streams[op.Stream], i)
-		if op.Call != None {
-			b.callEdges[op.Call].ops++
-		}
-	}
-	for call, edges := range b.callEdges {
-		b.firstLaunched[call+2] = b.firstLaunched[call+1] + edges.ops
-	}
-	b.launched = make([]int32, len(b.ops))
-	for _, i := range b.ops {
-		if call := b.Ops[i].Call; call != None {
-			b.launched[b.firstLaunched[call+1]] = i
-			b.firstLaunched[call+1]++
-		}
-	}
-	if len(b.ops) > 0 {
-		b.zeroNS = b.Ops[b.ops[0]].StartNS
-	}
-}
-
-func (b *builder) launchedBy(call int32) []int32 {
-	return b.launched[b.firstLaunched[call]:b.firstLaunched[call+1]]
-}
+// launchOf returns the call that launched an op of the graph, or None.
+func (g *graph) launchOf(op int32) int32 { return taskOf(g.waitFrom[g.opTask(op)]) }

@@ -30,7 +30,7 @@ func newEventWaits(b *builder, state *launchState) *eventWaits {
 }
 
 // recorded returns the last op that had been launched on an event's stream when the event was recorded, if there is one.
-func (e *eventWaits) recorded(call Call) []int32 {
+func (e *eventWaits) recorded(call *Call) []int32 {
 	ops, recordedNS := e.streams[call.EventStream], e.Calls[call.EventCall].StartNS
 	n := sort.Search(len(ops), func(n int) bool {
 		launch := e.Ops[ops[n]].Call
@@ -41,7 +41,7 @@ func (e *eventWaits) recorded(call Call) []int32 {
 
 // wait is called for each call of the role WaitEvent.
 func (e *eventWaits) wait(i int32) {
-	call, streams := e.Calls[i], e.state.streamsOf[e.processOf(i)]
+	call, streams := &e.Calls[i], e.state.streamsOf[e.processOf(i)]
 	if call.Stream != None && call.EventStream != None && call.EventCall != None {
 		e.known[call.Stream] = append(e.known[call.Stream], e.recorded(call)...)
 		return
@@ -61,7 +61,10 @@ func (e *eventWaits) wait(i int32) {
 
 // launch is called for each op, in the order of the launches.
 func (e *eventWaits) launch(i int32) {
-	op := e.Ops[i]
+	op := &e.Ops[i]
+	if len(e.known[op.Stream])+len(e.guessed[op.Stream]) == 0 {
+		return
+	}
 	for _, awaited := range e.known[op.Stream] {
 		if e.Ops[awaited].EndNS <= op.StartNS {
 			e.waitsFor[i] = append(e.waitsFor[i], awaited)

@@ -7,32 +7,23 @@ import (
 
 // addStreamOrder adds each op's duration, and the edges that decide when it starts.
 func (b *builder) addStreamOrder() {
-	byEnd := make([][]int32, len(b.Processes))
-	busyUntil := slices.Repeat([]int64{never}, len(b.lanes))
-	b.idleBefore = make([]int64, len(b.Ops))
-	for _, i := range b.ops {
-		op, lane := b.Ops[i], b.opEdges[i].lane
-		byEnd[op.Process] = append(byEnd[op.Process], i)
-		if busyUntil[lane] != never {
-			b.idleBefore[i] = max(0, op.StartNS-busyUntil[lane])
+	// By stream: its last op so far, and the time at which it was free. By lane: the time until which it was busy.
+	previous := slices.Repeat([]int32{None}, len(b.streams))
+	freeNS, busyUntilNS := slices.Repeat([]int64{never}, len(b.streams)), slices.Repeat([]int64{never}, len(b.lanes))
+	for _, i := range b.opsByStart {
+		op := &b.Ops[i]
+		// An op can start before the previous one ends. The overlap counts as the earlier op's time.
+		startNS, lane := max(op.StartNS, freeNS[op.Stream]), b.laneOf[op.Stream]
+		unexplainedNS := b.addStart(i, previous[op.Stream], startNS, startNS-freeNS[op.Stream])
+		if busyUntilNS[lane] != never {
+			b.unexplainedNS += min(unexplainedNS, max(0, op.StartNS-busyUntilNS[lane]))
 		}
-		busyUntil[lane] = max(busyUntil[lane], op.EndNS)
-	}
-	for _, ops := range byEnd {
-		sortByTime(ops, func(i int32) int64 { return b.Ops[i].EndNS })
+		b.delays.set(ownEdge(b.opTask(i)), max(0, op.EndNS-startNS))
+		previous[op.Stream], freeNS[op.Stream], busyUntilNS[lane] = i, max(freeNS[op.Stream], op.EndNS), max(busyUntilNS[lane], op.EndNS)
 	}
 	for _, stream := range b.streams {
-		// An op can start before the previous one ends. The overlap counts as the earlier op's time.
-		previous, freeNS := int32(None), int64(never)
-		for _, i := range stream {
-			op := b.Ops[i]
-			startNS := max(op.StartNS, freeNS)
-			b.addStart(i, previous, startNS, startNS-freeNS, byEnd[op.Process])
-			b.opEdges[i].run = b.add(b.opStart(i), b.opEnd(i), max(0, op.EndNS-startNS))
-			previous, freeNS = i, max(freeNS, op.EndNS)
-		}
 		if b.loop != nil && len(stream) > 0 {
-			b.opEdges[stream[0]].stream = b.carry(b.opEnd(previous), b.opStart(stream[0]), b.typical.gapNS)
+			b.setGap(b.opTask(stream[0]), b.previousPass(b.opEnd(stream[len(stream)-1])), b.typical.gapNS)
 		}
 	}
 }
@@ -41,34 +32,34 @@ func (b *builder) addStreamOrder() {
 const maxStagingNS = 1_000_000
 
 // addStart adds the edges into an op's start. The edge that held the op up in the trace keeps its recorded delay, and
-// the others get a typical one. If nothing explains a long delay, it is left out, and counts as an error of the replay.
-// gapNS is the time since the previous op of the stream, and byEnd lists the process's ops by their ends.
-func (b *builder) addStart(i, previous int32, startNS, gapNS int64, byEnd []int32) {
-	op, edges := b.Ops[i], &b.opEdges[i]
+// the others get a typical one. If nothing explains a long delay, it is left out, and addStart returns it.
+// gapNS is the time since the previous op of the stream.
+func (b *builder) addStart(i, previous int32, startNS, gapNS int64) (unexplainedNS int64) {
+	op, task := &b.Ops[i], b.opTask(i)
 	if op.Call == None {
 		// Nothing is known of the host, so the op keeps its distance from the previous one.
 		if previous == None {
 			b.pin(b.opStart(i), op.Process, startNS)
 		} else {
-			edges.stream = b.add(b.opEnd(previous), b.opStart(i), gapNS)
+			b.setGap(task, b.opEnd(previous), gapNS)
 		}
-		return
+		return 0
 	}
-	call := b.Calls[op.Call]
+	call := &b.Calls[op.Call]
 	latencyNS := startNS - call.StartNS
-	edges.launch = b.add(callStart(op.Call), b.opStart(i), min(latencyNS, b.typical.latencyNS))
+	b.setWait(task, startOf(op.Call), min(latencyNS, b.typical.latencyNS))
 	if previous != None {
-		edges.stream = b.add(b.opEnd(previous), b.opStart(i), min(gapNS, b.typical.gapNS))
+		b.setGap(task, b.opEnd(previous), min(gapNS, b.typical.gapNS))
 	}
 	// heldBy is the edge from whatever happened last before the op started, and sinceNS the time from that to the start.
-	heldBy, sinceNS := edges.launch, latencyNS
+	heldBy, sinceNS := b.waitEdge(task), latencyNS
 	slack := max(0, startNS-call.EndNS-max(0, b.typical.latencyNS-b.typical.callNS))
 	if gapNS <= 2*b.typical.gapNS || gapNS < slack || call.Role == Copy && gapNS < latencyNS {
-		heldBy, sinceNS, slack = edges.stream, gapNS, min(slack, gapNS)
+		heldBy, sinceNS, slack = gapEdge(task), gapNS, min(slack, gapNS)
 	}
 	awaited := b.waitsFor[i]
 	if slack > 2*b.typical.gapNS+defaultLatencyNS {
-		if other := b.endedJustBefore(i, byEnd); other != None && !slices.Contains(awaited, other) {
+		if other := b.endedJustBefore(i); other != None && !slices.Contains(awaited, other) {
 			awaited = append(awaited, other)
 		}
 	}
@@ -82,21 +73,23 @@ func (b *builder) addStart(i, previous int32, startNS, gapNS int64, byEnd []int3
 	switch {
 	case previous == None && b.loop != nil && sinceNS > maxStagingNS:
 		// It waited for ops from before the loop, for which the edge from the previous pass stands.
-	case heldBy != None && slack <= slackNS:
-		b.delays[heldBy] = sinceNS
-	case previous == None && call.StartNS < b.Ops[byEnd[0]].EndNS && b.loop == nil:
+	case slack <= slackNS:
+		b.delays.set(heldBy, sinceNS)
+	case previous == None && b.loop == nil && call.StartNS < b.Ops[b.byEnd(op.Process)[0]].EndNS:
 		b.pin(b.opStart(i), op.Process, startNS) // it waited for work from before the recording
 	default:
-		b.unexplainedNS += min(slack, b.idleBefore[i])
+		return slack
 	}
+	return 0
 }
 
 // endedJustBefore finds an op of another stream that an op may have waited for, or returns None.
-func (b *builder) endedJustBefore(i int32, byEnd []int32) int32 {
-	op := b.Ops[i]
+func (b *builder) endedJustBefore(i int32) int32 {
+	op := &b.Ops[i]
+	byEnd := b.byEnd(op.Process)
 	n := sort.Search(len(byEnd), func(n int) bool { return b.Ops[byEnd[n]].EndNS > op.StartNS })
 	for n--; n >= 0 && op.StartNS-b.Ops[byEnd[n]].EndNS <= slackNS; n-- {
-		other := b.Ops[byEnd[n]]
+		other := &b.Ops[byEnd[n]]
 		if other.Stream != op.Stream && other.StartNS < op.StartNS && (other.Call == None || b.Calls[other.Call].StartNS < op.StartNS) {
 			return byEnd[n]
 		}

@@ -16,29 +16,29 @@ func (b *builder) addHostOrder() {
 		handedOver  bool  // whether another thread went on from the last call
 	}
 	threads, processes := make([]history, len(b.Threads)), make([]history, len(b.Processes))
-	for _, i := range b.calls {
-		call, p := b.Calls[i], b.processOf(i)
-		thread, process, edges := &threads[call.Thread], &processes[p], &b.callEdges[i]
+	for _, i := range b.callsByStart {
+		call, p := &b.Calls[i], b.processOf(i)
+		thread, process := &threads[call.Thread], &processes[p]
 		if process.calls == 0 {
 			process.first, process.last = i, i
 		}
 		if thread.calls == 0 {
 			thread.first, thread.last = i, None
 		}
-		edges.previous = thread.last
-		if other := b.Calls[process.last]; other.Thread != call.Thread && other.EndNS <= call.StartNS {
+		previous := thread.last
+		if other := &b.Calls[process.last]; other.Thread != call.Thread && other.EndNS <= call.StartNS {
 			if thread.last == None {
-				edges.previous, threads[other.Thread].handedOver = process.last, true
+				previous, threads[other.Thread].handedOver = process.last, true
 			} else if soon := 2*(call.StartNS-other.EndNS) < call.StartNS-b.Calls[thread.last].EndNS; process.calls-thread.calls >= minHandOverCalls && (soon || thread.handedOver) {
-				edges.previous, threads[other.Thread].handedOver = process.last, soon
-				b.add(callEnd(thread.last), callStart(i), 0)
+				previous, threads[other.Thread].handedOver = process.last, soon
+				b.add(endOf(thread.last), startOf(i), 0)
 			}
 		}
-		if edges.previous != None {
+		if previous != None {
 			// The delay is negative for a driver call that is nested in a runtime call.
-			edges.gap = b.add(callEnd(edges.previous), callStart(i), call.StartNS-b.Calls[edges.previous].EndNS)
+			b.setGap(i, endOf(previous), call.StartNS-b.Calls[previous].EndNS)
 		} else {
-			b.pin(callStart(i), p, call.StartNS)
+			b.pin(startOf(i), p, call.StartNS)
 		}
 		process.calls++
 		thread.last, thread.calls, thread.handedOver = i, process.calls, false
@@ -50,12 +50,12 @@ func (b *builder) addHostOrder() {
 		return
 	}
 	for _, thread := range threads {
-		if thread.calls == 0 || b.callEdges[thread.first].previous != None {
+		if thread.calls == 0 || b.gapFrom[thread.first] != nowhere {
 			continue
 		}
 		p := b.processOf(thread.first)
 		last := processes[p].last
 		gapNS := max(0, b.loop[p].EndNS-b.Calls[last].EndNS) + b.Calls[thread.first].StartNS - b.loop[p].StartNS
-		b.callEdges[thread.first].previous, b.callEdges[thread.first].gap = last, b.carry(callEnd(last), callStart(thread.first), gapNS)
+		b.setGap(thread.first, b.previousPass(endOf(last)), gapNS)
 	}
 }

@@ -29,8 +29,10 @@ type launchState struct {
 // addWaits adds each call's own time, and what it waits for: a blocking call for ops, and a launch for room in its queue.
 // It also finds the waits between streams, which addStreamOrder adds.
 func (b *builder) addWaits() {
+	b.queued = zeroed(b.queued, len(b.ops))
+	depth := b.queueDepth()
 	s := launchState{
-		launched: make([][]int32, len(b.streams)), tails: slices.Repeat([]int32{None}, len(b.streams)),
+		launched: divide(b.queued, b.opsOfStream), tails: slices.Repeat([]int32{None}, len(b.streams)),
 		streamsOf: make([][]int32, len(b.Processes)), lastStream: slices.Repeat([]int32{None}, len(b.Threads)),
 		started: make([]bool, len(b.Processes)),
 	}
@@ -47,16 +49,15 @@ func (b *builder) addWaits() {
 			s.tails[number] = op // it was launched before the recording began
 		}
 	}
-	depth, events := b.queueDepth(), newEventWaits(b, &s)
-	for _, i := range b.calls {
-		call, edges := b.Calls[i], &b.callEdges[i]
-		edges.firstWait = int32(len(b.edges))
+	events := newEventWaits(b, &s)
+	for _, i := range b.callsByStart {
+		call := &b.Calls[i]
 		costNS := call.duration()
 		for _, op := range b.launchedBy(i) {
 			stream := b.Ops[op].Stream
 			events.launch(op)
 			s.tails[stream], s.lastStream[call.Thread], s.started[b.processOf(i)] = op, stream, true
-			if edges.ops == 1 {
+			if b.has(i, launchesOne) {
 				s.launched[stream] = append(s.launched[stream], op)
 			}
 		}
@@ -65,7 +66,7 @@ func (b *builder) addWaits() {
 			costNS = b.addBlocking(i, &s, events)
 		case call.Role == WaitEvent:
 			events.wait(i)
-		case call.Role == Launch && edges.ops == 1:
+		case call.Role == Launch && b.has(i, launchesOne):
 			queue := s.launched[s.lastStream[call.Thread]]
 			// Until a loop's first op starts, the queue also holds ops from before the loop.
 			if b.blockedOps(call, queue) > 0 || b.loop != nil && b.slow(call) && call.EndNS < b.Ops[queue[0]].StartNS-slackNS {
@@ -73,16 +74,24 @@ func (b *builder) addWaits() {
 			}
 			b.addQueueLimit(i, queue, depth)
 		}
-		edges.endOfWaits = int32(len(b.edges))
-		edges.cost = b.add(callStart(i), callEnd(i), costNS)
+		b.delays.set(ownEdge(i), costNS)
 	}
 	events.finish()
 }
 
-func (b *builder) slow(launch Call) bool { return launch.duration() >= b.typical.callNS+slackNS/2 }
+// addWait makes a call end after a node. Its first wait is its wait edge, and any others are rare edges.
+func (b *builder) addWait(call, node int32, delayNS int64) {
+	if b.waitFrom[call] == nowhere {
+		b.setWait(call, node, delayNS)
+	} else {
+		b.add(node, endOf(call), delayNS)
+	}
+}
+
+func (b *builder) slow(launch *Call) bool { return launch.duration() >= b.typical.callNS+slackNS/2 }
 
 // blockedOps returns how many ops were in the queue when a launch that blocked on it returned, or 0 if the launch did not block.
-func (b *builder) blockedOps(call Call, queue []int32) int {
+func (b *builder) blockedOps(call *Call, queue []int32) int {
 	if !b.slow(call) {
 		return 0
 	}
@@ -97,10 +106,10 @@ func (b *builder) blockedOps(call Call, queue []int32) int {
 func (b *builder) queueDepth() int {
 	deepest, blocked := 0, false
 	for _, stream := range b.streams {
-		queue, finished := make([]int32, 0, len(stream)), 0
+		queue, finished := b.queued[:0], 0
 		for _, op := range stream {
 			call := b.Ops[op].Call
-			if call == None || b.callEdges[call].ops > 1 {
+			if call == None || b.has(call, launchesMany) {
 				continue
 			}
 			queue = append(queue, op)
@@ -108,7 +117,7 @@ func (b *builder) queueDepth() int {
 				finished++
 			}
 			deepest = max(deepest, len(queue)-finished)
-			blocked = blocked || b.Calls[call].Role == Launch && 2*b.blockedOps(b.Calls[call], queue) > defaultQueueDepth
+			blocked = blocked || b.Calls[call].Role == Launch && 2*b.blockedOps(&b.Calls[call], queue) > defaultQueueDepth
 		}
 	}
 	if blocked {
@@ -120,15 +129,15 @@ func (b *builder) queueDepth() int {
 // addQueueLimit makes a launch wait until the op that is depth places before its own has ended. Its own op is the last of queue.
 func (b *builder) addQueueLimit(call int32, queue []int32, depth int) {
 	if ahead := len(queue) - 1 - depth; ahead >= 0 {
-		b.add(b.opEnd(queue[ahead]), callEnd(call), 0)
+		b.addWait(call, b.opEnd(queue[ahead]), 0)
 	} else if stream := b.streams[b.Ops[queue[0]].Stream]; b.loop != nil && len(stream)+ahead >= 0 {
-		b.carry(b.opEnd(stream[len(stream)+ahead]), callEnd(call), 0)
+		b.addWait(call, b.previousPass(b.opEnd(stream[len(stream)+ahead])), 0)
 	}
 }
 
 // addBlocking makes a blocking call wait for its ops, and returns the call's time apart from waiting.
 func (b *builder) addBlocking(i int32, s *launchState, events *eventWaits) (costNS int64) {
-	call := b.Calls[i]
+	call := &b.Calls[i]
 	var awaited, streams []int32
 	switch {
 	case call.Role == Copy:
@@ -156,7 +165,7 @@ func (b *builder) addBlocking(i int32, s *launchState, events *eventWaits) (cost
 		if tail := s.tails[stream]; tail != None && b.Ops[tail].EndNS <= call.EndNS+clockSkewNS && !slices.Contains(awaited, tail) {
 			awaited = append(awaited, tail)
 		} else if ops := b.streams[stream]; tail == None && b.loop != nil && len(ops) > 0 {
-			b.carry(b.opEnd(ops[len(ops)-1]), callEnd(i), b.typical.callNS)
+			b.addWait(i, b.previousPass(b.opEnd(ops[len(ops)-1])), b.typical.callNS)
 			if !s.started[b.processOf(i)] {
 				waitedUntil = call.EndNS // it waited for ops from before the loop
 			}
@@ -167,7 +176,7 @@ func (b *builder) addBlocking(i int32, s *launchState, events *eventWaits) (cost
 	}
 	costNS = max(call.EndNS-waitedUntil, min(call.duration(), b.typical.callNS))
 	for _, op := range awaited {
-		b.add(b.opEnd(op), callEnd(i), min(call.EndNS-b.Ops[op].EndNS, costNS))
+		b.addWait(i, b.opEnd(op), min(call.EndNS-b.Ops[op].EndNS, costNS))
 	}
 	return costNS
 }
@@ -175,7 +184,7 @@ func (b *builder) addBlocking(i int32, s *launchState, events *eventWaits) (cost
 // guessAwaited finds the op that a sync without a sync record waited for: of the ops launched so far, the last to end
 // before the call returned. A stream sync that found the GPU idle gets no such op, as its own stream is a better guess.
 func (b *builder) guessAwaited(i int32, s *launchState) []int32 {
-	call, best := b.Calls[i], int32(None)
+	call, best := &b.Calls[i], int32(None)
 	consider := func(op int32) {
 		if op != None && b.Ops[op].EndNS <= call.EndNS+clockSkewNS && (best == None || b.Ops[op].EndNS > b.Ops[best].EndNS) {
 			best = op

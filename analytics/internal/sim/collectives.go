@@ -5,14 +5,20 @@ import (
 	"slices"
 )
 
-// collectives lists the ops of each collective that has several in the graph.
-func (b *builder) collectives() (all [][]int32) {
-	members := map[int32][]int32{}
-	for _, op := range b.ops {
-		if number := b.Ops[op].Collective; number != None {
-			members[number] = append(members[number], op)
-		}
+// joinEdges are the rare edges of a joined op. arrival is this GPU's part in the start of the transfer. run is the
+// transfer, or the op's own edge if it did not wait for the others.
+type joinEdges struct{ arrival, run int32 }
+
+// runEdge returns the edge that holds an op's duration.
+func (r *replayable) runEdge(op int32) int32 {
+	if task := r.opTask(op); !r.has(task, joined) {
+		return ownEdge(task)
 	}
+	return r.joins[op].run
+}
+
+// sharedCollectives lists the ops of each collective that has several.
+func sharedCollectives(members map[int32][]int32) (all [][]int32) {
 	for _, number := range slices.Sorted(maps.Keys(members)) {
 		if len(members[number]) > 1 {
 			all = append(all, members[number])
@@ -47,21 +53,25 @@ func (b *builder) clockOffsets(collectives [][]int32) []int64 {
 }
 
 // join makes each collective wait for the last GPU to arrive. What remains of an op's duration is the transfer.
-func (b *builder) join(collectives [][]int32) {
+// It returns the nodes at which the transfers start.
+func (b *builder) join(collectives [][]int32) (nodes []int32) {
 	for _, ops := range collectives {
-		lastArrivalNS, joined := int64(never), b.nodes
-		b.nodes++
+		lastArrivalNS, node := int64(never), b.addNode()
+		nodes = append(nodes, node)
 		for _, i := range ops {
 			lastArrivalNS = max(lastArrivalNS, b.Ops[i].StartNS-b.offsets[b.Ops[i].Process])
 		}
 		for _, i := range ops {
-			op, edges := b.Ops[i], &b.opEdges[i]
-			edges.arrival = b.add(b.opStart(i), joined, 0)
+			op, task := &b.Ops[i], b.opTask(i)
+			edges := joinEdges{arrival: b.add(b.opStart(i), node, 0), run: ownEdge(task)}
 			// An op that ended earlier did not wait for all the others, as the root of a broadcast need not.
 			if transferNS := op.EndNS - b.offsets[op.Process] - lastArrivalNS; transferNS >= 0 {
-				b.delays[edges.run] = 0
-				edges.run = b.add(joined, b.opEnd(i), transferNS)
+				b.delays.set(edges.run, 0)
+				edges.run = b.add(node, b.opEnd(i), transferNS)
 			}
+			b.joins[i] = edges
+			b.traits[task] |= joined
 		}
 	}
+	return nodes
 }

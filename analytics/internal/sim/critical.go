@@ -21,17 +21,18 @@ type PathPart struct {
 // path of the recording, with the profiler's cost left in, and it begins with the first op. Where nothing that was
 // recorded leads to a part, as after a pause in tracing, the path goes on from the last op before that part.
 func CriticalPath(t *Timeline) []PathPart {
-	r := build(t, nil)
+	b := newBuilder(t)
+	r := b.build(&replayable{})
 	if len(r.ops) == 0 {
 		return nil
 	}
 	times := make([]int64, r.nodes)
-	r.replay(r.delays, nil, times)
+	r.replay(&r.delays, times, false)
 	// Ops are compared by the replay's times, which are on one clock. The recorded times of several hosts are not.
 	endNS := func(op int32) int64 { return times[r.opEnd(op)] }
-	byEnd := slices.SortedFunc(slices.Values(r.ops), func(i, j int32) int { return cmp.Compare(endNS(i), endNS(j)) })
-	first := slices.MinFunc(r.ops, func(i, j int32) int { return cmp.Compare(times[r.opStart(i)], times[r.opStart(j)]) })
-	w := pathWalker{replayable: r, times: times, decidedBy: r.decidingEdges(times), firstOpNS: times[r.opStart(first)]}
+	byEnd := slices.SortedFunc(slices.Values(b.opsByStart), func(i, j int32) int { return cmp.Compare(endNS(i), endNS(j)) })
+	first := slices.MinFunc(b.opsByStart, func(i, j int32) int { return cmp.Compare(times[r.opStart(i)], times[r.opStart(j)]) })
+	w := pathWalker{replayable: r, times: times, passed: make([]bool, r.nodes), firstOpNS: times[r.opStart(first)]}
 	for len(byEnd) > 0 {
 		last := len(byEnd) - 1
 		reached := w.walkBack(byEnd[last])
@@ -41,46 +42,52 @@ func CriticalPath(t *Timeline) []PathPart {
 	return w.parts
 }
 
-// decidingEdges returns, for each node, the edge that set its time in a replay, or None. Of edges that tie, the one
-// that was added last counts, so that an op which ends just as the next is launched stays on the path.
-func (r *replayable) decidingEdges(times []int64) []int32 {
-	decidedBy := slices.Repeat([]int32{None}, int(r.nodes))
-	for i, e := range r.edges {
-		if times[e.from]+r.delays[i] == times[e.to] {
-			decidedBy[e.to] = int32(i)
-		}
-	}
-	return decidedBy
-}
-
 // pathWalker collects the parts of the critical path, latest first.
 type pathWalker struct {
 	*replayable
 	// times are the replay's, and firstOpNS is the time at which the replay starts its first op.
 	times     []int64
 	firstOpNS int64
-	// decidedBy is as decidingEdges returns it, but None for a node that has been passed.
-	decidedBy []int32
+	// passed marks the nodes that the path has gone through.
+	passed []bool
 	// reachedNS is the recorded time at which the earliest part so far starts.
 	reachedNS int64
 	parts     []PathPart
+	// edges is reused from node to node.
+	edges []edge
+}
+
+// decidingEdge returns the edge that set a node's time in the replay. Of edges that tie, the first of appendEdges counts,
+// so that an op which ends just as the next is launched stays on the path. But a call's own time, and the host's work
+// before it, count before its waits.
+func (w *pathWalker) decidingEdge(node int32) (deciding edge) {
+	w.edges = w.appendEdges(w.edges[:0], node)
+	for _, e := range w.edges {
+		if e.from == nowhere || w.times[e.from]+w.delays.at(e.number) != w.times[node] {
+			continue
+		}
+		if deciding.from == nowhere || deciding.from != origin && w.isCall(node) && e.number == node {
+			deciding = e
+		}
+	}
+	return deciding
 }
 
 // walkBack follows the deciding edges from the end of an op, and returns the node from which none leads further.
 func (w *pathWalker) walkBack(op int32) (node int32) {
 	w.reachedNS = w.Ops[op].EndNS
-	for node = w.opEnd(op); w.decidedBy[node] != None && w.times[node] > w.firstOpNS; {
-		i := w.decidedBy[node]
-		from := w.edges[i].from
-		w.decidedBy[node] = None
+	for node = w.opEnd(op); !w.passed[node] && w.times[node] > w.firstOpNS; {
+		e := w.decidingEdge(node)
+		from := e.from
+		w.passed[node] = true
 		switch {
-		case from == origin:
+		case from == origin || from == nowhere:
 			return node
 		case w.isJoin(node):
 			// The path moves to the GPU that arrived last, and so to the clock of that GPU's host.
 			w.reachedNS = w.recordedAt(from)
 		case w.isJoin(from):
-			w.addPart(from, node, w.recordedAt(node)-w.delays[i])
+			w.addPart(from, node, w.recordedAt(node)-w.delays.at(e.number))
 		default:
 			w.addPart(from, node, w.recordedAt(from)+max(0, w.firstOpNS-w.times[from]))
 		}
@@ -98,9 +105,9 @@ func (w *pathWalker) addPart(from, to int32, startNS int64) {
 	case part.duration() <= 0:
 		return
 	case w.isCall(to):
-		part.Call = callOf(to)
+		part.Call = taskOf(to)
 	case w.isCall(from):
-		part.Call = callOf(from)
+		part.Call = taskOf(from)
 	default:
 		part.Op = w.opOf(to)
 		part.Queued = to == w.opStart(part.Op)
@@ -108,23 +115,20 @@ func (w *pathWalker) addPart(from, to int32, startNS int64) {
 	w.parts = append(w.parts, part)
 }
 
-func callOf(node int32) int32 { return (node - 1) / 2 }
-
-func (r *replayable) opOf(node int32) int32  { return (node - r.opStart(0)) / 2 }
-func (r *replayable) isCall(node int32) bool { return node < r.opStart(0) }
+func (r *replayable) opOf(node int32) int32 { return taskOf(node) - r.firstOp }
 
 // isJoin reports whether a node is the moment at which the last GPU arrives at a collective.
-func (r *replayable) isJoin(node int32) bool { return node >= r.opStart(int32(len(r.Ops))) }
+func (r *replayable) isJoin(node int32) bool { return node >= startOf(r.tasks) }
 
 // recordedAt returns the recorded time of the start or end of a call or op.
 func (r *replayable) recordedAt(node int32) int64 {
 	var times Range
 	if r.isCall(node) {
-		times = r.Calls[callOf(node)].Range
+		times = r.Calls[taskOf(node)].Range
 	} else {
 		times = r.Ops[r.opOf(node)].Range
 	}
-	if node%2 == 1 {
+	if isStart(node) {
 		return times.StartNS
 	}
 	return times.EndNS

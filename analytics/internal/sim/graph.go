@@ -6,93 +6,157 @@ import "math"
 // It is far enough from the smallest int64 that two of them can be added.
 const never = math.MinInt64 / 4
 
-// origin is the node that stands for time 0. An edge from it fixes the earliest time of another node.
-const origin = 0
+// A task is a call or an op, and has two nodes: its start and its end. The calls are numbered first. The nodes of the
+// tasks come after these two, and before the nodes that addNode makes.
+const (
+	// nowhere is the source of an edge that a task does not have. Its time is never.
+	nowhere = 0
+	// origin stands for time 0. An edge from it fixes the earliest time of another node.
+	origin = 1
+)
 
-// edge says that node "to" comes at least the edge's delay after node "from".
-type edge struct {
-	from, to int32
-	// carried marks an edge from the previous pass of a loop.
-	carried bool
-}
+func startOf(task int32) int32 { return 2 + 2*task }
+func endOf(task int32) int32   { return 3 + 2*task }
+func taskOf(node int32) int32  { return node/2 - 1 }
+func isStart(node int32) bool  { return node%2 == 0 }
 
-// graph holds the edges apart from their delays, so that each what-if needs a copy of only the delays.
+// graph holds the edges apart from their delays, so that each what-if needs a copy of only the delays. An edge says
+// that one node comes at least the edge's delay after another. Its number is its index in the delays.
+//
+// Each task has three usual edges, whose numbers follow from its own:
+//
+//   - the gap edge, to its start from the end of the task before it in its thread or stream
+//   - the own edge, from its start to its end
+//   - the wait edge: to an op's start from its launch, or to a call's end from an op that the call waits for
+//
+// All other edges are rare, and are listed.
 type graph struct {
-	nodes int32
-	edges []edge
-	// order lists the edges so that all edges into a node come before the edges out of it. It starts with the carried
-	// edges, of which there are carriedEdges.
-	order        []int32
-	carriedEdges int
+	firstOp, tasks, nodes int32
+	// By task: the sources of its gap edge and its wait edge, and its traits.
+	gapFrom, waitFrom []int32
+	traits            []trait
+	// lastRare has, by node, the index in rare of the last edge into it.
+	rare     []rareEdge
+	lastRare map[int32]int32
+	// carried lists the nodes that take their times from the previous pass of a loop.
+	carried []carriedNode
+
+	// calls lists the graph's calls thread by thread, and ops its ops stream by stream, each by start time.
+	calls, ops []int32
+	// moves and cutSources are the order of a replay, which schedule finds.
+	moves      []move
+	cutSources []int32
 }
 
-// sort fills in g.order. Where the edges form a cycle, it calls breakCycle, which adds an edge from the origin to a
-// blocked node. The edges that this node was still waiting for are left out.
-func (g *graph) sort(breakCycle func(blocked func(node int32) bool) (node, edge int32)) {
-	// The edges out of node n are outgoing[first[n]:first[n+1]].
-	first, waiting := make([]int32, g.nodes+2), make([]int32, g.nodes)
-	g.order = make([]int32, 0, len(g.edges))
-	for i, e := range g.edges {
-		if e.carried {
-			g.order = append(g.order, int32(i))
-		} else {
-			first[e.from+2]++
-			waiting[e.to]++
-		}
-	}
-	for n := range g.nodes {
-		first[n+2] += first[n+1]
-	}
-	outgoing := make([]int32, len(g.edges))
-	for i, e := range g.edges {
-		if !e.carried {
-			outgoing[first[e.from+1]] = int32(i)
-			first[e.from+1]++
-		}
-	}
-	g.carriedEdges = len(g.order)
-	done, blockedNodes := len(g.order), g.nodes
-	release := func(n int32) {
-		for _, i := range outgoing[first[n]:first[n+1]] {
-			if waiting[g.edges[i].to] > 0 {
-				g.order = append(g.order, i)
-			}
-		}
-		blockedNodes--
-	}
-	for n := range g.nodes {
-		if waiting[n] == 0 {
-			release(n)
-		}
-	}
-	for ; blockedNodes > 0; done++ {
-		if done == len(g.order) {
-			n, pin := breakCycle(func(n int32) bool { return waiting[n] > 0 })
-			g.order, waiting[n] = append(g.order, pin), 1
-		}
-		n := g.edges[g.order[done]].to
-		if waiting[n]--; waiting[n] == 0 {
-			release(n)
-		}
+// rareEdge is part of a list of the edges into one node. earlier is the index of the one added before it, or None.
+type rareEdge struct{ from, earlier int32 }
+
+// carriedNode has the time that source had in the previous pass.
+type carriedNode struct{ node, source int32 }
+
+// trait is a set of facts about a task. Replays read these instead of the timeline, which is many times as large.
+type trait uint8
+
+const (
+	inGraph trait = 1 << iota
+	hasRareEdges
+	// These are for calls. A capturable call is one that a CUDA graph can hold.
+	blocking
+	capturable
+	launchesOne
+	launchesMany
+	// These are for ops. A joined op is part of a collective that has other ops in the graph.
+	computes
+	joined
+)
+
+func (g *graph) has(task int32, anyOf trait) bool { return g.traits[task]&anyOf != 0 }
+
+func (g *graph) opTask(op int32) int32  { return g.firstOp + op }
+func (g *graph) opStart(op int32) int32 { return startOf(g.firstOp + op) }
+func (g *graph) opEnd(op int32) int32   { return endOf(g.firstOp + op) }
+
+func (g *graph) isTask(node int32) bool { return node >= startOf(0) && node < startOf(g.tasks) }
+func (g *graph) isCall(node int32) bool { return node >= startOf(0) && node < startOf(g.firstOp) }
+
+// The gap edge and the own edge have the numbers of the nodes that they lead to.
+func gapEdge(task int32) int32              { return startOf(task) }
+func ownEdge(task int32) int32              { return endOf(task) }
+func (g *graph) waitEdge(task int32) int32  { return startOf(g.tasks) + task }
+func (g *graph) rareEdge(index int32) int32 { return g.waitEdge(g.tasks) + index }
+
+// reset leaves the graph without edges, and keeps its memory.
+func (g *graph) reset(calls, ops int) {
+	tasks := calls + ops
+	*g = graph{
+		firstOp: int32(calls), tasks: int32(tasks), nodes: startOf(int32(tasks)),
+		gapFrom: zeroed(g.gapFrom, tasks), waitFrom: zeroed(g.waitFrom, tasks), traits: zeroed(g.traits, tasks),
+		rare: g.rare[:0], lastRare: map[int32]int32{}, calls: g.calls[:0], ops: g.ops[:0], moves: g.moves[:0],
 	}
 }
 
-// replay sets times to the earliest time of every node. previous has the times of the previous pass, or is nil.
-func (g *graph) replay(delays, previous, times []int64) {
-	for n := range times {
-		times[n] = never
+// zeroed returns n zeros, in the memory of old if they fit. New memory has room for a few more, such as the rare edges.
+func zeroed[T any](old []T, n int) []T {
+	if n > cap(old) {
+		return make([]T, n, n+n/64)
 	}
-	times[origin] = 0
-	edges := g.edges
-	delays = delays[:len(edges)]
-	relax := func(order []int32, source []int64) {
-		for _, i := range order {
-			e := &edges[i]
-			times[e.to] = max(times[e.to], source[e.from]+delays[i])
-		}
+	clear(old[:n])
+	return old[:n]
+}
+
+func (g *graph) addNode() int32 {
+	g.nodes++
+	return g.nodes - 1
+}
+
+// previousPass returns a node that has the time which source had in the previous pass of the loop.
+func (g *graph) previousPass(source int32) int32 {
+	node := g.addNode()
+	g.carried = append(g.carried, carriedNode{node, source})
+	return node
+}
+
+// addRare adds a rare edge. Its delay must be added too.
+func (g *graph) addRare(from, to int32) {
+	g.rare = append(g.rare, rareEdge{from, g.lastRareInto(to)})
+	if g.lastRare[to] = int32(len(g.rare) - 1); g.isTask(to) {
+		g.traits[taskOf(to)] |= hasRareEdges
 	}
-	if previous != nil {
-		relax(g.order[:g.carriedEdges], previous)
+}
+
+func (g *graph) lastRareInto(node int32) int32 {
+	if g.isTask(node) && !g.has(taskOf(node), hasRareEdges) {
+		return None
 	}
-	relax(g.order[g.carriedEdges:], times)
+	if index, found := g.lastRare[node]; found {
+		return index
+	}
+	return None
+}
+
+// edge is an edge into a node that is known from elsewhere.
+type edge struct{ from, number int32 }
+
+// usualEdges returns a node's gap edge or own edge, and its wait edge. One that it lacks comes from nowhere.
+func (g *graph) usualEdges(node int32) (inOrder, wait edge) {
+	if !g.isTask(node) {
+		return edge{}, edge{}
+	}
+	task := taskOf(node)
+	if inOrder = (edge{node - 1, node}); isStart(node) {
+		inOrder.from = g.gapFrom[task]
+	}
+	if isStart(node) == (task >= g.firstOp) {
+		wait = edge{g.waitFrom[task], g.waitEdge(task)}
+	}
+	return inOrder, wait
+}
+
+// appendEdges appends the edges into a node: the rare ones, latest first, and then the usual ones.
+func (g *graph) appendEdges(edges []edge, node int32) []edge {
+	for i := g.lastRareInto(node); i != None; i = g.rare[i].earlier {
+		edges = append(edges, edge{g.rare[i].from, g.rareEdge(i)})
+	}
+	inOrder, wait := g.usualEdges(node)
+	return append(edges, inOrder, wait)
 }

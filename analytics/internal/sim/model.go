@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 	"slices"
+	"sync"
 )
 
 // Model replays one timeline. It is safe for concurrent use.
@@ -13,6 +14,9 @@ type Model struct {
 	// priced is the graph that savings are measured on: the steps if they hold most of the work, and else the whole
 	// timeline. steps is nil if there are none.
 	priced, steps *replayable
+	// mutex guards scenario, which takes as much memory as a graph.
+	mutex    sync.Mutex
+	scenario scenario
 }
 
 // Result is the outcome of a replay, for the program as it runs without a profiler.
@@ -25,22 +29,25 @@ type Result struct {
 
 // New builds the model of a timeline, which must not change afterwards.
 func New(t *Timeline) *Model {
-	whole := build(t, nil)
+	b := newBuilder(t)
+	whole, wholeBusyNS := b.build(&replayable{}), b.busyNS
 	m := &Model{priced: whole}
 	if recorded := whole.recordedNS(); recorded > 0 {
 		// Where the host sets the pace, the replay ends on time even if it has lost delays on the GPU.
-		m.ReplayErrorPct = 100 * max(math.Abs(whole.replayWith(nil).TotalNS-recorded), float64(whole.unexplainedNS)) / recorded
+		m.ReplayErrorPct = 100 * max(math.Abs(m.scenario.replayWith(whole, nil).TotalNS-recorded), float64(whole.unexplainedNS)) / recorded
 	}
 	if loop := stepRanges(t); loop != nil {
-		if steps := build(t, loop); len(steps.ops) > 0 {
-			steps.removeOverhead()
-			if m.steps = steps; 2*steps.busyNS() >= whole.busyNS() {
-				m.priced = steps
-				return m
-			}
+		b.narrow(loop)
+		switch {
+		case len(b.opsByStart) == 0:
+		case 2*b.busyNS >= wholeBusyNS:
+			m.steps = b.build(whole) // the graph of the whole timeline is no longer needed
+		default:
+			m.steps = b.build(&replayable{})
+			m.steps.removeOverhead()
 		}
 	}
-	whole.removeOverhead()
+	m.priced.removeOverhead()
 	return m
 }
 
@@ -49,59 +56,55 @@ func (m *Model) MostWorkOutsideSteps() bool { return m.steps != nil && m.steps !
 
 // Replay predicts the program's time with the edits applied. They must have passed Timeline.Validate.
 func (m *Model) Replay(edits []Edit) Result {
-	result := m.priced.replayWith(edits)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	result := m.scenario.replayWith(m.priced, edits)
 	if m.MostWorkOutsideSteps() {
-		result.StepNS = m.steps.replayWith(edits).StepNS
+		result.StepNS = m.scenario.replayWith(m.steps, edits).StepNS
 	}
 	return result
 }
 
-// stepRanges returns the range of each process's steps, or nil if no process has any.
-func stepRanges(t *Timeline) []stepRange {
-	loop := make([]stepRange, len(t.Processes))
-	for i, steps := range t.sharedSteps() {
-		if len(steps) == 0 {
-			continue
+// spans returns the time from each lane's first op to its last, given the range that each stream's ops cover.
+func (r *replayable) spans(rangeOf func(stream []int32) Range) []Range {
+	spans := slices.Repeat([]Range{noRange}, len(r.lanes))
+	for number, stream := range r.streams {
+		if lane := r.laneOf[number]; len(stream) > 0 {
+			spans[lane] = spans[lane].widen(rangeOf(stream))
 		}
-		last, inSteps := steps[len(steps)-1], int64(0)
-		loop[i] = stepRange{Range{steps[0].StartNS, last.EndNS}, len(steps)}
-		for _, step := range steps {
-			inSteps += step.duration()
-		}
-		// If the program does work between its steps, the last step lacks that work, and is left out.
-		if 20*inSteps < 19*loop[i].duration() {
-			loop[i].EndNS, loop[i].steps = last.StartNS, len(steps)-1
-		}
-	}
-	if !slices.ContainsFunc(loop, func(r stepRange) bool { return r.steps > 0 }) {
-		return nil
-	}
-	t.endBeforeClosingSyncs(loop)
-	return loop
-}
-
-func (r *replayable) busyNS() (ns int64) {
-	for _, op := range r.ops {
-		ns += r.Ops[op].duration()
-	}
-	return ns
-}
-
-// spans returns the time from each lane's first op to its last, given the range of each op.
-func (r *replayable) spans(rangeOf func(op int32) Range) []Range {
-	spans := slices.Repeat([]Range{{math.MaxInt64, math.MinInt64}}, len(r.lanes))
-	for _, op := range r.ops {
-		span, times := &spans[r.opEdges[op].lane], rangeOf(op)
-		span.StartNS, span.EndNS = min(span.StartNS, times.StartNS), max(span.EndNS, times.EndNS)
 	}
 	return spans
 }
 
+// noRange is the range that any other replaces when it is widened.
+var noRange = Range{math.MaxInt64, math.MinInt64}
+
+func (r Range) widen(other Range) Range {
+	return Range{min(r.StartNS, other.StartNS), max(r.EndNS, other.EndNS)}
+}
+
 func (r *replayable) recordedNS() (ns float64) {
-	for _, span := range r.spans(func(op int32) Range { return r.Ops[op].Range }) {
+	for _, span := range r.spans(func(stream []int32) Range {
+		covered := noRange
+		for _, op := range stream {
+			covered = covered.widen(r.Ops[op].Range)
+		}
+		return covered
+	}) {
 		ns += float64(span.duration())
 	}
 	return ns
+}
+
+// replayedRange returns the range that a stream's ops cover in the latest pass.
+func (s *scenario) replayedRange(stream []int32) Range {
+	covered := Range{s.times[s.opStart(stream[0])], s.times[s.opEnd(stream[len(stream)-1])]}
+	if len(s.cutSources) > 0 { // only a cut edge lets an op come before the previous one
+		for _, op := range stream {
+			covered = covered.widen(Range{s.times[s.opStart(op)], s.times[s.opEnd(op)]})
+		}
+	}
+	return covered
 }
 
 // A few traced steps are not a steady state, because the host may not have got as far ahead of the GPU as it can. So
@@ -112,29 +115,20 @@ const (
 )
 
 // laneTimes replays the scenario, and returns the time of each lane; for a loop, the time of one pass.
-func (s *scenario) laneTimes() []float64 {
-	var previous []int64
-	times, next := s.times, s.previous
-	pass := func() {
-		s.replay(s.delays, previous, times)
-		previous, times, next = times, next, times
-	}
-	lastSpans := func() []Range {
-		return s.spans(func(op int32) Range { return Range{previous[s.opStart(op)], previous[s.opEnd(op)]} })
-	}
+func (s *scenario) laneTimes(d *delays) []float64 {
 	passes := 1
 	if s.loop != nil && len(s.ops) < longRecordingOps {
 		passes = settlingPasses
 	}
-	for range passes {
-		pass()
+	for pass := range passes {
+		s.replay(d, s.times, pass > 0)
 	}
-	spans := lastSpans()
+	spans := s.spans(s.replayedRange)
 	if s.loop != nil {
 		for range passes {
-			pass()
+			s.replay(d, s.times, true)
 		}
-		for lane, later := range lastSpans() {
+		for lane, later := range s.spans(s.replayedRange) {
 			spans[lane] = Range{spans[lane].EndNS, later.EndNS}
 		}
 	}
@@ -145,13 +139,25 @@ func (s *scenario) laneTimes() []float64 {
 	return laneNS
 }
 
-func (s *scenario) run() (result Result) {
-	laneNS, computeNS := s.laneTimes(), make([]float64, len(s.lanes))
-	for _, op := range s.ops {
-		if edges := s.opEdges[op]; s.Ops[op].Compute {
-			computeNS[edges.lane] += float64(s.delays[edges.run])
+// computeTimes returns the time for which each lane's kernels compute.
+func (s *scenario) computeTimes(d *delays) []int64 {
+	laneNS := make([]int64, len(s.lanes))
+	for number, stream := range s.streams {
+		var ns int64
+		for _, op := range stream {
+			if s.has(s.opTask(op), computes) {
+				ns += d.at(s.runEdge(op))
+			}
+		}
+		if ns != 0 {
+			laneNS[s.laneOf[number]] += ns
 		}
 	}
+	return laneNS
+}
+
+func (s *scenario) run(d *delays) (result Result) {
+	laneNS, computeNS := s.laneTimes(d), s.computeTimes(d)
 	slowestOther := 0.0
 	for lane, ns := range laneNS {
 		if !s.balanced[lane] {
@@ -164,7 +170,7 @@ func (s *scenario) run() (result Result) {
 			ns = min(ns, slowestOther)
 		}
 		result.TotalNS += ns
-		result.ComputeNS += min(ns, computeNS[lane])
+		result.ComputeNS += min(ns, float64(computeNS[lane]))
 		if s.loop != nil {
 			steps += s.loop[s.lanes[lane].process].steps
 		}

@@ -59,51 +59,96 @@ func (r *replayable) removeOverhead() {
 	for process := range costs {
 		costs[process] = r.profilerCosts(int32(process))
 	}
-	// An operator's cost is counted where it starts, although some of it is paid where it ends. So what does not fit
-	// into one gap is taken from the next.
-	owedNS := make([]int64, len(r.Threads))
-	for _, i := range r.calls {
-		call, edges, process := r.Calls[i], r.callEdges[i], r.processOf(i)
-		cost, overheads := costs[process], r.Processes[process].Overheads
-		own := &r.delays[edges.cost]
-		*own -= min(*own, overlap(overheads, call.Range))
-		*own -= cost.of(*own, maxDispatchNS)
-		if edges.ops > 1 && call.Role == Launch && cost.share > 0 {
-			*own = min(*own, graphLaunchNS)
-		}
-		if edges.gap == None || r.delays[edges.gap] <= 0 {
-			continue
-		}
-		previous := r.Calls[edges.previous]
-		ranges := []Range{{previous.EndNS, call.StartNS}}
-		if r.edges[edges.gap].carried {
-			ranges = []Range{{previous.EndNS, r.loop[process].EndNS}, {r.loop[process].StartNS, call.StartNS}}
-		}
-		gap := &r.delays[edges.gap]
-		var operators, frames int64
-		for _, between := range ranges {
-			*gap -= min(*gap, overlap(overheads, between))
-			for _, thread := range slices.Compact([]int32{previous.Thread, call.Thread}) {
-				operators += countIn(r.Threads[thread].Operators, between)
-				frames += countIn(r.Threads[thread].PythonFrames, between)
-			}
-		}
-		owed := owedNS[call.Thread] + operators*cost.operatorNS + frames*cost.frameNS
-		paid := min(owed, int64(maxRecordingShare*float64(*gap)))
-		*gap, owedNS[call.Thread] = *gap-paid, min(owed-paid, slackNS)
-		*gap -= cost.of(*gap, maxDispatchNS+operators*maxOperatorNS)
+	recorded := make([]recordedEvents, len(r.Threads))
+	for i, thread := range r.Threads {
+		recorded[i] = recordedEvents{operators: eventCounter{times: thread.Operators}, frames: eventCounter{times: thread.PythonFrames}}
 	}
-	for _, i := range r.ops {
-		if edges, call := r.opEdges[i], r.Ops[i].Call; edges.launch != None && r.Calls[call].Role == Launch {
+	for thread, calls := range r.threads {
+		process := r.Threads[thread].Process
+		cost, overheads := costs[process], r.Processes[process].Overheads
+		// An operator's cost is counted where it starts, although some of it is paid where it ends. So what does not fit
+		// into one gap is taken from the next.
+		var owedNS int64
+		for _, i := range calls {
+			call, own := &r.Calls[i], r.delays.at(ownEdge(i))
+			own -= min(own, overlap(overheads, call.Range))
+			own -= cost.of(own, maxDispatchNS)
+			if r.has(i, launchesMany) && call.Role == Launch && cost.share > 0 {
+				own = min(own, graphLaunchNS)
+			}
+			r.delays.set(ownEdge(i), own)
+			gap := r.delays.at(gapEdge(i))
+			if gap <= 0 {
+				continue
+			}
+			var operators, frames int64
+			previous, ranges, count := r.gapBefore(i)
+			for _, between := range ranges[:count] {
+				gap -= min(gap, overlap(overheads, between))
+				operators += recorded[thread].operators.countIn(between)
+				frames += recorded[thread].frames.countIn(between)
+				if other := previous.Thread; other != call.Thread {
+					operators += recorded[other].operators.countIn(between)
+					frames += recorded[other].frames.countIn(between)
+				}
+			}
+			owedNS += operators*cost.operatorNS + frames*cost.frameNS
+			paid := min(owedNS, int64(maxRecordingShare*float64(gap)))
+			gap, owedNS = gap-paid, min(owedNS-paid, slackNS)
+			r.delays.set(gapEdge(i), gap-cost.of(gap, maxDispatchNS+operators*maxOperatorNS))
+		}
+	}
+	for _, op := range r.ops {
+		if call := r.launchOf(op); call != None && r.Calls[call].Role == Launch {
 			// An op cannot be later than its shortened launch explains.
-			r.delays[edges.launch] = min(r.delays[edges.launch], r.delays[r.callEdges[call].cost]+max(r.typical.latencyNS, defaultLatencyNS))
+			r.delays.limit(r.waitEdge(r.opTask(op)), r.delays.at(ownEdge(call))+max(r.typical.latencyNS, defaultLatencyNS))
 		}
 	}
 }
 
-func countIn(times []int64, r Range) int64 {
-	first := sort.Search(len(times), func(n int) bool { return times[n] >= r.StartNS })
-	return int64(sort.Search(len(times)-first, func(n int) bool { return times[first+n] >= r.EndNS }))
+// gapBefore returns the call that a call's gap edge comes from, and the ranges of the recording that the gap stands
+// for. There are two if the gap spans the end of the loop.
+func (r *replayable) gapBefore(i int32) (previous *Call, ranges [2]Range, count int) {
+	from, startNS := r.gapFrom[i], r.Calls[i].StartNS
+	if r.isCall(from) {
+		previous = &r.Calls[taskOf(from)]
+		return previous, [2]Range{{previous.EndNS, startNS}}, 1
+	}
+	carried := r.carried[slices.IndexFunc(r.carried, func(c carriedNode) bool { return c.node == from })]
+	previous, loop := &r.Calls[taskOf(carried.source)], r.loop[r.processOf(i)]
+	return previous, [2]Range{{previous.EndNS, loop.EndNS}, {loop.StartNS, startNS}}, 2
+}
+
+// recordedEvents counts what the profiler recorded on one thread.
+type recordedEvents struct{ operators, frames eventCounter }
+
+// eventCounter counts the times within ranges. It is fastest if each range closely follows the one before.
+type eventCounter struct {
+	times []int64
+	// next is the result of the last search.
+	next int
+}
+
+func (c *eventCounter) countIn(r Range) int64 {
+	if len(c.times) == 0 {
+		return 0
+	}
+	first := c.search(r.StartNS)
+	return int64(max(0, c.search(r.EndNS)-first))
+}
+
+// search returns how many of the times are before ns.
+func (c *eventCounter) search(ns int64) int {
+	const near = 32
+	n := c.next
+	if n > 0 && c.times[n-1] >= ns || n+near < len(c.times) && c.times[n+near] < ns {
+		n, _ = slices.BinarySearch(c.times, ns)
+	}
+	for n < len(c.times) && c.times[n] < ns {
+		n++
+	}
+	c.next = n
+	return n
 }
 
 // overlap returns how much of r the ranges cover. They must be in order, and not overlap each other.

@@ -1,6 +1,6 @@
 package sim
 
-import "slices"
+import "github.com/gpudyno/gpudyno/analytics/internal/order"
 
 // typicalDelays are measured on the trace. They stand in for a delay that the trace does not show because something
 // else took longer, such as the launch latency of an op that waited in its queue.
@@ -28,15 +28,16 @@ const slackNS = 50_000
 const maxTypicalSamples = 100_000
 
 func (b *builder) measureTypicalDelays() typicalDelays {
-	var calls, latencies, gaps []int64
 	stride := 1 + len(b.ops)/maxTypicalSamples
+	samples := len(b.ops)/stride + len(b.streams)
+	calls, latencies, gaps := make([]int64, 0, samples), make([]int64, 0, samples), make([]int64, 0, samples)
 	for _, stream := range b.streams {
-		for n, i := range stream {
-			op := b.Ops[i]
-			if n%stride != 0 || op.Call == None || b.Calls[op.Call].Role != Launch || b.callEdges[op.Call].ops > 1 {
+		for n := 0; n < len(stream); n += stride {
+			op := &b.Ops[stream[n]]
+			if op.Call == None || b.Calls[op.Call].Role != Launch || b.has(op.Call, launchesMany) {
 				continue
 			}
-			call := b.Calls[op.Call]
+			call := &b.Calls[op.Call]
 			calls = append(calls, call.duration())
 			if n == 0 {
 				continue
@@ -52,11 +53,10 @@ func (b *builder) measureTypicalDelays() typicalDelays {
 	return typicalDelays{callNS: median(calls, defaultCallNS), latencyNS: median(latencies, defaultLatencyNS), gapNS: median(gaps, defaultGapNS)}
 }
 
-// median sorts values in place.
+// median reorders values.
 func median(values []int64, ifEmpty int64) int64 {
 	if len(values) == 0 {
 		return ifEmpty
 	}
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
+	return order.Nth(values, (len(values)-1)/2)
 }
