@@ -52,7 +52,7 @@ func newBuilder(t *Timeline) *builder { return &builder{selection: selectAll(t)}
 func (b *builder) build(r *replayable) *replayable {
 	*r = replayable{graph: r.graph, delays: r.delays, Timeline: b.timeline, loop: b.repeated, joins: map[int32]joinEdges{}}
 	r.reset(len(r.Calls), len(r.Ops))
-	r.delays.reset(r.rareEdge(0))
+	r.delays.reset(r.tasks)
 	b.replayable, b.waitsFor = r, map[int32][]int32{}
 	b.addCalls()
 	collectives := b.addOps()
@@ -123,22 +123,26 @@ func divide(memory []int32, counts []int) [][]int32 {
 	return lists
 }
 
-// add adds a rare edge, and returns its number.
+// add adds a rare edge, and returns its index.
 func (b *builder) add(from, to int32, delayNS int64) int32 {
 	b.addRare(from, to)
-	return b.delays.add(delayNS)
+	b.delays.rare = append(b.delays.rare, b.delays.pack(delayNS))
+	return int32(len(b.rare) - 1)
 }
 
 // setGap gives a task its gap edge.
 func (b *builder) setGap(task, from int32, delayNS int64) {
-	b.gapFrom[task] = from
-	b.delays.set(gapEdge(task), delayNS)
+	b.gapFrom[task], b.delays.usual[task].gap = from, b.delays.pack(delayNS)
 }
 
 // setWait gives a task its wait edge.
 func (b *builder) setWait(task, from int32, delayNS int64) {
-	b.waitFrom[task] = from
-	b.delays.set(b.waitEdge(task), delayNS)
+	b.waitFrom[task], b.delays.usual[task].wait = from, b.delays.pack(delayNS)
+}
+
+// setOwn sets the time from a task's start to its end.
+func (b *builder) setOwn(task int32, delayNS int64) {
+	b.delays.usual[task].own = b.delays.pack(delayNS)
 }
 
 // pin keeps a node from coming before its recorded time.

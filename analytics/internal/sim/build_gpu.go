@@ -18,7 +18,7 @@ func (b *builder) addStreamOrder() {
 		if busyUntilNS[lane] != never {
 			b.unexplainedNS += min(unexplainedNS, max(0, op.StartNS-busyUntilNS[lane]))
 		}
-		b.delays.set(ownEdge(b.opTask(i)), max(0, op.EndNS-startNS))
+		b.setOwn(b.opTask(i), max(0, op.EndNS-startNS))
 		previous[op.Stream], freeNS[op.Stream], busyUntilNS[lane] = i, max(freeNS[op.Stream], op.EndNS), max(busyUntilNS[lane], op.EndNS)
 	}
 	for _, stream := range b.streams {
@@ -51,11 +51,11 @@ func (b *builder) addStart(i, previous int32, startNS, gapNS int64) (unexplained
 	if previous != None {
 		b.setGap(task, b.opEnd(previous), min(gapNS, b.typical.gapNS))
 	}
-	// heldBy is the edge from whatever happened last before the op started, and sinceNS the time from that to the start.
-	heldBy, sinceNS := b.waitEdge(task), latencyNS
+	// heldBy is the delay of the edge from whatever happened last before the op started, and sinceNS the time from that to the start.
+	heldBy, sinceNS := &b.delays.usual[task].wait, latencyNS
 	slack := max(0, startNS-call.EndNS-max(0, b.typical.latencyNS-b.typical.callNS))
 	if gapNS <= 2*b.typical.gapNS || gapNS < slack || call.Role == Copy && gapNS < latencyNS {
-		heldBy, sinceNS, slack = gapEdge(task), gapNS, min(slack, gapNS)
+		heldBy, sinceNS, slack = &b.delays.usual[task].gap, gapNS, min(slack, gapNS)
 	}
 	awaited := b.waitsFor[i]
 	if slack > 2*b.typical.gapNS+defaultLatencyNS {
@@ -63,18 +63,19 @@ func (b *builder) addStart(i, previous int32, startNS, gapNS int64) (unexplained
 			awaited = append(awaited, other)
 		}
 	}
+	b.delays.rare = slices.Grow(b.delays.rare, len(awaited)) // so that heldBy stays valid
 	for _, other := range awaited {
 		delayNS := op.StartNS - b.Ops[other].EndNS
 		wait := b.add(b.opEnd(other), b.opStart(i), min(delayNS, b.typical.gapNS))
 		if delayNS < slack {
-			heldBy, sinceNS, slack = wait, delayNS, delayNS
+			heldBy, sinceNS, slack = &b.delays.rare[wait], delayNS, delayNS
 		}
 	}
 	switch {
 	case previous == None && b.loop != nil && sinceNS > maxStagingNS:
 		// It waited for ops from before the loop, for which the edge from the previous pass stands.
 	case slack <= slackNS:
-		b.delays.set(heldBy, sinceNS)
+		*heldBy = b.delays.pack(sinceNS)
 	case previous == None && b.loop == nil && call.StartNS < b.Ops[b.byEnd(op.Process)[0]].EndNS:
 		b.pin(b.opStart(i), op.Process, startNS) // it waited for work from before the recording
 	default:

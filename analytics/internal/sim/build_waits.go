@@ -69,12 +69,12 @@ func (b *builder) addWaits() {
 		case call.Role == Launch && b.has(i, launchesOne):
 			queue := s.launched[s.lastStream[call.Thread]]
 			// Until a loop's first op starts, the queue also holds ops from before the loop.
-			if b.blockedOps(call, queue) > 0 || b.loop != nil && b.slow(call) && call.EndNS < b.Ops[queue[0]].StartNS-slackNS {
+			if b.blocked(call, queue, minQueueDepth) || b.loop != nil && b.slow(call) && call.EndNS < b.Ops[queue[0]].StartNS-slackNS {
 				costNS = b.typical.callNS
 			}
 			b.addQueueLimit(i, queue, depth)
 		}
-		b.delays.set(ownEdge(i), costNS)
+		b.setOwn(i, costNS)
 	}
 	events.finish()
 }
@@ -90,16 +90,9 @@ func (b *builder) addWait(call, node int32, delayNS int64) {
 
 func (b *builder) slow(launch *Call) bool { return launch.duration() >= b.typical.callNS+slackNS/2 }
 
-// blockedOps returns how many ops were in the queue when a launch that blocked on it returned, or 0 if the launch did not block.
-func (b *builder) blockedOps(call *Call, queue []int32) int {
-	if !b.slow(call) {
-		return 0
-	}
-	queued := len(queue) - sort.Search(len(queue), func(n int) bool { return b.Ops[queue[n]].EndNS > call.EndNS })
-	if queued < minQueueDepth {
-		return 0
-	}
-	return queued
+// blocked reports whether a launch was slow, and returned with at least this many ops in its queue.
+func (b *builder) blocked(launch *Call, queue []int32, ops int) bool {
+	return b.slow(launch) && len(queue) >= ops && b.Ops[queue[len(queue)-ops]].EndNS > launch.EndNS
 }
 
 // queueDepth returns the most ops that the trace shows in one queue. It is at least the default, unless launches blocked with fewer.
@@ -117,7 +110,7 @@ func (b *builder) queueDepth() int {
 				finished++
 			}
 			deepest = max(deepest, len(queue)-finished)
-			blocked = blocked || b.Calls[call].Role == Launch && 2*b.blockedOps(&b.Calls[call], queue) > defaultQueueDepth
+			blocked = blocked || b.Calls[call].Role == Launch && b.blocked(&b.Calls[call], queue, defaultQueueDepth/2+1)
 		}
 	}
 	if blocked {

@@ -5,16 +5,19 @@ import (
 	"slices"
 )
 
-// joinEdges are the rare edges of a joined op. arrival is this GPU's part in the start of the transfer. run is the
-// transfer, or the op's own edge if it did not wait for the others.
-type joinEdges struct{ arrival, run int32 }
+// joinEdges are the rare edges of a joined op. arrival is this GPU's part in the start of the transfer. transfer is None
+// if the op did not wait for the others.
+type joinEdges struct{ arrival, transfer int32 }
 
-// runEdge returns the edge that holds an op's duration.
-func (r *replayable) runEdge(op int32) int32 {
-	if task := r.opTask(op); !r.has(task, joined) {
-		return ownEdge(task)
+// runDelay returns the one of the delays that is an op's duration.
+func (r *replayable) runDelay(d *delays, op int32) *delay {
+	task := r.opTask(op)
+	if r.has(task, joined) {
+		if transfer := r.joins[op].transfer; transfer != None {
+			return &d.rare[transfer]
+		}
 	}
-	return r.joins[op].run
+	return &d.usual[task].own
 }
 
 // sharedCollectives lists the ops of each collective that has several.
@@ -63,11 +66,11 @@ func (b *builder) join(collectives [][]int32) (nodes []int32) {
 		}
 		for _, i := range ops {
 			op, task := &b.Ops[i], b.opTask(i)
-			edges := joinEdges{arrival: b.add(b.opStart(i), node, 0), run: ownEdge(task)}
+			edges := joinEdges{arrival: b.add(b.opStart(i), node, 0), transfer: None}
 			// An op that ended earlier did not wait for all the others, as the root of a broadcast need not.
 			if transferNS := op.EndNS - b.offsets[op.Process] - lastArrivalNS; transferNS >= 0 {
-				b.delays.set(edges.run, 0)
-				edges.run = b.add(node, b.opEnd(i), transferNS)
+				b.setOwn(task, 0)
+				edges.transfer = b.add(node, b.opEnd(i), transferNS)
 			}
 			b.joins[i] = edges
 			b.traits[task] |= joined

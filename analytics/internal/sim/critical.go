@@ -62,11 +62,12 @@ type pathWalker struct {
 // before it, count before its waits.
 func (w *pathWalker) decidingEdge(node int32) (deciding edge) {
 	w.edges = w.appendEdges(w.edges[:0], node)
-	for _, e := range w.edges {
-		if e.from == nowhere || w.times[e.from]+w.delays.at(e.number) != w.times[node] {
+	inOrder := len(w.edges) - 2
+	for i, e := range w.edges {
+		if e.from == nowhere || w.times[e.from]+w.delays.ns(e.delay) != w.times[node] {
 			continue
 		}
-		if deciding.from == nowhere || deciding.from != origin && w.isCall(node) && e.number == node {
+		if deciding.from == nowhere || deciding.from != origin && w.isCall(node) && i == inOrder {
 			deciding = e
 		}
 	}
@@ -87,7 +88,7 @@ func (w *pathWalker) walkBack(op int32) (node int32) {
 			// The path moves to the GPU that arrived last, and so to the clock of that GPU's host.
 			w.reachedNS = w.recordedAt(from)
 		case w.isJoin(from):
-			w.addPart(from, node, w.recordedAt(node)-w.delays.at(e.number))
+			w.addPart(from, node, w.recordedAt(node)-w.delays.ns(e.delay))
 		default:
 			w.addPart(from, node, w.recordedAt(from)+max(0, w.firstOpNS-w.times[from]))
 		}

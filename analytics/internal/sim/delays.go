@@ -2,51 +2,50 @@ package sim
 
 import "math"
 
-// delays holds the delay of each edge, in nanoseconds. Nearly all fit into 32 bits, which halves the memory that a
-// what-if copies and reads.
+// delays holds the delay of each edge of a graph.
 type delays struct {
-	// A value in short is a delay if it is at least minShort. Otherwise it is math.MinInt32 plus an index into long.
-	short []int32
-	// long starts with never.
+	// usual is by task, and rare has the same indexes as graph.rare.
+	usual []usualDelays
+	rare  []delay
+	// long holds the delays that do not fit into 32 bits. It starts with never.
 	long []int64
 }
 
-const minShort = math.MinInt32 / 2
+type usualDelays struct{ gap, own, wait delay }
 
-// reset gives a number of edges the delay 0.
-func (d *delays) reset(edges int32) { d.short, d.long = zeroed(d.short, int(edges)), []int64{never} }
+// delay is a number of nanoseconds if it is at least minShort, and else removed plus an index into delays.long.
+// Nearly all delays are short, so this halves the memory that a what-if copies and reads.
+type delay int32
+
+const (
+	removed  delay = math.MinInt32
+	minShort delay = removed / 2
+)
+
+// reset gives the usual edges of all tasks the delay 0, and keeps the memory.
+func (d *delays) reset(tasks int32) {
+	d.usual, d.rare, d.long = zeroed(d.usual, int(tasks)), d.rare[:0], []int64{never}
+}
 
 func (d *delays) copyFrom(other *delays) {
-	d.short, d.long = append(d.short[:0], other.short...), append(d.long[:0], other.long...)
+	d.usual, d.rare, d.long = append(d.usual[:0], other.usual...), append(d.rare[:0], other.rare...), append(d.long[:0], other.long...)
 }
 
-func (d *delays) at(edge int32) int64 { return d.expand(d.short[edge]) }
-
-func (d *delays) expand(short int32) int64 {
-	if short < minShort {
-		return d.long[short-math.MinInt32]
+// ns returns a delay in nanoseconds, and pack does the reverse.
+func (d *delays) ns(packed delay) int64 {
+	if packed < minShort {
+		return d.long[packed-removed]
 	}
-	return int64(short)
+	return int64(packed)
 }
 
-func (d *delays) set(edge int32, ns int64) {
-	if ns < minShort || ns > math.MaxInt32 {
+func (d *delays) pack(ns int64) delay {
+	if ns < int64(minShort) || ns > math.MaxInt32 {
 		d.long = append(d.long, ns)
-		ns = math.MinInt32 + int64(len(d.long)-1)
+		return removed + delay(len(d.long)-1)
 	}
-	d.short[edge] = int32(ns)
+	return delay(ns)
 }
 
-// add gives the next edge its delay, and returns that edge.
-func (d *delays) add(ns int64) int32 {
-	edge := int32(len(d.short))
-	d.short = append(d.short, 0)
-	d.set(edge, ns)
-	return edge
-}
-
-// limit lowers an edge's delay to at most ns.
-func (d *delays) limit(edge int32, ns int64) { d.set(edge, min(d.at(edge), ns)) }
-
-// remove sets an edge's delay to never.
-func (d *delays) remove(edge int32) { d.short[edge] = math.MinInt32 }
+// limit lowers a delay to at most ns.
+func (d *delays) limit(packed *delay, ns int64) { *packed = d.pack(min(d.ns(*packed), ns)) }

@@ -17,13 +17,13 @@ const (
 
 func startOf(task int32) int32 { return 2 + 2*task }
 func endOf(task int32) int32   { return 3 + 2*task }
-func taskOf(node int32) int32  { return node/2 - 1 }
-func isStart(node int32) bool  { return node%2 == 0 }
+func taskOf(node int32) int32  { return node>>1 - 1 }
+func isStart(node int32) bool  { return node&1 == 0 }
 
 // graph holds the edges apart from their delays, so that each what-if needs a copy of only the delays. An edge says
-// that one node comes at least the edge's delay after another. Its number is its index in the delays.
+// that one node comes at least the edge's delay after another.
 //
-// Each task has three usual edges, whose numbers follow from its own:
+// Each task has three usual edges:
 //
 //   - the gap edge, to its start from the end of the task before it in its thread or stream
 //   - the own edge, from its start to its end
@@ -79,12 +79,6 @@ func (g *graph) opEnd(op int32) int32   { return endOf(g.firstOp + op) }
 func (g *graph) isTask(node int32) bool { return node >= startOf(0) && node < startOf(g.tasks) }
 func (g *graph) isCall(node int32) bool { return node >= startOf(0) && node < startOf(g.firstOp) }
 
-// The gap edge and the own edge have the numbers of the nodes that they lead to.
-func gapEdge(task int32) int32              { return startOf(task) }
-func ownEdge(task int32) int32              { return endOf(task) }
-func (g *graph) waitEdge(task int32) int32  { return startOf(g.tasks) + task }
-func (g *graph) rareEdge(index int32) int32 { return g.waitEdge(g.tasks) + index }
-
 // reset leaves the graph without edges, and keeps its memory.
 func (g *graph) reset(calls, ops int) {
 	tasks := calls + ops
@@ -95,7 +89,7 @@ func (g *graph) reset(calls, ops int) {
 	}
 }
 
-// zeroed returns n zeros, in the memory of old if they fit. New memory has room for a few more, such as the rare edges.
+// zeroed returns n zeros, in the memory of old if they fit. New memory has room for a few more, such as a loop's carried nodes.
 func zeroed[T any](old []T, n int) []T {
 	if n > cap(old) {
 		return make([]T, n, n+n/64)
@@ -135,28 +129,32 @@ func (g *graph) lastRareInto(node int32) int32 {
 }
 
 // edge is an edge into a node that is known from elsewhere.
-type edge struct{ from, number int32 }
+type edge struct {
+	from  int32
+	delay delay
+}
 
 // usualEdges returns a node's gap edge or own edge, and its wait edge. One that it lacks comes from nowhere.
-func (g *graph) usualEdges(node int32) (inOrder, wait edge) {
+func (g *graph) usualEdges(d *delays, node int32) (inOrder, wait edge) {
 	if !g.isTask(node) {
 		return edge{}, edge{}
 	}
 	task := taskOf(node)
-	if inOrder = (edge{node - 1, node}); isStart(node) {
-		inOrder.from = g.gapFrom[task]
+	usual := &d.usual[task]
+	if inOrder = (edge{node - 1, usual.own}); isStart(node) {
+		inOrder = edge{g.gapFrom[task], usual.gap}
 	}
 	if isStart(node) == (task >= g.firstOp) {
-		wait = edge{g.waitFrom[task], g.waitEdge(task)}
+		wait = edge{g.waitFrom[task], usual.wait}
 	}
 	return inOrder, wait
 }
 
 // appendEdges appends the edges into a node: the rare ones, latest first, and then the usual ones.
-func (g *graph) appendEdges(edges []edge, node int32) []edge {
-	for i := g.lastRareInto(node); i != None; i = g.rare[i].earlier {
-		edges = append(edges, edge{g.rare[i].from, g.rareEdge(i)})
+func (r *replayable) appendEdges(edges []edge, node int32) []edge {
+	for i := r.lastRareInto(node); i != None; i = r.rare[i].earlier {
+		edges = append(edges, edge{r.rare[i].from, r.delays.rare[i]})
 	}
-	inOrder, wait := g.usualEdges(node)
+	inOrder, wait := r.usualEdges(&r.delays, node)
 	return append(edges, inOrder, wait)
 }

@@ -141,12 +141,15 @@ func (s *scenario) laneTimes(d *delays) []float64 {
 
 // computeTimes returns the time for which each lane's kernels compute.
 func (s *scenario) computeTimes(d *delays) []int64 {
-	laneNS := make([]int64, len(s.lanes))
+	laneNS, traits, usual := make([]int64, len(s.lanes)), s.traits[s.firstOp:], d.usual[s.firstOp:]
 	for number, stream := range s.streams {
 		var ns int64
 		for _, op := range stream {
-			if s.has(s.opTask(op), computes) {
-				ns += d.at(s.runEdge(op))
+			switch traits[op] & (computes | joined) {
+			case computes:
+				ns += d.ns(usual[op].own)
+			case computes | joined:
+				ns += d.ns(*s.runDelay(d, op))
 			}
 		}
 		if ns != 0 {

@@ -70,14 +70,15 @@ func (r *replayable) removeOverhead() {
 		// into one gap is taken from the next.
 		var owedNS int64
 		for _, i := range calls {
-			call, own := &r.Calls[i], r.delays.at(ownEdge(i))
+			usual := &r.delays.usual[i]
+			call, own := &r.Calls[i], r.delays.ns(usual.own)
 			own -= min(own, overlap(overheads, call.Range))
 			own -= cost.of(own, maxDispatchNS)
 			if r.has(i, launchesMany) && call.Role == Launch && cost.share > 0 {
 				own = min(own, graphLaunchNS)
 			}
-			r.delays.set(ownEdge(i), own)
-			gap := r.delays.at(gapEdge(i))
+			usual.own = r.delays.pack(own)
+			gap := r.delays.ns(usual.gap)
 			if gap <= 0 {
 				continue
 			}
@@ -95,13 +96,13 @@ func (r *replayable) removeOverhead() {
 			owedNS += operators*cost.operatorNS + frames*cost.frameNS
 			paid := min(owedNS, int64(maxRecordingShare*float64(gap)))
 			gap, owedNS = gap-paid, min(owedNS-paid, slackNS)
-			r.delays.set(gapEdge(i), gap-cost.of(gap, maxDispatchNS+operators*maxOperatorNS))
+			usual.gap = r.delays.pack(gap - cost.of(gap, maxDispatchNS+operators*maxOperatorNS))
 		}
 	}
 	for _, op := range r.ops {
 		if call := r.launchOf(op); call != None && r.Calls[call].Role == Launch {
 			// An op cannot be later than its shortened launch explains.
-			r.delays.limit(r.waitEdge(r.opTask(op)), r.delays.at(ownEdge(call))+max(r.typical.latencyNS, defaultLatencyNS))
+			r.delays.limit(&r.delays.usual[r.opTask(op)].wait, r.delays.ns(r.delays.usual[call].own)+max(r.typical.latencyNS, defaultLatencyNS))
 		}
 	}
 }

@@ -36,33 +36,35 @@ func (g *graph) replay(d *delays, times []int64, again bool) {
 		case opSweep:
 			g.sweepOps(g.ops[m.first:m.end], d, times)
 		case singleNode:
-			inOrder, wait := g.usualEdges(m.first)
-			ns := max(never, times[inOrder.from]+d.at(inOrder.number), times[wait.from]+d.at(wait.number))
+			inOrder, wait := g.usualEdges(d, m.first)
+			ns := max(never, times[inOrder.from]+d.ns(inOrder.delay), times[wait.from]+d.ns(wait.delay))
 			for i := m.end; i != None; i = g.rare[i].earlier {
-				ns = max(ns, times[g.rare[i].from]+d.at(g.rareEdge(i)))
+				ns = max(ns, times[g.rare[i].from]+d.ns(d.rare[i]))
 			}
 			times[m.first] = ns
 		}
 	}
 }
 
+// The two sweeps are where a replay spends its time. They cut their slices to one length, which saves bounds checks.
+
 func (g *graph) sweepCalls(calls []int32, d *delays, times []int64) {
-	ns, waitFrom, short, waits := times[g.gapFrom[calls[0]]], g.waitFrom, d.short, d.short[g.waitEdge(0):]
+	ns, usual, waitFrom := times[g.gapFrom[calls[0]]], d.usual, g.waitFrom[:len(d.usual)]
 	for _, call := range calls {
-		ns += d.expand(short[gapEdge(call)])
-		times[startOf(call)] = ns
-		ns = max(ns+d.expand(short[ownEdge(call)]), times[waitFrom[call]]+d.expand(waits[call]))
-		times[endOf(call)] = ns
+		delays, end := &usual[call], int(endOf(call))
+		startNS := ns + d.ns(delays.gap)
+		ns = max(startNS+d.ns(delays.own), times[waitFrom[call]]+d.ns(delays.wait))
+		times[end], times[end-1] = ns, startNS
 	}
 }
 
 func (g *graph) sweepOps(ops []int32, d *delays, times []int64) {
-	ns, waitFrom, short, waits := times[g.gapFrom[g.opTask(ops[0])]], g.waitFrom, d.short, d.short[g.waitEdge(0):]
+	ns, usual, waitFrom, firstOp := times[g.gapFrom[g.opTask(ops[0])]], d.usual, g.waitFrom[:len(d.usual)], g.firstOp
 	for _, op := range ops {
-		task := g.opTask(op)
-		ns = max(ns+d.expand(short[gapEdge(task)]), times[waitFrom[task]]+d.expand(waits[task]))
-		times[startOf(task)] = ns
-		ns += d.expand(short[ownEdge(task)])
-		times[endOf(task)] = ns
+		task := firstOp + op
+		delays, end := &usual[task], int(endOf(task))
+		startNS := max(ns+d.ns(delays.gap), times[waitFrom[task]]+d.ns(delays.wait))
+		ns = startNS + d.ns(delays.own)
+		times[end], times[end-1] = ns, startNS
 	}
 }

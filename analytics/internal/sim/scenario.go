@@ -60,6 +60,7 @@ func (s *scenario) replayWith(r *replayable, edits []Edit) Result {
 }
 
 func (s *scenario) apply(e Edit) {
+	d := &s.edited
 	switch e.Change {
 	case Shorten:
 		for op := range s.opsOf(e) {
@@ -77,17 +78,18 @@ func (s *scenario) apply(e Edit) {
 	case Unblock:
 		for call := range s.callsOf(e) {
 			s.marks[call] |= unblocked
-			s.edited.limit(ownEdge(call), s.typical.callNS)
-			s.removeWaits(call)
+			d.limit(&d.usual[call].own, s.typical.callNS)
+			d.usual[call].wait = removed
+			s.removeRareWaits(call)
 		}
 	case Delay:
 		for call := range s.callsOf(e) {
-			s.edited.set(gapEdge(call), s.edited.at(gapEdge(call))+int64(e.NS))
+			d.usual[call].gap = d.pack(d.ns(d.usual[call].gap) + int64(e.NS))
 		}
 	case Offload:
 		for call := range s.callsOf(e) {
-			if s.edited.at(gapEdge(call)) >= int64(e.NS) {
-				s.edited.limit(gapEdge(call), maxDispatchNS)
+			if gap := &d.usual[call].gap; d.ns(*gap) >= int64(e.NS) {
+				d.limit(gap, maxDispatchNS)
 			}
 		}
 	case Capture:
@@ -99,7 +101,7 @@ func (s *scenario) apply(e Edit) {
 	case Balance:
 		for op := range s.opsOf(e) {
 			if s.balanced[s.laneOf[s.Ops[op].Stream]] = true; s.has(s.opTask(op), joined) {
-				s.edited.remove(s.joins[op].arrival)
+				d.rare[s.joins[op].arrival] = removed
 			}
 		}
 	}
@@ -120,39 +122,38 @@ func inGraphOf(ids []int32, traits []trait) iter.Seq[int32] {
 }
 
 func (s *scenario) shorten(op int32, keep float64) {
-	task, run := s.opTask(op), s.runEdge(op)
-	if ns := int64(keep * float64(s.delays.at(run))); s.marks[task]&shortened == 0 || ns < s.edited.at(run) {
-		s.edited.set(run, ns)
+	d, task := &s.edited, s.opTask(op)
+	run, unedited := &d.usual[task].own, &s.delays.usual[task].own
+	if s.has(task, joined) {
+		run, unedited = s.runDelay(d, op), s.runDelay(&s.delays, op)
+	}
+	if ns := int64(keep * float64(s.delays.ns(*unedited))); s.marks[task]&shortened == 0 || ns < d.ns(*run) {
+		*run = d.pack(ns)
 		s.marks[task] |= shortened
 	}
 	if keep == 0 {
-		s.edited.limit(gapEdge(task), 0)
+		d.usual[task].gap = 0
 	}
 }
 
 func (s *scenario) merge(op int32) {
-	task, call := s.opTask(op), s.launchOf(op)
+	call := s.launchOf(op)
 	if call == None {
 		return
 	}
-	s.edited.limit(gapEdge(task), 0)
-	if s.has(call, launchesOne) {
-		s.edited.limit(ownEdge(call), 0)
-		s.edited.limit(s.waitEdge(task), 0)
-		s.edited.limit(gapEdge(call), max(0, s.delays.at(gapEdge(call))-maxDispatchNS))
-	}
-}
-
-func (s *scenario) removeWaits(call int32) {
-	if s.edited.remove(s.waitEdge(call)); s.has(call, hasRareEdges) {
-		s.removeRareWaits(call)
+	d := &s.edited
+	ofOp, ofCall := &d.usual[s.opTask(op)], &d.usual[call]
+	if ofOp.gap = 0; s.has(call, launchesOne) {
+		d.limit(&ofOp.wait, 0)
+		d.limit(&ofCall.own, 0)
+		d.limit(&ofCall.gap, max(0, s.delays.ns(s.delays.usual[call].gap)-maxDispatchNS))
 	}
 }
 
 func (s *scenario) removeRareWaits(call int32) {
 	for i := s.lastRareInto(endOf(call)); i != None; i = s.rare[i].earlier {
 		if s.rare[i].from != origin {
-			s.edited.remove(s.rareEdge(i))
+			s.edited.rare[i] = removed
 		}
 	}
 }
@@ -160,10 +161,13 @@ func (s *scenario) removeRareWaits(call int32) {
 // startPromptly makes the ops of the calls with a mark start within the typical latency of their launch, or within gapNS
 // of the previous op.
 func (s *scenario) startPromptly(m mark, gapNS int64) {
-	for _, op := range s.ops {
-		if call := s.launchOf(op); call != None && s.marks[call]&m != 0 {
-			s.edited.limit(s.waitEdge(s.opTask(op)), s.typical.latencyNS)
-			s.edited.limit(gapEdge(s.opTask(op)), gapNS)
+	d, marks, latencyNS := &s.edited, s.marks, s.typical.latencyNS
+	usual := d.usual[s.firstOp:]
+	// An op that is not in the graph has no launch.
+	for op, from := range s.waitFrom[s.firstOp:] {
+		if from != nowhere && marks[taskOf(from)]&m != 0 {
+			d.limit(&usual[op].wait, latencyNS)
+			d.limit(&usual[op].gap, gapNS)
 		}
 	}
 }
@@ -173,24 +177,29 @@ func (s *scenario) blocks(call int32) bool {
 }
 
 func (s *scenario) capture(stallNS int64) {
-	for _, call := range s.calls {
-		s.marks[call] &^= captured
-		if !s.has(call, capturable) && s.marks[call]&unblocked == 0 {
+	d, g, marks := &s.edited, &s.graph, s.marks
+	for call, traits := range g.traits[:g.firstOp] {
+		marks[call] &^= captured
+		if traits&capturable == 0 && marks[call]&unblocked == 0 {
 			continue
 		}
-		ownNS, gapNS := s.edited.at(ownEdge(call)), s.edited.at(gapEdge(call))
+		usual := &d.usual[call]
+		ownNS, gapNS := d.ns(usual.own), d.ns(usual.gap)
 		if ownNS >= stallNS {
 			continue
 		}
-		s.removeWaits(call)
-		if from := s.gapFrom[call]; !s.isCall(from) || s.blocks(taskOf(from)) || gapNS >= stallNS {
-			s.edited.set(ownEdge(call), max(ownNS, graphLaunchNS))
+		if usual.wait = removed; traits&hasRareEdges != 0 {
+			s.removeRareWaits(int32(call))
+		}
+		if from := g.gapFrom[call]; !g.isCall(from) || s.blocks(taskOf(from)) || gapNS >= stallNS {
+			usual.own = d.pack(max(ownNS, graphLaunchNS))
 			continue
 		}
-		s.marks[call] |= captured
-		s.edited.set(gapEdge(call), min(gapNS, 0))
-		if !s.has(call, launchesMany) {
-			s.edited.set(ownEdge(call), min(ownNS, 0))
+		if marks[call] |= captured; gapNS > 0 {
+			usual.gap = 0
+		}
+		if traits&launchesMany == 0 && ownNS > 0 {
+			usual.own = 0
 		}
 	}
 	s.startPromptly(captured, graphGapNS)
@@ -198,8 +207,8 @@ func (s *scenario) capture(stallNS int64) {
 
 func (s *scenario) overlap(op int32) {
 	if call := s.launchOf(op); call == None || !s.blocks(call) {
-		run := s.runEdge(op)
-		s.overlappedNS[s.laneOf[s.Ops[op].Stream]] += s.edited.at(run)
-		s.edited.set(run, 0)
+		run := s.runDelay(&s.edited, op)
+		s.overlappedNS[s.laneOf[s.Ops[op].Stream]] += s.edited.ns(*run)
+		*run = 0
 	}
 }
