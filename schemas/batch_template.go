@@ -33,7 +33,7 @@ var templateCache = struct {
 
 // appendFromTemplate gives the same bytes as appendStream, faster, for a small batch of samples. A shape does not
 // include the table's name, so only one table may use this method.
-func (t *Table) appendFromTemplate(batch []byte, rows cells) ([]byte, error) {
+func (t *Table) appendFromTemplate(batch []byte, rows cells, s *scratch) ([]byte, error) {
 	shape := append(make([]byte, 0, 64*rows.n+64), byte(rows.n))
 	for i := range t.Columns {
 		shape = t.Columns[i].appendShape(shape, t.Columns[i].cells(rows))
@@ -51,7 +51,7 @@ func (t *Table) appendFromTemplate(batch []byte, rows cells) ([]byte, error) {
 		}
 		return batch, nil
 	}
-	record, err := t.record(rows)
+	record, err := t.record(rows, s)
 	if err != nil {
 		return nil, err
 	}

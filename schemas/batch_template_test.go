@@ -46,12 +46,12 @@ func TestTemplateGivesTheSameBytesAsArrow(t *testing.T) {
 		for turn := range 3 {
 			rows := randomSamples(rand.New(rand.NewPCG(seed, 0)), numbers)
 			all := cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)}
-			want, err := table.appendStream(header(testSource, 1), all)
+			want, err := table.appendStream(header(testSource, 1), all, new(scratch))
 			if err != nil {
 				t.Fatal(err)
 			}
 			before := len(templateCache.byShape)
-			if got, err := table.appendFromTemplate(header(testSource, 1), all); err != nil || !bytes.Equal(got, want) {
+			if got, err := table.appendFromTemplate(header(testSource, 1), all, new(scratch)); err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("shape %d, turn %d: the bytes differ (%v)", seed, turn, err)
 			}
 			if after := len(templateCache.byShape); after > maxTemplates || turn > 0 && after != before {
@@ -77,11 +77,11 @@ func TestBatchesOfDifferentLengthsNeverShareATemplate(t *testing.T) {
 		for _, column := range table.Columns {
 			shapes[turn] = column.appendShape(shapes[turn], column.cells(all))
 		}
-		want, err := table.appendStream(nil, all)
+		want, err := table.appendStream(nil, all, new(scratch))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := table.appendFromTemplate(nil, all); err != nil || !bytes.Equal(got, want) {
+		if got, err := table.appendFromTemplate(nil, all, new(scratch)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%d rows: the bytes differ (%v)", len(rows), err)
 		}
 	}

@@ -29,13 +29,14 @@ func (c *Column) cells(rows cells) cells {
 	return cells{unsafe.Add(rows.first, c.offset), rows.stride, rows.n}
 }
 
-// cell reads the value in a row. T must be the type of the field.
-func cell[T any](c cells, row int) T {
-	return *(*T)(unsafe.Add(c.first, uintptr(row)*c.stride))
-}
+func (c cells) at(row int) unsafe.Pointer { return unsafe.Add(c.first, uintptr(row)*c.stride) }
 
-// A builder turns cells into an Arrow array on the Go heap. It may return nil if every value is NULL.
-type builder func(cells) (arrow.ArrayData, error)
+// cell reads the value in a row. T must be the type of the field.
+func cell[T any](c cells, row int) T { return *(*T)(c.at(row)) }
+
+// A builder turns cells into an Arrow array, which may use the scratch's memory. It may return nil if every value is
+// NULL.
+type builder func(cells, *scratch) (arrow.ArrayData, error)
 
 // encoding says how one Go type is represented in Arrow and in SQL.
 type encoding struct {
@@ -104,21 +105,25 @@ func buffer[T arrow.NumericType](values []T) *memory.Buffer {
 	return memory.NewBufferBytes(arrow.GetBytes(values))
 }
 
+// numberEncoding is for fields that get converts to numbers. A nullable field must have the type Opt[T].
 func numberEncoding[T int32 | int64 | float64](t arrow.DataType, sql string, nullable bool, get func(cells, int) Opt[T]) encoding {
-	return encoding{t, sql, nullable, func(c cells) (arrow.ArrayData, error) {
-		first := 0
-		for first < c.n && !get(c, first).Valid {
-			first++
-		}
-		if first == c.n {
-			return nil, nil
-		}
-		values, valid := make([]T, c.n), allNull(c.n)
-		for i := first; i < c.n; i++ {
-			if v := get(c, i); v.Valid {
+	return encoding{t, sql, nullable, func(c cells, s *scratch) (arrow.ArrayData, error) {
+		values, valid := zeros[T](s, c.n), allNull(c.n)
+		for i := range values {
+			var v Opt[T]
+			// Calling get for each cell of the commonest type would double the time.
+			if nullable {
+				v = *(*Opt[T])(c.at(i))
+			} else {
+				v = get(c, i)
+			}
+			if v.Valid {
 				values[i] = v.V
 				valid.set(i)
 			}
+		}
+		if valid.nulls == c.n {
+			return nil, nil
 		}
 		return array.NewData(t, c.n, []*memory.Buffer{buffer(valid.bits), buffer(values)}, nil, valid.nulls, 0), nil
 	}, templateOps{
@@ -148,7 +153,7 @@ func numberEncoding[T int32 | int64 | float64](t arrow.DataType, sql string, nul
 
 func listEncoding[T int64 | float64](element arrow.DataType, sql string, get func(cells, int) []T) encoding {
 	t := arrow.ListOfNonNullable(element)
-	return encoding{t, sql, true, func(c cells) (arrow.ArrayData, error) {
+	return encoding{t, sql, true, func(c cells, _ *scratch) (arrow.ArrayData, error) {
 		var values []T
 		ends, valid := make([]int32, c.n+1), allNull(c.n)
 		for i := range c.n {
@@ -176,9 +181,9 @@ func configText(c cells, row int) (string, error) {
 
 func textEncoding(sql string, get func(cells, int) (string, error)) encoding {
 	t := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
-	return encoding{t, sql, true, func(c cells) (arrow.ArrayData, error) {
+	return encoding{t, sql, true, func(c cells, s *scratch) (arrow.ArrayData, error) {
 		var (
-			indices, valid = make([]int32, c.n), allNull(c.n)
+			indices, valid = zeros[int32](s, c.n), allNull(c.n)
 			known          = map[string]int32{}
 			content, ends  = []byte{}, []int32{0}
 			previous       string

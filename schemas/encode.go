@@ -53,10 +53,13 @@ func Encode[T Event](source uuid.UUID, number int64, rows []T) ([]byte, error) {
 	if table.row == reflect.TypeFor[GPUSample]() && len(rows) <= maxTemplateRows {
 		appendRows = table.appendFromTemplate
 	}
-	batch, err := appendRows(header(source, number), cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)})
+	s := scratchPool.Get().(*scratch)
+	defer s.release()
+	batch, err := appendRows(append(s.batch, header(source, number)...), cells{unsafe.Pointer(&rows[0]), table.row.Size(), len(rows)}, s)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", table.Name, err)
 	}
+	s.batch = batch
 	message, err := compress(batch)
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", table.Name, err)
@@ -69,8 +72,8 @@ func header(source uuid.UUID, number int64) []byte {
 }
 
 // appendStream appends the rows as an Arrow stream.
-func (t *Table) appendStream(batch []byte, rows cells) ([]byte, error) {
-	record, err := t.record(rows)
+func (t *Table) appendStream(batch []byte, rows cells, s *scratch) ([]byte, error) {
+	record, err := t.record(rows, s)
 	if err != nil {
 		return nil, err
 	}
@@ -78,10 +81,10 @@ func (t *Table) appendStream(batch []byte, rows cells) ([]byte, error) {
 	return appendRecord(batch, record)
 }
 
-func (t *Table) record(rows cells) (arrow.RecordBatch, error) {
+func (t *Table) record(rows cells, s *scratch) (arrow.RecordBatch, error) {
 	fields, arrays := make([]arrow.Field, 0, len(t.Columns)), make([]arrow.Array, 0, len(t.Columns))
 	for _, column := range t.Columns {
-		data, err := column.build(column.cells(rows))
+		data, err := column.build(column.cells(rows), s)
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", column.Field.Name, err)
 		}
