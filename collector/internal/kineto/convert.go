@@ -112,7 +112,7 @@ func (c *converter) convertGPUOp(e *event, t *track, kind schemas.OpKind) error 
 	if kind == schemas.OpMemcpy {
 		op.Direction, op.HostMemory = describeCopy(op.Name)
 	}
-	c.buffered.ops, c.buffered.tracks = append(c.buffered.ops, timeline.NewBufferedOp(op)), append(c.buffered.tracks, t)
+	c.buffered.add(timeline.NewBufferedOp(op), t)
 	return nil
 }
 

@@ -72,8 +72,14 @@ func (e *event) interval() (start, end int64, ok bool) {
 func nanoseconds(value loosejson.Value) (int64, bool) {
 	text := loosejson.Value(value.Bare())
 	var ns, scale int64 = 0, 1000
+	// Up to 15 digits cannot overflow, and so need none of the checks below.
+	plain := 0
+	for ; plain < min(len(text), 15) && text[plain]-'0' <= 9; plain++ {
+		ns = 10*ns + int64(text[plain]-'0')
+	}
+	ns *= 1000
 	point := false
-	for _, b := range text {
+	for _, b := range text[plain:] {
 		switch digit := int64(b - '0'); {
 		case b == '.' && !point:
 			point = true

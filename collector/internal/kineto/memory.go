@@ -40,7 +40,7 @@ func (c *converter) convertMemoryEvent(e *event) error {
 		return err
 	}
 	event.TimeNS, event.Device, event.Bytes, event.PID, event.Thread = at, device.V, bytes.V, t.pid, trackNumber(e.tid)
-	if known := c.processes.byKey[t.key()]; len(known) > 0 && known[0].pid.Valid {
+	if known := t.rank.processes; len(known) > 0 && known[0].pid.Valid {
 		event.PID = known[0].pid
 	}
 	c.hostOps.AddMemoryEvent(&event)

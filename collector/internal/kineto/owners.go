@@ -15,19 +15,27 @@ type gpuOpBuffer struct {
 	tracks []*track
 }
 
+func (g *gpuOpBuffer) add(op timeline.BufferedOp, t *track) {
+	// Double the capacity. By itself, append adds a quarter, and so copies each op four times.
+	if len(g.ops) == cap(g.ops) {
+		g.ops = slices.Grow(g.ops, len(g.ops))
+	}
+	g.ops, g.tracks = append(g.ops, op), append(g.tracks, t)
+}
+
 // owners returns the process that launched each op, or nil if the file has no host events of that process. If the ops'
 // tracks identify their processes, owners uses those. Otherwise it infers the processes from the order of the events.
 func (g *gpuOpBuffer) owners(ps *processes) []*process {
 	owners := make([]*process, len(g.ops))
-	hostSpans := slices.DeleteFunc(ps.hostSpans, func(t hostSpan) bool { return len(t.process.launches) == 0 })
-	launchers := slices.DeleteFunc(slices.Clone(ps.all), func(p *process) bool { return len(p.launches) == 0 })
-	hasOneProcess := func(t *track) bool { return len(ps.byKey[t.key()]) == 1 }
+	hostSpans := slices.DeleteFunc(ps.hostSpans, func(t hostSpan) bool { return t.process.launches.Len() == 0 })
+	launchers := slices.DeleteFunc(slices.Clone(ps.all), func(p *process) bool { return p.launches.Len() == 0 })
+	hasOneProcess := func(t *track) bool { return len(t.rank.processes) == 1 }
 	switch {
 	case len(launchers) == 0, slices.ContainsFunc(g.tracks, func(t *track) bool { return t.label != "" && hasOneProcess(t) }),
 		len(launchers) > 1 && !slices.ContainsFunc(g.tracks, func(t *track) bool { return !hasOneProcess(t) }):
 		for i, t := range g.tracks {
 			if hasOneProcess(t) && (t.label != "" || len(launchers) > 0) {
-				owners[i] = ps.byKey[t.key()][0]
+				owners[i] = t.rank.processes[0]
 			}
 		}
 	case len(launchers) == 1 || len(hostSpans) == len(launchers):
@@ -51,8 +59,8 @@ func (g *gpuOpBuffer) ownersByFilePosition(owners []*process, hostSpans []hostSp
 		}
 		owners[i] = hostSpans[at].process
 		if at+1 < len(hostSpans) && i >= hostSpans[at].lastOp {
-			_, earlierLaunched := owners[i].launches[op.Correlation.V]
-			_, laterLaunched := hostSpans[at+1].process.launches[op.Correlation.V]
+			_, earlierLaunched := owners[i].launchAt[op.Correlation.V]
+			_, laterLaunched := hostSpans[at+1].process.launchAt[op.Correlation.V]
 			// If two ranks have the same pid, the later trace is detected only at its first launch. Assume that as many
 			// of its ops precede that launch as in the first trace.
 			later := hostSpans[at+1]
@@ -73,14 +81,14 @@ func (g *gpuOpBuffer) ownersByStartOrder(owners, launchers []*process) {
 		opsOf[op.Correlation.V] = append(opsOf[op.Correlation.V], i)
 	}
 	for _, p := range launchers {
-		for id := range p.launches {
+		for id := range p.launchAt {
 			launchersOf[id] = append(launchersOf[id], p)
 		}
 	}
 	for id, candidates := range launchersOf {
 		ops := opsOf[id]
 		slices.SortStableFunc(ops, func(a, b int) int { return cmp.Compare(g.ops[a].StartNS, g.ops[b].StartNS) })
-		slices.SortStableFunc(candidates, func(a, b *process) int { return cmp.Compare(a.launches[id].startNS, b.launches[id].startNS) })
+		slices.SortStableFunc(candidates, func(a, b *process) int { return cmp.Compare(a.firstLaunch(id).startNS, b.firstLaunch(id).startNS) })
 		for nth, i := range ops {
 			owners[i] = candidates[nth*len(candidates)/len(ops)]
 		}
@@ -109,16 +117,19 @@ func (g *gpuOpBuffer) ownersByStartOrder(owners, launchers []*process) {
 	}
 }
 
-// launchOf returns the call that launched an op. If several calls have the op's correlation id, it returns the last
-// that began before the op.
-func (p *process) launchOf(op *schemas.GPUOp) (launch, bool) {
-	best, found := p.launches[op.Correlation.V]
+// launchOf returns the call that launched an op, or nil. If several calls have the op's correlation id, it returns the
+// last that began before the op.
+func (p *process) launchOf(op *schemas.GPUOp) *launch {
+	best := p.firstLaunch(op.Correlation.V)
+	if best == nil || !op.Correlation.Valid {
+		return nil
+	}
 	repeats := p.repeats[op.Correlation.V]
 	after, _ := slices.BinarySearchFunc(repeats, op.StartNS+1, func(l launch, ns int64) int { return cmp.Compare(l.startNS, ns) })
 	if after > 0 && (best.startNS > op.StartNS || repeats[after-1].startNS > best.startNS) {
-		best = repeats[after-1]
+		best = &repeats[after-1]
 	}
-	return best, found && op.Correlation.Valid
+	return best
 }
 
 // finish adds the launch times to each op and passes it to emit. It also completes the header.
@@ -132,7 +143,7 @@ func (g *gpuOpBuffer) finish(ps *processes, owners []*process, header *timeline.
 	var op schemas.GPUOp
 	for i, p := range owners {
 		if op = g.ops[i].Op(); p != nil {
-			if call, found := p.launchOf(&op); found {
+			if call := p.launchOf(&op); call != nil {
 				op.LaunchStartNS, op.LaunchEndNS, op.ExternalID = schemas.Some(call.startNS), schemas.Some(call.endNS), cmp.Or(op.ExternalID, call.externalID)
 			}
 			op.Correlation, op.ExternalID = p.unique(op.Correlation), p.unique(op.ExternalID)

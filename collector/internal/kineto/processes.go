@@ -1,11 +1,13 @@
 package kineto
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/collector/internal/chunked"
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -29,6 +31,14 @@ type track struct {
 	// label is the rank's name that a merging script has added to the pid, if any.
 	label string
 	pid   schemas.Opt[int64]
+	rank  *rank
+}
+
+// rank is shared by the tracks that have the same key.
+type rank struct {
+	// processes has the most recently active first. There can be several, because ranks in containers can have the same
+	// pid.
+	processes []*process
 }
 
 var (
@@ -75,9 +85,10 @@ type process struct {
 	track *track
 	// pid is the pid to store, once an event has given one.
 	pid schemas.Opt[int64]
-	// launches has the first launch for each correlation id. repeats has the later launches, if the process reused an
-	// id.
-	launches  map[int64]launch
+	// launches has the first launch for each correlation id, and launchAt its index. An index keeps the map small, and
+	// so quick to grow. repeats has the later launches, if the process reused an id.
+	launches  chunked.List[launch]
+	launchAt  map[int64]int32
 	repeats   map[int64][]launch
 	lastEndNS int64
 	// opsBeforeLaunch counts the file's GPU ops before the process's first launch.
@@ -93,17 +104,26 @@ func (p *process) unique(id schemas.Opt[int64]) schemas.Opt[int64] {
 	return id
 }
 
+// firstLaunch returns the process's first launch with a correlation id, or nil.
+func (p *process) firstLaunch(id int64) *launch {
+	if at, found := p.launchAt[id]; found {
+		return p.launches.At(int(at))
+	}
+	return nil
+}
+
 // isFromOtherProcess reports whether a call must come from another process, because this process already made the same
 // call with the same correlation id at about that time.
 func (p *process) isFromOtherProcess(call *schemas.HostOp) bool {
-	known, found := p.launches[call.Correlation.V]
-	return found && call.Correlation.V != 0 && known.name == call.Name && known.startNS != call.StartNS && call.StartNS <= p.lastEndNS
+	known := p.firstLaunch(call.Correlation.V)
+	return known != nil && call.Correlation.V != 0 && known.name == call.Name && known.startNS != call.StartNS && call.StartNS <= p.lastEndNS
 }
 
 func (p *process) addLaunch(call *schemas.HostOp) {
 	id, next := call.Correlation.V, launch{call.StartNS, call.EndNS, call.ExternalID, call.Name}
-	if known, found := p.launches[id]; !found {
-		p.launches[id], p.lastEndNS = next, max(p.lastEndNS, call.EndNS)
+	if known := p.firstLaunch(id); known == nil {
+		p.launchAt[id], p.lastEndNS = int32(p.launches.Len()), max(p.lastEndNS, call.EndNS)
+		p.launches.Add(next)
 	} else if call.StartNS > known.endNS || call.EndNS < known.startNS { // skips a driver call nested in its runtime call
 		p.repeats[id] = append(p.repeats[id], next)
 	}
@@ -120,22 +140,22 @@ type hostSpan struct {
 type processes struct {
 	tracks map[string]*track
 	all    []*process
-	// byKey lists the processes for each track key, the most recently active first. There can be several, because ranks
-	// in containers can have the same pid.
-	byKey     map[string][]*process
+	// ranks has the rank of each track key.
+	ranks     map[string]*rank
 	usedPIDs  map[int64]bool
 	hostSpans []hostSpan
 }
 
 func newProcesses() processes {
-	return processes{tracks: map[string]*track{}, byKey: map[string][]*process{}, usedPIDs: map[int64]bool{}}
+	return processes{tracks: map[string]*track{}, ranks: map[string]*rank{}, usedPIDs: map[int64]bool{}}
 }
 
 func (ps *processes) track(pid loosejson.Value) (*track, error) {
 	t := ps.tracks[string(pid)]
 	if t == nil {
 		t = newTrack(pid)
-		ps.tracks[string(pid)] = t
+		t.rank = cmp.Or(ps.ranks[t.key()], &rank{})
+		ps.tracks[string(pid)], ps.ranks[t.key()] = t, t.rank
 	}
 	if len(ps.tracks) > maxTracks || len(ps.all) > maxTracks {
 		return nil, errTooManyTracks
@@ -144,8 +164,8 @@ func (ps *processes) track(pid loosejson.Value) (*track, error) {
 }
 
 func (ps *processes) add(t *track) *process {
-	p := &process{index: len(ps.all), track: t, launches: map[int64]launch{}, repeats: map[int64][]launch{}}
-	ps.all, ps.byKey[t.key()] = append(ps.all, p), slices.Insert(ps.byKey[t.key()], 0, p)
+	p := &process{index: len(ps.all), track: t, launchAt: map[int64]int32{}, repeats: map[int64][]launch{}}
+	ps.all, t.rank.processes = append(ps.all, p), slices.Insert(t.rank.processes, 0, p)
 	return p
 }
 
@@ -155,7 +175,7 @@ var neverLaunches = []string{"Get", "Query", "Event", "Synchronize", "Capturing"
 // assign gives a host op its process's pid and unique ids, and records the op if it may be a launch. opsBefore is the
 // number of GPU ops before it in the file.
 func (ps *processes) assign(op *schemas.HostOp, t *track, opsBefore int) {
-	known := ps.byKey[t.key()]
+	known := t.rank.processes
 	var p *process
 	switch {
 	case op.Kind == schemas.HostAPI || op.Kind == schemas.HostOperator:
@@ -188,7 +208,7 @@ func (ps *processes) assign(op *schemas.HostOp, t *track, opsBefore int) {
 func (ps *processes) processOfCall(op *schemas.HostOp, t *track, opsBefore int) *process {
 	mayLaunch := op.Kind == schemas.HostAPI && op.Correlation.Valid &&
 		!slices.ContainsFunc(neverLaunches, func(part string) bool { return strings.Contains(op.Name, part) })
-	known := ps.byKey[t.key()]
+	known := t.rank.processes
 	var p *process
 	if i := slices.IndexFunc(known, func(p *process) bool { return !mayLaunch || !p.isFromOtherProcess(op) }); i >= 0 {
 		p = known[i]
@@ -197,7 +217,7 @@ func (ps *processes) processOfCall(op *schemas.HostOp, t *track, opsBefore int) 
 		p = ps.add(t)
 	}
 	if mayLaunch {
-		if len(p.launches) == 0 {
+		if p.launches.Len() == 0 {
 			p.opsBeforeLaunch = opsBefore
 		}
 		p.addLaunch(op)

@@ -57,7 +57,7 @@ func (u unknownEvents) onGPUs(gpuTracks []*track, ps *processes) (counts map[str
 		isGPU[t] = true
 	}
 	for _, p := range ps.all {
-		if len(p.launches) > 0 {
+		if p.launches.Len() > 0 {
 			delete(isGPU, p.track)
 		}
 	}

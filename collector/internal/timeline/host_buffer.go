@@ -1,23 +1,20 @@
 package timeline
 
 import (
+	"github.com/gpudyno/gpudyno/collector/internal/chunked"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // HostBuffer keeps a file's host ops and memory events until the file ends, because the op that encloses another can
 // be anywhere in the file. The zero value is an empty buffer.
 type HostBuffer struct {
-	// chunks holds the ops in the order in which they were added. Chunks spare copying all ops whenever a slice grows.
-	chunks []*[chunkOps]bufferedHostOp
-	count  int32
+	ops    chunked.List[bufferedHostOp]
+	memory chunked.List[bufferedMemoryEvent]
 
 	descriptions distinct[description]
 	metadata     distinct[schemas.JSON]
 	threads      distinct[thread]
-	memory       []bufferedMemoryEvent
 }
-
-const chunkOps = 4096
 
 // bufferedHostOp takes 56 bytes and has no pointers, so the garbage collector does not scan it.
 type bufferedHostOp struct {
@@ -62,28 +59,22 @@ func (d *distinct[T]) indexOf(value T) int32 {
 
 // Add keeps every field of an op except its ids and what it waits for.
 func (b *HostBuffer) Add(op *schemas.HostOp) {
-	if b.count%chunkOps == 0 {
-		b.chunks = append(b.chunks, new([chunkOps]bufferedHostOp))
-	}
-	b.count++
-	*b.op(b.count) = bufferedHostOp{
+	b.ops.Add(bufferedHostOp{
 		startNS: op.StartNS, endNS: op.EndNS, level: levelOf(op.Kind),
 		correlation: op.Correlation.V, hasCorrelation: op.Correlation.Valid, externalID: op.ExternalID.V, hasExternalID: op.ExternalID.Valid,
 		description: b.descriptions.indexOf(description{op.Kind, op.Name, op.InputDims, op.InputStrides, op.InputTypes}),
 		metadata:    b.metadata.indexOf(op.Metadata), thread: b.threads.indexOf(thread{op.PID, op.Thread}),
-	}
+	})
 }
 
-func (b *HostBuffer) op(id int32) *bufferedHostOp {
-	return &b.chunks[(id-1)/chunkOps][(id-1)%chunkOps]
-}
+func (b *HostBuffer) op(id int32) *bufferedHostOp { return b.ops.At(int(id) - 1) }
 
 // Finish gives each op its id and its parent, and passes the ops and then the memory events to the sink, in the order
 // in which they were added.
 func (b *HostBuffer) Finish(sink Sink) error {
 	b.findParents()
 	var op schemas.HostOp
-	for id := int32(1); id <= b.count; id++ {
+	for id := int32(1); int(id) <= b.ops.Len(); id++ {
 		kept := b.op(id)
 		about, on := &b.descriptions.values[kept.description], b.threads.values[kept.thread]
 		op = schemas.HostOp{

@@ -14,7 +14,7 @@ type bufferedMemoryEvent struct {
 
 // AddMemoryEvent keeps an event. Finish sets its number, parent and operator.
 func (b *HostBuffer) AddMemoryEvent(e *schemas.MemoryEvent) {
-	b.memory = append(b.memory, bufferedMemoryEvent{
+	b.memory.Add(bufferedMemoryEvent{
 		timeNS: e.TimeNS, bytes: e.Bytes, address: e.Address, allocated: e.AllocatedBytes, reserved: e.ReservedBytes,
 		device: e.Device, thread: b.threads.indexOf(thread{e.PID, e.Thread}),
 	})
@@ -22,7 +22,8 @@ func (b *HostBuffer) AddMemoryEvent(e *schemas.MemoryEvent) {
 
 func (b *HostBuffer) emitMemoryEvents(emit func(*schemas.MemoryEvent) error) error {
 	var event schemas.MemoryEvent
-	for i, e := range b.memory {
+	for i := range b.memory.Len() {
+		e := b.memory.At(i)
 		on := b.threads.values[e.thread]
 		event = schemas.MemoryEvent{
 			Number: int64(i + 1), TimeNS: e.timeNS, Device: e.device, PID: on.pid, Thread: on.id, Bytes: e.bytes, Address: e.address,

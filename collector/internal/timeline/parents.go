@@ -33,13 +33,13 @@ func levelOf(kind schemas.HostKind) level {
 // findParents sets the parent of each op and memory event.
 func (b *HostBuffer) findParents() {
 	ops, events := make([][]int32, len(b.threads.values)), make([][]*bufferedMemoryEvent, len(b.threads.values))
-	for id := int32(1); id <= b.count; id++ {
+	for id := int32(1); int(id) <= b.ops.Len(); id++ {
 		on := b.op(id).thread
 		ops[on] = append(ops[on], id)
 	}
-	for i := range b.memory {
-		on := b.memory[i].thread
-		events[on] = append(events[on], &b.memory[i])
+	for i := range b.memory.Len() {
+		event := b.memory.At(i)
+		events[event.thread] = append(events[event.thread], event)
 	}
 	for i, on := range b.threads.values {
 		if on.id.Valid {
@@ -49,7 +49,7 @@ func (b *HostBuffer) findParents() {
 }
 
 func (b *HostBuffer) findParentsOnThread(ids []int32, events []*bufferedMemoryEvent) {
-	slices.SortFunc(ids, b.outerFirst)
+	ids = mergeSort(ids, b.outerFirst)
 	slices.SortStableFunc(events, func(x, y *bufferedMemoryEvent) int { return cmp.Compare(x.timeNS, y.timeNS) })
 	var open openOps
 	for _, id := range ids {

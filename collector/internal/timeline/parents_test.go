@@ -57,7 +57,7 @@ func TestParentIsTheInnermostEnclosingOpOfTheThread(t *testing.T) {
 
 func TestParentsOfOverlappingOpsMatchASearchOfAllOps(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	ops := make([]schemas.HostOp, chunkOps+100)
+	ops := make([]schemas.HostOp, 4096+100)
 	for i, start := range random.Perm(len(ops)) {
 		ops[i] = span(schemas.HostAnnotation, "range", int64(start), int64(start)+random.Int64N(40))
 	}
