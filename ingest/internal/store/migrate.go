@@ -55,7 +55,7 @@ func prepare(ctx context.Context, db *sql.DB, archive string, tables []*schemas.
 		}
 	}
 	// The views contain the absolute paths of the archive's files, which change if the data folder is moved.
-	if err := makeViews(ctx, tx, define, archive, tables); err != nil {
+	if err := makeViews(ctx, tx, define, archive, tables, found == 0); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -45,11 +45,12 @@ func MakeViews(ctx context.Context, tx *sql.Tx, archive string, tables []*schema
 	return makeViews(ctx, tx, func(ddl string) error {
 		_, err := tx.ExecContext(ctx, ddl)
 		return err
-	}, archive, tables)
+	}, archive, tables, false)
 }
 
-// makeViews is MakeViews with a function that runs the definitions inside tx.
-func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, archive string, tables []*schemas.Table) error {
+// makeViews is MakeViews with a function that runs the definitions inside tx. A new database has no views to look
+// for, which spares it the slow first call of duckdb_tables.
+func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, archive string, tables []*schemas.Table, isNew bool) error {
 	files, err := Files(ctx, tx)
 	if err != nil {
 		return err
@@ -62,14 +63,22 @@ func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, a
 		}
 	}
 	var ddl strings.Builder
+	create := func(name, query string) {
+		// DuckDB binds a view at each use, so binding it now would only check it. That is worth the time if it reads files.
+		options := "WITH (DEFER_BINDING) "
+		if len(byTable[name]) > 0 {
+			options = ""
+		}
+		fmt.Fprintf(&ddl, "CREATE OR REPLACE VIEW %s %sAS %s;\n", name, options, query)
+	}
 	for _, table := range tables {
 		// sql/views.sql defines the views of these two tables.
 		if table.Name != schemas.TableOf[schemas.Source]().Name && table.Name != schemas.TableOf[schemas.Alert]().Name {
-			fmt.Fprintf(&ddl, "CREATE OR REPLACE VIEW %s AS %s;\n", table.Name, eventView(table, byTable[table.Name]))
+			create(table.Name, eventView(table, byTable[table.Name]))
 		}
 	}
 	for _, name := range rollups {
-		fmt.Fprintf(&ddl, "CREATE OR REPLACE VIEW %s AS %s;\n", name, rollupView(name, byTable[name]))
+		create(name, rollupView(name, byTable[name]))
 	}
 	ddl.WriteString(script("views.sql"))
 	patterns := strings.NewReplacer("$collective_kernels", Quote(schemas.CollectiveKernelPattern), "$generated_kernels", Quote(schemas.GeneratedKernelPattern))
@@ -77,9 +86,11 @@ func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, a
 	// A hash of the SQL tells whether the views are up to date. It is kept in a table comment and not in a row, because
 	// a checkpoint would copy a row into a new database that has no views yet.
 	hash := fmt.Sprintf("views %d %x", schemas.Version, sha256.Sum256([]byte(ddl.String())))
-	comments, err := QueryStrings(ctx, tx, `SELECT coalesce(comment, '') FROM duckdb_tables() WHERE schema_name = 'raw' AND table_name = 'migrations'`)
-	if err != nil || slices.Contains(comments, hash) {
-		return err
+	if !isNew {
+		comments, err := QueryStrings(ctx, tx, `SELECT coalesce(comment, '') FROM duckdb_tables() WHERE schema_name = 'raw' AND table_name = 'migrations'`)
+		if err != nil || slices.Contains(comments, hash) {
+			return err
+		}
 	}
 	if err := define(ddl.String() + "\nCOMMENT ON TABLE raw.migrations IS " + Quote(hash)); err != nil {
 		return fmt.Errorf("make views: %w", err)

@@ -3,7 +3,7 @@
 -- Recent versions of PyTorch record a collective's name and size as arguments of the operator record_param_comms, and
 -- usually copy them to the kernel. Otherwise the range that encloses the launch call has the name, and with
 -- record_shapes=True the input's shape.
-CREATE OR REPLACE VIEW collectives AS
+CREATE OR REPLACE VIEW collectives WITH (DEFER_BINDING) AS
 WITH comms_ops AS NOT MATERIALIZED (
     FROM main.host_ops WHERE name = 'record_param_comms' OR starts_with(name, 'nccl:') OR starts_with(name, 'symm_mem::')
 ), launches AS (

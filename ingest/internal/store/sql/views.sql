@@ -1,8 +1,8 @@
 -- The hand-written views, which docs/reference/tables.md describes. views.go generates the views of the other event
--- tables and of the rollups.
+-- tables and of the rollups, and explains DEFER_BINDING.
 
 -- Each source's latest event about itself, with its status.
-CREATE OR REPLACE VIEW sources AS
+CREATE OR REPLACE VIEW sources WITH (DEFER_BINDING) AS
 SELECT source_id, members.run_id,
     CASE
         WHEN members.run_id IN (FROM raw.deleted) THEN 'deleted'
@@ -15,20 +15,20 @@ LEFT JOIN raw.members USING (source_id)
 LEFT JOIN raw.publishers USING (source_id)
 LEFT JOIN raw.outcomes USING (source_id);
 
-CREATE OR REPLACE VIEW runs AS
+CREATE OR REPLACE VIEW runs WITH (DEFER_BINDING) AS
 SELECT min(run) AS run, run_id, string_agg(DISTINCT kind, ',' ORDER BY kind) AS kinds, count(*) AS sources,
     bool_and(status = 'stored' AND flaw IS NULL) AS complete, max(arrived) AS arrived
 FROM main.sources
 WHERE run_id IS NOT NULL AND status NOT IN ('duplicate', 'withdrawn', 'deleted', 'expired')
 GROUP BY run_id;
 
-CREATE OR REPLACE VIEW rejected_messages AS SELECT * EXCLUDE (message), octet_length(message) AS bytes FROM raw.rejects;
+CREATE OR REPLACE VIEW rejected_messages WITH (DEFER_BINDING) AS SELECT * EXCLUDE (message), octet_length(message) AS bytes FROM raw.rejects;
 
-CREATE OR REPLACE VIEW log_gaps AS FROM raw.gaps;
+CREATE OR REPLACE VIEW log_gaps WITH (DEFER_BINDING) AS FROM raw.gaps;
 
-CREATE OR REPLACE VIEW archive_files AS SELECT * EXCLUDE (format) FROM raw.archive;
+CREATE OR REPLACE VIEW archive_files WITH (DEFER_BINDING) AS SELECT * EXCLUDE (format) FROM raw.archive;
 
-CREATE OR REPLACE VIEW agents AS
+CREATE OR REPLACE VIEW agents WITH (DEFER_BINDING) AS
 SELECT source_id, host, started, heard, stopped, interval_ns, row_number() OVER (PARTITION BY lower(host) ORDER BY heard DESC, source_id DESC) = 1 AS latest
 FROM (
     SELECT source_id, any_value(host) AS host, min(arrived) AS started, bool_or(state <> 'open') AS stopped,
@@ -40,7 +40,7 @@ FROM (
 JOIN (SELECT source_id, max(arrived) AS heard FROM raw.ledger GROUP BY source_id) USING (source_id);
 
 -- The latest revision of each finding, except those about deleted runs.
-CREATE OR REPLACE VIEW findings AS
+CREATE OR REPLACE VIEW findings WITH (DEFER_BINDING) AS
 SELECT CASE WHEN subject_run_id IS NOT NULL THEN subject END AS run, try_cast(subject_run_id AS UUID) AS run_id, *
 FROM (SELECT DISTINCT ON (finding_id) * FROM raw.findings SEMI JOIN raw.shown USING (source_id) ORDER BY finding_id, revision DESC) AS f
 ANTI JOIN raw.deleted ON deleted.run_id = try_cast(f.subject_run_id AS UUID);
