@@ -17,6 +17,7 @@ import (
 	"github.com/gpudyno/gpudyno/internal/inputs"
 	"github.com/gpudyno/gpudyno/internal/outputs"
 	"github.com/gpudyno/gpudyno/internal/render"
+	"github.com/gpudyno/gpudyno/internal/sharedheap"
 	"github.com/gpudyno/gpudyno/internal/terminal"
 	"github.com/spf13/cobra"
 )
@@ -130,7 +131,11 @@ const ballastBytes = 24 << 20
 
 // inFolder calls use with a client of a local data folder.
 func (a *app) inFolder(dir string, use func(*client.Client) error) error {
+	if a.importsFiles {
+		delayFirstCollection()
+	}
 	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	sharedheap.Enable()
 	folder, err := hub.OpenFolder(dir, a.clientOptions(), a.log)
 	if err != nil {
 		return err

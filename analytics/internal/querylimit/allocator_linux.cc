@@ -10,6 +10,9 @@
 #include <new>
 #include <utility>
 
+// Defined in package sharedheap.
+extern "C" void sharedheap_join();
+
 namespace {
 
 // A thread adds to the shared counters, and checks its statement, only once in so many bytes.
@@ -92,7 +95,9 @@ struct Thread {
 
 	void Count(int64_t change) {
 		uncounted += change;
-		if (std::abs(uncounted) >= kCountEvery) Flush();
+		if (std::abs(uncounted) < kCountEvery) return;
+		Flush();
+		if (change > 0) sharedheap_join();
 	}
 
 	void Flush() {

@@ -16,6 +16,7 @@ import (
 
 	_ "github.com/duckdb/duckdb-go/v2" // links the library whose functions allocator_linux.cc calls
 	"github.com/gpudyno/gpudyno/internal/direct"
+	_ "github.com/gpudyno/gpudyno/internal/sharedheap" // allocator_linux.cc calls it too
 )
 
 const (

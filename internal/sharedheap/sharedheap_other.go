@@ -1,0 +1,6 @@
+//go:build !linux
+
+package sharedheap
+
+// Enable does nothing on this system, where DuckDB does not use jemalloc.
+func Enable() {}
