@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/order"
 )
 
 // Cause is what a GPU was doing, or waiting for.
@@ -104,13 +106,15 @@ type NameTime struct{ TotalNS, AloneNS int64 }
 // Measure divides the span of a GPU. It adds the times of the ops to names, which Op.Name indexes.
 func Measure(gpu GPU, limits Limits, names []NameTime) Usage {
 	ops := gpu.Ops
-	slices.SortStableFunc(ops, func(a, b Op) int { return cmp.Compare(a.StartNS, b.StartNS) })
+	if byStart := func(a, b Op) int { return cmp.Compare(a.StartNS, b.StartNS) }; !slices.IsSortedFunc(ops, byStart) {
+		slices.SortStableFunc(ops, byStart)
+	}
 	byEnd := make([]int32, len(ops))
 	for i, op := range ops {
 		byEnd[i] = int32(i)
 		names[op.Name].TotalNS += op.EndNS - op.StartNS
 	}
-	slices.SortFunc(byEnd, func(i, j int32) int { return cmp.Compare(ops[i].EndNS, ops[j].EndNS) })
+	order.ByTime(byEnd, func(i int32) int64 { return ops[i].EndNS })
 	m := newMeasurer(gpu, limits)
 	if len(ops) > 0 {
 		m.Ops = Range{ops[0].StartNS, ops[byEnd[len(ops)-1]].EndNS}

@@ -67,7 +67,7 @@ func (e *eventWaits) launch(i int32) {
 	}
 	for _, awaited := range e.known[op.Stream] {
 		if e.Ops[awaited].EndNS <= op.StartNS {
-			e.waitsFor[i] = append(e.waitsFor[i], awaited)
+			e.note(i, awaited)
 		}
 	}
 	for _, awaited := range e.guessed[op.Stream] {
@@ -78,12 +78,18 @@ func (e *eventWaits) launch(i int32) {
 	e.known[op.Stream], e.guessed[op.Stream] = e.known[op.Stream][:0], e.guessed[op.Stream][:0]
 }
 
+// note records that one op waits for another. The trait spares addStart a look-up for all the other ops.
+func (e *eventWaits) note(op, awaited int32) {
+	e.waitsFor[op] = append(e.waitsFor[op], awaited)
+	e.traits[e.opTask(op)] |= hasRareEdges
+}
+
 // finish keeps the guesses that the trace has not contradicted.
 func (e *eventWaits) finish() {
 	for key, pairs := range e.guesses {
 		if !e.contradicted[key] {
 			for _, pair := range pairs {
-				e.waitsFor[pair[0]] = append(e.waitsFor[pair[0]], pair[1])
+				e.note(pair[0], pair[1])
 			}
 		}
 	}

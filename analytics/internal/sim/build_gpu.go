@@ -57,7 +57,10 @@ func (b *builder) addStart(i, previous int32, startNS, gapNS int64) (unexplained
 	if gapNS <= 2*b.typical.gapNS || gapNS < slack || call.Role == Copy && gapNS < latencyNS {
 		heldBy, sinceNS, slack = &b.delays.usual[task].gap, gapNS, min(slack, gapNS)
 	}
-	awaited := b.waitsFor[i]
+	var awaited []int32
+	if b.has(task, hasRareEdges) {
+		awaited = b.waitsFor[i]
+	}
 	if slack > 2*b.typical.gapNS+defaultLatencyNS {
 		if other := b.endedJustBefore(i); other != None && !slices.Contains(awaited, other) {
 			awaited = append(awaited, other)

@@ -43,7 +43,8 @@ type graph struct {
 
 	// calls lists the graph's calls thread by thread, and ops its ops stream by stream, each by start time.
 	calls, ops []int32
-	// moves and cutSources are the order of a replay, which schedule finds.
+	// moves is the order of a replay. cutSources are the sources of the edges that were cut to break cycles. A replay
+	// reads them before it has reached them, and so gives them the time never until then.
 	moves      []move
 	cutSources []int32
 }
@@ -85,7 +86,10 @@ func (g *graph) reset(calls, ops int) {
 	*g = graph{
 		firstOp: int32(calls), tasks: int32(tasks), nodes: startOf(int32(tasks)),
 		gapFrom: zeroed(g.gapFrom, tasks), waitFrom: zeroed(g.waitFrom, tasks), traits: zeroed(g.traits, tasks),
-		rare: g.rare[:0], lastRare: map[int32]int32{}, calls: g.calls[:0], ops: g.ops[:0], moves: g.moves[:0],
+		rare: g.rare[:0], lastRare: g.lastRare, calls: g.calls[:0], ops: g.ops[:0], moves: g.moves[:0],
+	}
+	if clear(g.lastRare); g.lastRare == nil {
+		g.lastRare = map[int32]int32{}
 	}
 }
 

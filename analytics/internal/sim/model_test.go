@@ -279,6 +279,20 @@ func TestReplacedOpIgnoresWhatOtherFixesDoToIt(t *testing.T) {
 	expectNear(t, "the time", sim.New(&timeline).Replay(edits).TotalNS, 2*ms, 1)
 }
 
+func TestDelaysOfMinutesKeepEveryNanosecond(t *testing.T) {
+	const kernelNS, stallNS = 100_000*ms + 2, 200_000*ms + 1
+	var timeline sim.Timeline
+	p := newProcess(&timeline)
+	ops := []int32{p.launch(0, kernelNS)}
+	p.work(stallNS)
+	ops = append(ops, p.launch(0, kernelNS))
+	model := sim.New(&timeline)
+	for _, keep := range []float64{0, 0.5, 1} {
+		got := model.Replay([]sim.Edit{{Change: sim.Shorten, IDs: ops, Keep: keep}}).TotalNS
+		expectNear(t, "the time", got, callNS+stallNS+keep*kernelNS, 0)
+	}
+}
+
 func TestEditsAreChecked(t *testing.T) {
 	var timeline sim.Timeline
 	newProcess(&timeline).launch(0, ms)

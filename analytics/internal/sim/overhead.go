@@ -66,6 +66,7 @@ func (r *replayable) removeOverhead() {
 	for thread, calls := range r.threads {
 		process := r.Threads[thread].Process
 		cost, overheads := costs[process], r.Processes[process].Overheads
+		costless := cost == profilerCosts{} && len(overheads) == 0
 		// An operator's cost is counted where it starts, although some of it is paid where it ends. So what does not fit
 		// into one gap is taken from the next.
 		var owedNS int64
@@ -79,7 +80,7 @@ func (r *replayable) removeOverhead() {
 			}
 			usual.own = r.delays.pack(own)
 			gap := r.delays.ns(usual.gap)
-			if gap <= 0 {
+			if gap <= 0 || costless {
 				continue
 			}
 			var operators, frames int64

@@ -1,12 +1,13 @@
 package sim
 
-// move is one part of a replay. Nearly all tasks are in sweeps: stretches of one thread or stream that have only the
-// usual edges, and wait for nothing that comes later in the replay.
+// move is one part of a replay. Nearly all tasks are in sweeps: stretches of one thread or stream that wait for nothing
+// that comes later in the replay. Only the first node of a sweep can have rare edges.
 type move struct {
 	kind moveKind
-	// A sweep covers graph.calls[first:end] or graph.ops[first:end]. For a single node, first is the node and end is its
-	// last rare edge.
+	// A sweep covers graph.calls[first:end] or graph.ops[first:end]. For a single node, first is the node.
 	first, end int32
+	// lastRare is the last rare edge into the move's first node, or None.
+	lastRare int32
 }
 
 type moveKind uint8
@@ -30,26 +31,44 @@ func (g *graph) replay(d *delays, times []int64, again bool) {
 		times[node] = never
 	}
 	for _, m := range g.moves {
+		earliestNS := int64(never)
+		for i := m.lastRare; i != None; i = g.rare[i].earlier {
+			earliestNS = max(earliestNS, times[g.rare[i].from]+d.ns(d.rare[i]))
+		}
 		switch m.kind {
 		case callSweep:
-			g.sweepCalls(g.calls[m.first:m.end], d, times)
+			g.sweepCalls(g.calls[m.first:m.end], earliestNS, d, times)
 		case opSweep:
-			g.sweepOps(g.ops[m.first:m.end], d, times)
+			g.sweepOps(g.ops[m.first:m.end], earliestNS, d, times)
 		case singleNode:
 			inOrder, wait := g.usualEdges(d, m.first)
-			ns := max(never, times[inOrder.from]+d.ns(inOrder.delay), times[wait.from]+d.ns(wait.delay))
-			for i := m.end; i != None; i = g.rare[i].earlier {
-				ns = max(ns, times[g.rare[i].from]+d.ns(d.rare[i]))
-			}
-			times[m.first] = ns
+			times[m.first] = max(earliestNS, times[inOrder.from]+d.ns(inOrder.delay), times[wait.from]+d.ns(wait.delay))
 		}
 	}
 }
 
+// period reports whether the latest pass of a loop has moved all that it carries over by one and the same time, and
+// returns that time. Each further pass would then end every stream that much later again.
+func (g *graph) period(times []int64) (ns int64, steady bool) {
+	ns = times[g.carried[0].source] - times[g.carried[0].node]
+	for _, c := range g.carried {
+		if times[c.source]-times[c.node] != ns {
+			return 0, false
+		}
+	}
+	return ns, ns > 0 && len(g.cutSources) == 0
+}
+
+// gapStart returns the time from which a task's gap must count for the task to start no sooner than earliestNS.
+func (g *graph) gapStart(task int32, earliestNS int64, d *delays, times []int64) int64 {
+	return max(times[g.gapFrom[task]], earliestNS-d.ns(d.usual[task].gap))
+}
+
 // The two sweeps are where a replay spends its time. They cut their slices to one length, which saves bounds checks.
 
-func (g *graph) sweepCalls(calls []int32, d *delays, times []int64) {
-	ns, usual, waitFrom := times[g.gapFrom[calls[0]]], d.usual, g.waitFrom[:len(d.usual)]
+func (g *graph) sweepCalls(calls []int32, earliestNS int64, d *delays, times []int64) {
+	ns := g.gapStart(calls[0], earliestNS, d, times)
+	usual, waitFrom := d.usual, g.waitFrom[:len(d.usual)]
 	for _, call := range calls {
 		delays, end := &usual[call], int(endOf(call))
 		startNS := ns + d.ns(delays.gap)
@@ -58,8 +77,9 @@ func (g *graph) sweepCalls(calls []int32, d *delays, times []int64) {
 	}
 }
 
-func (g *graph) sweepOps(ops []int32, d *delays, times []int64) {
-	ns, usual, waitFrom, firstOp := times[g.gapFrom[g.opTask(ops[0])]], d.usual, g.waitFrom[:len(d.usual)], g.firstOp
+func (g *graph) sweepOps(ops []int32, earliestNS int64, d *delays, times []int64) {
+	ns := g.gapStart(g.opTask(ops[0]), earliestNS, d, times)
+	usual, waitFrom, firstOp := d.usual, g.waitFrom[:len(d.usual)], g.firstOp
 	for _, op := range ops {
 		task := firstOp + op
 		delays, end := &usual[task], int(endOf(task))

@@ -1,9 +1,6 @@
 package sim
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // scheduler finds an order of moves in which each node comes after the sources of its edges. It follows a thread or
 // stream until that has to wait for a node, and takes it up again once that node is scheduled.
@@ -72,7 +69,7 @@ func (s *scheduler) advanceAll() {
 // advance schedules the nodes from a cursor on, as far as it can.
 func (s *scheduler) advance(c cursor) {
 	for s.states[c.node] != scheduled {
-		if c.place != None && isStart(c.node) && s.canSweep(taskOf(c.node)) {
+		if c.place != None && isStart(c.node) && s.canStartSweep(taskOf(c.node)) {
 			c = s.cursorAt(s.addSweep(c.place))
 		} else if s.tryNode(c) {
 			c = s.after(c)
@@ -100,9 +97,22 @@ func (s *scheduler) after(c cursor) cursor {
 	return s.cursorAt(c.place + 1)
 }
 
-func (s *scheduler) canSweep(task int32) bool {
-	return !s.has(task, hasRareEdges) && s.states[s.gapFrom[task]] == scheduled && s.states[s.waitFrom[task]] == scheduled &&
-		s.states[endOf(task)] != scheduled
+// usualEdgesReady reports whether both of a task's nodes can be scheduled, as far as its usual edges go.
+func (s *scheduler) usualEdgesReady(task int32) bool {
+	return s.states[s.gapFrom[task]] == scheduled && s.states[s.waitFrom[task]] == scheduled &&
+		s.states[startOf(task)] != scheduled && s.states[endOf(task)] != scheduled
+}
+
+func (s *scheduler) canStartSweep(task int32) bool {
+	if !s.usualEdgesReady(task) || s.lastRareInto(endOf(task)) != None {
+		return false
+	}
+	for i := s.lastRareInto(startOf(task)); i != None; i = s.rare[i].earlier {
+		if s.states[s.rare[i].from] != scheduled {
+			return false
+		}
+	}
+	return true
 }
 
 // addSweep adds the longest sweep that starts at a place, and returns the place after it.
@@ -111,11 +121,12 @@ func (s *scheduler) addSweep(place int32) int32 {
 	if int(place) >= len(s.calls) {
 		kind, list, firstPlace, firstTask = opSweep, s.ops, int32(len(s.calls)), s.firstOp
 	}
-	m := move{kind, place - firstPlace, place - firstPlace}
-	previous := s.gapFrom[firstTask+list[m.first]]
-	for _, id := range list[m.first:] {
+	first := place - firstPlace
+	m := move{kind, first, first, s.lastRareInto(startOf(firstTask + list[first]))}
+	previous := s.gapFrom[firstTask+list[first]]
+	for n, id := range list[first:] {
 		task := firstTask + id
-		if s.gapFrom[task] != previous || !s.canSweep(task) || s.states[startOf(task)] == scheduled {
+		if n > 0 && (s.has(task, hasRareEdges) || s.gapFrom[task] != previous || !s.usualEdgesReady(task)) {
 			break
 		}
 		previous = endOf(task)
@@ -143,7 +154,7 @@ func (s *scheduler) tryNode(c cursor) bool {
 
 // force adds a move for the cursor's node, whatever it waits for.
 func (s *scheduler) force(c cursor) {
-	s.addMove(move{singleNode, c.node, s.lastRareInto(c.node)})
+	s.addMove(move{kind: singleNode, first: c.node, lastRare: s.lastRareInto(c.node)})
 	if s.finish(c.node); c.place != None {
 		s.left--
 	}
@@ -167,53 +178,4 @@ func (s *scheduler) finish(node int32) {
 func (s *scheduler) wake(node int32) {
 	s.ready = append(s.ready, s.waiting[node]...)
 	delete(s.waiting, node)
-}
-
-// breakCycles pins the earliest unscheduled node to its recorded time, and cuts the edges that it still waits for, until
-// all nodes are scheduled. Only faulty records make cycles: times that are out of order, or collectives that were
-// matched wrongly.
-func (s *scheduler) breakCycles() {
-	for _, n := range s.unscheduledByTime() {
-		if s.states[n.node] == scheduled {
-			continue
-		}
-		for _, e := range s.appendEdges(s.edges[:0], n.node) {
-			if s.states[e.from] != scheduled {
-				s.cutSources = append(s.cutSources, e.from)
-			}
-		}
-		s.add(origin, n.node, n.ns)
-		s.force(n.cursor)
-		s.ready = append(s.ready, s.after(n.cursor))
-		s.advanceAll()
-	}
-}
-
-type recordedNode struct {
-	cursor
-	ns int64
-}
-
-// unscheduledByTime lists the unscheduled nodes of tasks by their recorded times. Of two that tie, a call's comes first,
-// and else that of the task which started first.
-func (s *scheduler) unscheduledByTime() (nodes []recordedNode) {
-	places := make([]int32, s.tasks)
-	for place := range int32(len(s.calls) + len(s.ops)) {
-		places[s.taskAt(place)] = place
-	}
-	add := func(task, process int32, times Range) {
-		for n, ns := range []int64{times.StartNS, times.EndNS} {
-			if node := startOf(task) + int32(n); s.states[node] != scheduled {
-				nodes = append(nodes, recordedNode{cursor{node, places[task]}, ns - s.offsets[process] - s.zeroNS})
-			}
-		}
-	}
-	for _, i := range s.callsByStart {
-		add(i, s.processOf(i), s.Calls[i].Range)
-	}
-	for _, i := range s.opsByStart {
-		add(s.opTask(i), s.Ops[i].Process, s.Ops[i].Range)
-	}
-	slices.SortStableFunc(nodes, func(x, y recordedNode) int { return cmp.Compare(x.ns, y.ns) })
-	return nodes
 }

@@ -5,6 +5,10 @@
 // launch and the previous op of its stream, and a blocking call ends after the ops that it waits for. A fix is a list
 // of [Edit]s, which shorten or remove edges. Replaying the graph then gives the new time, including whatever bottleneck
 // the fix uncovers.
+//
+// A selection (selection.go) says which calls and ops go into a graph (graph.go). The builder (build*.go) adds their edges,
+// and the scheduler (schedule.go) puts them in order. For each what-if, a scenario (scenario.go) edits a copy of the
+// delays, replays the graph (replay.go) and measures the result (measure.go).
 package sim
 
 // None stands for a missing index.
