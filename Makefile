@@ -20,7 +20,7 @@ bench:
 	go test ./internal/hub -run '^$$' -bench Ingest -benchtime 3x
 	go test ./collector/ops -run '^$$' -bench Operation -benchtime 100x
 	go test ./cmd/gpudyno -run '^$$' -bench Analyze -benchtime 3x
-	go test ./analytics/internal/sim -run '^$$' -bench WhatIf
+	go test ./analytics/internal/sim -run '^$$' -bench 'WhatIf|Plan'
 
 # The measurements of docs/benchmarks.md, such as: make scale ONLY=fleet HOSTS=100 FOR=30s
 scale: build

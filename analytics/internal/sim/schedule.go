@@ -69,11 +69,12 @@ func (s *scheduler) advanceAll() {
 // advance schedules the nodes from a cursor on, as far as it can.
 func (s *scheduler) advance(c cursor) {
 	for s.states[c.node] != scheduled {
-		if c.place != None && isStart(c.node) && s.canStartSweep(taskOf(c.node)) {
+		switch {
+		case c.place != None && isStart(c.node) && s.canStartSweep(taskOf(c.node)):
 			c = s.cursorAt(s.addSweep(c.place))
-		} else if s.tryNode(c) {
+		case s.tryNode(c):
 			c = s.after(c)
-		} else {
+		default:
 			return
 		}
 	}
