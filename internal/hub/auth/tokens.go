@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -28,12 +29,15 @@ const (
 	// secretPrefix marks the secrets that a hub issued, so that hubs and secret scanners can recognize them.
 	secretPrefix = "gpudyno_"
 	idBytes      = 6
+
+	maxTokenNameRunes = 64
 )
 
 var (
 	// A token's id is used in NATS subject permissions, so it must never contain a wildcard.
-	tokenIDPattern   = regexp.MustCompile(fmt.Sprintf(`^[0-9a-f]{%d}$`, 2*idBytes))
-	tokenNamePattern = regexp.MustCompile(`^([\pL\d][\pL\d_.@-]{0,63})?$`)
+	tokenIDPattern = regexp.MustCompile(fmt.Sprintf(`^[0-9a-f]{%d}$`, 2*idBytes))
+	// The name's length is checked separately, because a counted \pL takes milliseconds to compile, at every start.
+	tokenNamePattern = regexp.MustCompile(`^([\pL\d][\pL\d_.@-]*)?$`)
 )
 
 // storedToken is a token with the hash of its secret. A fast hash is enough, because a secret is 128 random bits.
@@ -183,7 +187,7 @@ func (t *Tokens) Create(request schemas.TokenRequest) (created schemas.IssuedTok
 	if !validRole(request.Role) {
 		return created, httpserver.Errorf(http.StatusBadRequest, "the role must be agent, reader or admin")
 	}
-	if !tokenNamePattern.MatchString(request.Name) || tokenIDPattern.MatchString(request.Name) {
+	if utf8.RuneCountInString(request.Name) > maxTokenNameRunes || !tokenNamePattern.MatchString(request.Name) || tokenIDPattern.MatchString(request.Name) {
 		return created, httpserver.Errorf(http.StatusBadRequest, "a token's name has up to 64 letters, digits and _.@-, and must not look like an id")
 	}
 	t.mu.Lock()
