@@ -12,7 +12,7 @@ import (
 )
 
 // balance compares the GPUs of a run. It returns nil unless several work together: on the same steps, or else through collectives.
-func (s *snapshot) balance(ctx context.Context, steps []stepRow, devices []schemas.DeviceTime) (*schemas.Balance, error) {
+func (s *snapshot) balance(ctx context.Context, steps []stepRow) (*schemas.Balance, error) {
 	shared := slices.DeleteFunc(slices.Clone(steps), func(step stepRow) bool { return len(step.GPUs) < 2 })
 	if len(shared) > 0 {
 		_, widest := medianAndMax(shared, func(step stepRow) int64 { return int64(len(step.GPUs)) })
@@ -24,7 +24,7 @@ func (s *snapshot) balance(ctx context.Context, steps []stepRow, devices []schem
 	if s.amounts[amountCollectiveGPUs] < 2 {
 		return nil, nil
 	}
-	gpus, err := s.wholeRuns(ctx, devices)
+	gpus, err := s.wholeRuns(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,23 +49,16 @@ func sumSteps(steps []stepRow) []stretch {
 
 // wholeRuns returns a stretch for each GPU that ran a collective. The GPUs' recordings may begin and end at different
 // times, so each stretch is made as long as the longest span, with the difference counted as idle.
-func (s *snapshot) wholeRuns(ctx context.Context, devices []schemas.DeviceTime) (gpus []stretch, err error) {
-	type numbered struct {
-		GPU   int32
-		Label string `json:"gpu_label"`
-	}
-	var inOrder, labels []numbered
-	queryInto(ctx, s, "device_time", &inOrder, &err)
-	queryInto(ctx, s, "gpus", &labels, &err)
+func (s *snapshot) wholeRuns(ctx context.Context) (gpus []stretch, err error) {
+	timeline, err := s.loadTimeline(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, longest := medianAndMax(devices, func(d schemas.DeviceTime) int64 { return d.SpanNS })
-	for i, d := range devices {
-		if gpu := inOrder[i].GPU; d.OverlapPct.Valid {
-			label := labels[slices.IndexFunc(labels, func(n numbered) bool { return n.GPU == gpu })].Label
+	_, longest := medianAndMax(s.devices, func(d deviceRow) int64 { return d.SpanNS })
+	for _, d := range s.devices {
+		if d.OverlapPct.Valid {
 			gpus = append(gpus, stretch{
-				GPU: gpu, Label: label, Rank: d.Rank, EndNS: math.MaxInt64, Ops: d.Ops,
+				GPU: int32(d.GPU), Label: timeline.gpus[d.GPU].Label, Rank: d.Rank, EndNS: math.MaxInt64, Ops: d.Ops,
 				WorkNS: d.ComputeNS + d.CopyNS, CollectiveNS: d.CommunicationNS, IdleNS: longest.SpanNS - d.BusyNS,
 			})
 		}

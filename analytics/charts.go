@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -84,7 +83,7 @@ func (s *snapshot) fleetCaseRows(ctx context.Context) (rows []untypedRow, err er
 
 // chartRows runs one chart. If a row has the column full_name, it also gets a shortened copy called name.
 func (s *snapshot) chartRows(ctx context.Context, chart sqlFile) ([]untypedRow, error) {
-	if err := s.bindComputed(ctx, chart); err != nil {
+	if err := s.bindChart(ctx, chart); err != nil {
 		return nil, err
 	}
 	rows, err := queryRows[untypedRow](ctx, s, chart.name)
@@ -96,29 +95,27 @@ func (s *snapshot) chartRows(ctx context.Context, chart sqlFile) ([]untypedRow, 
 	return rows, err
 }
 
-// bindComputed binds the parameters of a chart that Go computes from the timeline.
-func (s *snapshot) bindComputed(ctx context.Context, chart sqlFile) error {
-	if !slices.ContainsFunc(chart.dependencies(), func(f sqlFile) bool { return f.name == "gpu_sources" }) {
+// bindChart binds the parameters of a chart that take a whole analysis to compute.
+func (s *snapshot) bindChart(ctx context.Context, chart sqlFile) error {
+	if chart.name != "evidence" && chart.name != "critical_path" && chart.name != "candidates" {
 		return nil
 	}
 	if err := s.materialize(ctx, "gpu_sources"); err != nil || s.amounts["gpu_sources"] == 0 {
 		return err
 	}
-	switch {
-	case chart.name == "evidence":
+	switch chart.name {
+	case "evidence":
 		return s.bindBlamed(ctx)
-	case chart.name == "critical_path":
+	case "critical_path":
 		return s.bindCriticalPath(ctx)
-	case chart.name == "candidates" && !s.materialized["kernel_sequences"]:
-		return s.planFusion(ctx)
 	}
-	return nil
+	return s.planFusion(ctx)
 }
 
 // setView binds $now_ns and the viewParameters. A parameter that the view lacks is NULL.
 func (s *snapshot) setView(view url.Values) error {
 	s.params.setInteger("now_ns", time.Now().UnixNano())
-	s.params.setText("blamed", "[]") // until bindComputed sets it, as it does $path
+	s.params.setText("blamed", "[]") // until bindChart sets it, as it does $path
 	s.params.setText("path", "[]")
 	for _, name := range viewParameters {
 		text := view.Get(name)

@@ -3,7 +3,6 @@ package analytics
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"sort"
 
@@ -69,9 +68,7 @@ func (s *snapshot) bindBlamed(ctx context.Context) error {
 		slices.SortStableFunc(idle, func(a, b idleRange) int { return cmp.Compare(b.EndNS-b.StartNS, a.EndNS-a.StartNS) })
 		all[i].Idle, all[i].Unlisted = idle[:min(len(idle), maxMarkedRanges)], max(0, len(idle)-maxMarkedRanges)
 	}
-	text, err := json.Marshal(all)
-	s.params.setText("blamed", string(text))
-	return err
+	return s.params.setJSON("blamed", all)
 }
 
 func (r idleRange) compare(other idleRange) int {

@@ -2,7 +2,6 @@ package analytics
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
 )
@@ -45,9 +44,7 @@ func (s *snapshot) bindCriticalPath(ctx context.Context) error {
 	for _, r := range mergeShortRanges(ranges, totalNS/pathResolution) {
 		r.lane.Starts, r.lane.Lengths = append(r.lane.Starts, r.StartNS), append(r.lane.Lengths, r.lengthNS())
 	}
-	text, err := json.Marshal(lanes)
-	s.params.setText("path", string(text))
-	return err
+	return s.params.setJSON("path", lanes)
 }
 
 // splitByLane gives each part of a path its lane, and adds up the lanes' times.

@@ -74,7 +74,9 @@ func loadRun(ctx context.Context, db *sql.DB, run string, later map[string]strin
 	_, err = s.setScope(ctx, schemas.Scope{Runs: []string{run}})
 	var notes []schemas.Note
 	queryInto(ctx, s, "comparison_samples", &all, &err)
-	queryInto(ctx, s, "notes", &notes, &err)
+	if err == nil {
+		notes, err = s.notes(ctx)
+	}
 	if err == nil && len(all) == 0 {
 		err = badRequestf("run %s has neither GPU ops nor benchmark results", run)
 	}

@@ -39,7 +39,7 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 	if _, err := s.loadTimeline(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.materialize(ctx, "launch_configs"); err != nil {
+	if err := s.materialize(ctx, "operator_shapes", "launch_configs"); err != nil {
 		return nil, err
 	}
 	if err := s.planFusion(ctx); err != nil {
@@ -51,7 +51,7 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 			// The ids in the edits mean nothing outside this report.
 			found.query, found.fix = "SELECT * EXCLUDE (edits) FROM (\n"+query+"\n)", &fix{rule: rule.name}
 			found.fix.laborious = slices.Equal(rule.section("Effort"), []string{"high"})
-			if found.fix.edits, err = decodeEdits(rows); err != nil {
+			if found.fix.edits, err = decodeEdits(rows, s.fusedOps); err != nil {
 				return fmt.Errorf("%s.sql: %w", rule.name, err)
 			}
 		}
@@ -62,9 +62,13 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 }
 
 // decodeEdits reads the column edits of a rule's rows. SQL numbers calls and ops from 1, and the simulator from 0.
-func decodeEdits(rows []untypedRow) (all []sim.Edit, err error) {
+// An edit can name one of the groups instead of listing its ops.
+func decodeEdits(rows []untypedRow, groups [][]int32) (all []sim.Edit, err error) {
 	for _, row := range rows {
-		var edits []sim.Edit
+		var edits []struct {
+			sim.Edit
+			Group *int
+		}
 		if err := json.Unmarshal([]byte(cmp.Or(row["edits"], "[]")), &edits); err != nil {
 			return nil, err
 		}
@@ -72,8 +76,11 @@ func decodeEdits(rows []untypedRow) (all []sim.Edit, err error) {
 			for i := range edit.IDs {
 				edit.IDs[i]--
 			}
+			if edit.Group != nil {
+				edit.IDs = groups[*edit.Group]
+			}
+			all = append(all, edit.Edit)
 		}
-		all = append(all, edits...)
 	}
 	return all, nil
 }

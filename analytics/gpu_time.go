@@ -1,47 +1,12 @@
 package analytics
 
 import (
-	"context"
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
 )
-
-// measuredParameters are JSON arrays that Go computes from the timeline, because a sweep over all ops is slow in SQL.
-var measuredParameters = []string{"gpu_times", "step_causes", "alone_shares"}
-
-// bindMeasured binds the measuredParameters that a statement uses, unless that has been done.
-func (s *snapshot) bindMeasured(ctx context.Context, statement string) error {
-	for _, name := range measuredParameters {
-		if s.measured[name] || !strings.Contains(statement, "$"+name) {
-			continue
-		}
-		timeline, err := s.loadTimeline(ctx)
-		if err != nil {
-			return err
-		}
-		var rows any
-		switch name {
-		case "gpu_times":
-			rows = timeline.gpuTimes()
-		case "alone_shares":
-			rows = timeline.aloneShares()
-		default:
-			rows = timeline.stepCauses()
-		}
-		text, err := json.Marshal(rows)
-		if err != nil {
-			return err
-		}
-		s.params.setText(name, string(text))
-		s.measured[name] = true
-	}
-	return nil
-}
 
 // causeTimes is the time of each cause on one GPU, in one step or in all.
 type causeTimes struct {
@@ -91,7 +56,7 @@ func (t *loadedTimeline) gpuTimes() []gpuTime {
 func (t *loadedTimeline) stepCauses() []causeTimes {
 	all := make([]causeTimes, len(t.steps))
 	for i, step := range t.steps {
-		all[i] = t.causeTimes(step.gpu, step.Range)
+		all[i] = t.causeTimes(step.GPU, step.times())
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"encoding/json"
 	"iter"
 	"slices"
 	"strconv"
@@ -25,6 +26,13 @@ func (p parameters) setTextOrNull(name, value string) {
 	} else {
 		p.setText(name, value)
 	}
+}
+
+// setJSON sets a value's JSON text.
+func (p parameters) setJSON(name string, value any) error {
+	text, err := json.Marshal(value)
+	p.setText(name, string(text))
+	return err
 }
 
 func (p parameters) setInteger(name string, value int64) {

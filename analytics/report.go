@@ -74,25 +74,10 @@ func (s *snapshot) analyzeScope(ctx context.Context, scope schemas.Scope, userRu
 	if report.SlowestStep, err = s.slowestStep(ctx, steps); err != nil {
 		return err
 	}
-	if report.Balance, err = s.balance(ctx, steps, report.Devices); err != nil {
+	if report.Balance, err = s.balance(ctx, steps); err != nil {
 		return err
 	}
 	return s.addWork(ctx, steps, report)
-}
-
-// addTime fills a report's Devices and Time. It must run before the rules, whose "Only with" conditions test the shares
-// of time that it finds.
-func (s *snapshot) addTime(ctx context.Context, report *schemas.Report) error {
-	err := s.materialize(ctx, "gpu_sources")
-	if err == nil && s.amounts["gpu_sources"] > 0 {
-		err = s.materialize(ctx, "device_time")
-	}
-	queryInto(ctx, s, "device_time", &report.Devices, &err)
-	queryInto(ctx, s, "time_shares", &report.Time, &err)
-	for _, share := range report.Time {
-		s.amounts[share.Cause] = share.SharePct
-	}
-	return err
 }
 
 // addTablesAndNotes fills the parts of a report that describe the timeline. It calls addTime.
@@ -104,7 +89,9 @@ func (s *snapshot) addTablesAndNotes(ctx context.Context, report *schemas.Report
 	queryInto(ctx, s, "top_kernels", &report.Kernels, &err)
 	queryInto(ctx, s, "copy_rates", &report.Copies, &err)
 	queryInto(ctx, s, "operator_rates", &report.Operators, &err)
-	queryInto(ctx, s, "notes", &report.Notes, &err)
+	if err == nil {
+		report.Notes, err = s.notes(ctx)
+	}
 	if err == nil {
 		err = s.addMemory(ctx, report)
 	}

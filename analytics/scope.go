@@ -2,12 +2,12 @@ package analytics
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
 	"github.com/gpudyno/gpudyno/internal/units"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -101,6 +101,7 @@ func windowBounds(scope schemas.Scope) (from, to int64, err error) {
 }
 
 func (s *snapshot) setWindow(from, to int64) {
+	s.window = &gputime.Range{StartNS: from, EndNS: to}
 	s.params.setInteger("from_ns", from)
 	s.params.setInteger("to_ns", to)
 }
@@ -156,13 +157,21 @@ type selectedRun struct {
 	HasMemory bool   `json:"has_memory"`
 }
 
-// selectRuns looks up runs by label, and sets $run_ids. Without labels, selected_runs.sql picks the runs.
+// selectRuns looks up runs by label, and sets $run_ids. Without labels, default_runs.sql picks the runs.
 func (s *snapshot) selectRuns(ctx context.Context, labels []string) ([]schemas.ReportRun, error) {
-	list, err := json.Marshal(append([]string{}, labels...))
-	if err != nil {
+	wanted := append([]string{}, labels...)
+	if len(labels) == 0 {
+		defaults, err := queryRows[runLabel](ctx, s, "default_runs")
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range defaults {
+			wanted = append(wanted, run.Run)
+		}
+	}
+	if err := s.params.setJSON("labels", wanted); err != nil {
 		return nil, err
 	}
-	s.params.setText("labels", string(list))
 	selected, err := queryRows[selectedRun](ctx, s, "selected_runs")
 	if err != nil {
 		return nil, err
@@ -178,7 +187,7 @@ func (s *snapshot) selectRuns(ctx context.Context, labels []string) ([]schemas.R
 		if run.HasMemory {
 			s.amounts[amountMemoryRuns]++
 		}
-		if run.Later != "" {
+		if run.Later != "" && len(labels) > 0 {
 			s.later[run.Run] = run.Later
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
 	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -27,9 +28,15 @@ type snapshot struct {
 	amounts map[string]float64
 	// later maps a selected run to the newest run that reused its name. It becomes Report.Later.
 	later map[string]string
-	// timeline is set once it has been loaded, and measured holds the measuredParameters that are bound.
+	// window is nil unless the scope has a time window.
+	window *gputime.Range
+	// timeline is set once it has been loaded, and computed holds the computedParameters that are bound.
 	timeline *loadedTimeline
-	measured map[string]bool
+	computed map[string]bool
+	// devices is set by loadDevices.
+	devices []deviceRow
+	// fusedOps has the ops of each group in $fusion_groups, once the fusion planner has run.
+	fusedOps [][]int32
 	// large is set if the timeline is so large that its queries take much longer to run than to plan.
 	large bool
 	// askedFixes are the rules whose fixes the request asks to price together, or nil.
@@ -68,13 +75,10 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *snapshot {
 	params := parameters{}
 	params.setNull("from_ns", "to_ns", "since_ns", "until_ns", "rollup_cutoff_ns", "host", "device", "requested_gpu")
-	for _, name := range append([]string{"fusion_groups"}, measuredParameters...) {
-		params.setText(name, "[]")
-	}
+	params.setText("fusion_groups", "[]")
 	params.setText("collective_kernels", schemas.CollectiveKernelPattern)
 	params.setText("generated_kernels", schemas.GeneratedKernelPattern)
 	params.setInteger("running", 0)
-	params.setNumber("unmatched_pct", 0)
 	params.setInteger("needs_ops", 0)
 	params.setInteger("min_rollup_window_ns", rollupWindowOfReports.Nanoseconds())
 	params.setInteger("min_fresh_ns", minFreshAge.Nanoseconds())
@@ -83,7 +87,7 @@ func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *sna
 	}
 	return &snapshot{
 		conn: conn, tx: tx, params: params, thresholds: thresholds,
-		materialized: map[string]bool{}, measured: map[string]bool{}, amounts: map[string]float64{}, later: map[string]string{},
+		materialized: map[string]bool{}, computed: map[string]bool{}, amounts: map[string]float64{}, later: map[string]string{},
 	}
 }
 
@@ -94,7 +98,7 @@ func (s *snapshot) close() {
 
 // scan runs one of our own statements with the snapshot's parameters, as direct.Scan does.
 func (s *snapshot) scan(ctx context.Context, statement string, use func() error, cells ...any) error {
-	if err := s.bindMeasured(ctx, statement); err != nil {
+	if err := s.bindComputed(ctx, statement); err != nil {
 		return err
 	}
 	scan := direct.Scan
@@ -162,8 +166,8 @@ func (s *snapshot) dropTempTables(ctx context.Context) error {
 		}
 	}
 	clear(s.materialized)
-	s.timeline = nil
-	clear(s.measured)
+	s.timeline, s.devices, s.fusedOps = nil, nil, nil
+	clear(s.computed)
 	return nil
 }
 

@@ -10,27 +10,69 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// stepRow is a row of step_times.sql.
+// stepRow is a step on all the GPUs that have it.
 type stepRow struct {
 	schemas.StepTime
+	// Annotation is that of the first GPU.
 	Annotation string
 	GPUs       []stretch
 }
 
 // addSteps fills a report's table of steps, and returns the steps with their details.
 func (s *snapshot) addSteps(ctx context.Context, report *schemas.Report) ([]stepRow, error) {
-	if s.amounts["gpu_sources"] > 0 {
-		if err := s.materialize(ctx, "steps"); err != nil {
-			return nil, err
-		}
+	timeline, err := s.loadTimeline(ctx)
+	if err != nil {
+		return nil, err
 	}
-	steps, err := queryRows[stepRow](ctx, s, "step_times")
+	steps := timeline.stepRows()
 	report.Steps = make([]schemas.StepTime, len(steps))
 	for i, step := range steps {
 		report.Steps[i] = step.StepTime
-		slices.SortFunc(step.GPUs, func(a, b stretch) int { return cmp.Compare(a.GPU, b.GPU) })
 	}
-	return steps, err
+	return steps, nil
+}
+
+// stepRows returns the steps in which a GPU was busy, by run and number.
+func (t *loadedTimeline) stepRows() (rows []stepRow) {
+	type runStep struct {
+		run  string
+		step int64
+	}
+	indexes := map[runStep]int{}
+	for _, step := range t.steps {
+		gpu, times := t.gpus[step.GPU], t.causeTimes(step.GPU, step.times())
+		part := stretch{
+			GPU: int32(step.GPU), Label: gpu.Label, Rank: gpu.Rank, StartNS: step.StartNS, EndNS: step.EndNS, Ops: step.ops,
+			WorkNS: times.ComputeNS + times.CopyNS, CollectiveNS: times.CommunicationNS,
+		}
+		if part.IdleNS = step.EndNS - step.StartNS - part.WorkNS - part.CollectiveNS; part.WorkNS+part.CollectiveNS == 0 {
+			continue
+		}
+		key := runStep{gpu.Run, step.Step}
+		if _, known := indexes[key]; !known {
+			indexes[key], rows = len(rows), append(rows, stepRow{StepTime: schemas.StepTime{Run: key.run, Step: key.step}, Annotation: step.host.name})
+		}
+		rows[indexes[key]].GPUs = append(rows[indexes[key]].GPUs, part)
+	}
+	for i := range rows {
+		rows[i].total()
+	}
+	slices.SortFunc(rows, func(a, b stepRow) int { return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.Step, b.Step)) })
+	return rows
+}
+
+// total fills in the step's times from those of its GPUs.
+func (r *stepRow) total() {
+	var allNS, idleNS int64
+	for _, gpu := range r.GPUs {
+		r.DurationNS, allNS, idleNS = max(r.DurationNS, gpu.durationNS()), allNS+gpu.durationNS(), idleNS+gpu.IdleNS
+	}
+	r.BusyPct = 100 * float64(allNS-idleNS) / float64(allNS)
+	if len(r.GPUs) > 1 {
+		byOwnTime := func(a, b stretch) int { return cmp.Compare(a.ownNS(), b.ownNS()) }
+		slowest := slices.MaxFunc(r.GPUs, byOwnTime)
+		r.Slowest, r.Rank, r.BehindNS = &slowest.Label, slowest.Rank, schemas.Some(slowest.ownNS()-slices.MinFunc(r.GPUs, byOwnTime).ownNS())
+	}
 }
 
 // medianAndMax returns the median and the largest of some items, by a measure. Of the middle two, the median is the smaller.

@@ -2,7 +2,6 @@ package analytics
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
@@ -44,11 +43,9 @@ func (s *snapshot) explainStretch(ctx context.Context, slow, usual stretch, step
 	if ns := slow.CollectiveNS - usual.CollectiveNS; ns > max(workNS, idleNS) {
 		return "collectives took " + duration(ns) + " longer, waiting for another rank or the network", nil
 	}
-	pair, err := json.Marshal([]stretch{slow, usual})
-	if err != nil {
+	if err := s.params.setJSON("stretches", []stretch{slow, usual}); err != nil {
 		return "", err
 	}
-	s.params.setText("stretches", string(pair))
 	differences, err := queryRows[difference](ctx, s, "time_differences")
 	if err != nil {
 		return "", err

@@ -17,6 +17,10 @@ const (
 	clockSkewNS       = "clock_skew_ns"
 	syncCostNS        = "sync_cost_ns"
 	slowStepPct       = "slow_step_pct"
+	minLostPct        = "min_lost_pct"
+	minRepeats        = "min_repeats"
+	maxChain          = "max_chain"
+	maxSequences      = "max_sequences"
 )
 
 var reportThresholds = []struct {
@@ -32,6 +36,12 @@ var reportThresholds = []struct {
 	{clockSkewNS, 10_000, "How far a GPU's timestamps may differ from the host's."},
 	{syncCostNS, 100_000, "The host's overhead for a blocking call, in addition to the time that it waits in the call."},
 	{slowStepPct, 10, "How much longer than the median step the slowest step must take for the report to say why."},
+	// A few records are always cut off at the ends of a trace.
+	{minLostPct, 1, "The share of missing kernels that gets a note; 5 times as much is needed for idle time with work queued, and 10 times for missing launches."},
+	// What runs only once is start-up.
+	{minRepeats, 2, "How often a sequence of kernels must run to be worth fusing."},
+	{maxChain, 32, "A chain of fusable kernels that is longer than this is split where it repeats."},
+	{maxSequences, 200, "How many sequences the fusion planner examines; those with the most time are used."},
 }
 
 // builtInThresholds returns a new map with the default of every threshold.

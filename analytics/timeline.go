@@ -7,42 +7,74 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// loadedTimeline is the scope's timeline in Go's memory. The index of a call or op is its number in host_calls or ops, less 1.
+// loadedTimeline is the scope's timeline in Go's memory. The index of a call or op is its number in calls or ops, less 1.
 type loadedTimeline struct {
 	sim.Timeline
-	// usage is by gpu, as in gpus.sql.
+	// gpus and usage are by gpu, as in gpus.sql.
+	gpus  map[int64]gpuRow
 	usage map[int64]gputime.Usage
+	// sources has the rows of gpu_sources.sql.
+	sources []gpuSource
 	// names and nameTimes are indexed by name_id.
 	names     []opName
 	nameTimes []gputime.NameTime
-	steps     []gpuStep
+	// steps are by GPU, and then in order.
+	steps []gpuStep
+	// traits has the same indexes as Ops. clippedNS has the full duration of each op that the time window cuts.
+	traits    []opTraits
+	clippedNS map[int32]int64
+	// These count the ops without a recorded launch, those that the program timed on the host, and the launches without an op.
+	opsWithoutLaunch, opsTimedOnHost, launchesWithoutOp int
 }
 
+// gpuRow is a row of gpus.sql.
+type gpuRow struct {
+	GPU               int64
+	Run               string
+	Label             string `json:"gpu_label"`
+	Rank              schemas.Opt[int32]
+	Model             string
+	ComputeCapability schemas.Opt[int32]   `json:"compute_capability"`
+	SMs               schemas.Opt[int32]   `json:"sms"`
+	ThreadsPerSM      schemas.Opt[int32]   `json:"threads_per_sm"`
+	MemoryGBPerS      schemas.Opt[float64] `json:"memory_gb_per_s"`
+	FP16TFLOPS        schemas.Opt[float64] `json:"fp16_tflops"`
+}
+
+// gpuSource is a row of gpu_sources.sql.
+type gpuSource struct {
+	GPU        int64
+	Source     int64  `json:"source_number"`
+	Recording  int64  `json:"recording_number"`
+	RecordedBy string `json:"recorded_by"`
+	LastNS     int64  `json:"last_ns"`
+}
+
+// opName is a row of replay_names.sql.
 type opName struct {
-	work    gputime.Cause
-	library bool
-}
-
-// gpuStep is a step on one GPU, as in steps.sql.
-type gpuStep struct {
-	gpu int64
-	gputime.Range
+	name, role      string
+	work            gputime.Cause
+	library, memset bool
 }
 
 // timelineLoader turns the rows of sql/timeline/replay into a loadedTimeline.
 type timelineLoader struct {
 	*loadedTimeline
 	*snapshot
-	rows []replayThread
-	// These map a number from SQL and the number of earlier pauses to an index.
-	processes, threads map[[2]int32]int32
+	rows  []replayThread
+	marks []hostMark
+	// processes maps a process_number and the number of earlier pauses to an index.
+	processes map[[2]int32]int32
 	// byCorrelation and syncRecords are left by loadCalls for loadOps.
 	byCorrelation []correlatedCall
 	lastFound     int
 	syncRecords   []syncRecord
-	gpus          map[int64]*gputime.GPU
+	// overheads has the ranges that the profiler reported as its own work.
+	overheads map[hostProcess][]sim.Range
+	measured  map[int64]*gputime.GPU
 }
 
 // loadTimeline reads the scope's calls and ops, and measures where each GPU's time went. It does so only once.
@@ -51,23 +83,27 @@ func (s *snapshot) loadTimeline(ctx context.Context) (*loadedTimeline, error) {
 		return s.timeline, nil
 	}
 	l := timelineLoader{
-		loadedTimeline: &loadedTimeline{usage: map[int64]gputime.Usage{}}, snapshot: s,
-		processes: map[[2]int32]int32{}, threads: map[[2]int32]int32{}, gpus: map[int64]*gputime.GPU{},
+		loadedTimeline: &loadedTimeline{gpus: map[int64]gpuRow{}, usage: map[int64]gputime.Usage{}, clippedNS: map[int32]int64{}}, snapshot: s,
+		processes: map[[2]int32]int32{}, overheads: map[hostProcess][]sim.Range{}, measured: map[int64]*gputime.GPU{},
 	}
 	if err := s.materialize(ctx, "gpu_sources"); err != nil || s.amounts["gpu_sources"] == 0 {
 		return l.loadedTimeline, err
 	}
-	for _, load := range []func(context.Context) error{l.loadNames, l.loadThreads, l.loadCalls, l.loadOps, l.loadCollectives, l.loadRanges, l.loadSteps} {
+	for _, load := range []func(context.Context) error{
+		l.loadGPUs, l.loadNames, l.loadMarks, l.loadThreads, l.loadCalls, l.loadOps, l.loadNextOps, l.loadCollectives, l.loadRanges,
+	} {
 		if err := load(ctx); err != nil {
 			return nil, err
 		}
 	}
+	l.findSteps()
+	l.describeProcesses()
 	limits := gputime.Limits{
 		LaunchLatencyNS: int64(s.thresholds[launchLatencyNS]), ClockSkewNS: int64(s.thresholds[clockSkewNS]),
 		SyncCostNS: int64(s.thresholds[syncCostNS]), StallNS: int64(s.thresholds["stall_ns"]),
 	}
 	l.nameTimes = make([]gputime.NameTime, len(l.names))
-	for number, gpu := range l.gpus {
+	for number, gpu := range l.measured {
 		l.usage[number] = gputime.Measure(*gpu, limits, l.nameTimes)
 	}
 	s.timeline = l.loadedTimeline
@@ -88,10 +124,10 @@ func (s *snapshot) scanRows(ctx context.Context, name string, use func(), cells 
 }
 
 func (l *timelineLoader) gpu(number int64) *gputime.GPU {
-	if l.gpus[number] == nil {
-		l.gpus[number] = &gputime.GPU{}
+	if l.measured[number] == nil {
+		l.measured[number] = &gputime.GPU{}
 	}
-	return l.gpus[number]
+	return l.measured[number]
 }
 
 var (
@@ -102,11 +138,25 @@ var (
 	}
 )
 
+func (l *timelineLoader) loadGPUs(ctx context.Context) error {
+	var gpus []gpuRow
+	err := l.materialize(ctx, "gpus")
+	queryInto(ctx, l.snapshot, "gpus", &gpus, &err)
+	queryInto(ctx, l.snapshot, "gpu_sources", &l.sources, &err)
+	for _, gpu := range gpus {
+		l.gpus[gpu.GPU] = gpu
+	}
+	return err
+}
+
 func (l *timelineLoader) loadNames(ctx context.Context) error {
+	var name opName
 	var work string
-	var library bool
 	l.names = []opName{{}} // the ids start at 1
-	return l.scanRows(ctx, "replay_names", func() { l.names = append(l.names, opName{kindsOfWork[work], library}) }, &work, &library)
+	return l.scanRows(ctx, "replay_names", func() {
+		name.work = kindsOfWork[work]
+		l.names = append(l.names, name)
+	}, &name.name, &work, &name.role, &name.library, &name.memset)
 }
 
 func (l *timelineLoader) loadCollectives(ctx context.Context) error {
@@ -142,12 +192,4 @@ func (l *timelineLoader) loadRanges(ctx context.Context) error {
 			gpu.Host = append(gpu.Host, piece)
 		}
 	}, &number, &kind, &times.StartNS, &times.EndNS)
-}
-
-func (l *timelineLoader) loadSteps(ctx context.Context) error {
-	var step gpuStep
-	return l.scan(ctx, "SELECT gpu, start_ns, end_ns FROM steps ORDER BY ALL", func() error {
-		l.steps = append(l.steps, step)
-		return nil
-	}, &step.gpu, &step.StartNS, &step.EndNS)
 }

@@ -9,77 +9,6 @@ import (
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
 )
 
-// replayThread is a row of replay_threads.sql.
-type replayThread struct {
-	Process    int32       `json:"process_number"`
-	RecordedBy string      `json:"recorded_by"`
-	Steps      []sim.Range `json:"steps"`
-	Overheads  []sim.Range `json:"overheads"`
-	Pauses     []int64     `json:"pauses"`
-	// operators and frames are as in sim.Thread.
-	operators, frames []int64
-}
-
-var profilers = map[string]sim.Profiler{"pytorch": sim.PyTorch, "cupti": sim.CUPTI, "nsys": sim.CUPTI}
-
-func (l *timelineLoader) loadThreads(ctx context.Context) error {
-	rows, err := queryRows[replayThread](ctx, l.snapshot, "replay_threads")
-	if err != nil {
-		return err
-	}
-	l.rows = slices.Insert(rows, 0, replayThread{}) // thread 0 stands for the threads that launch nothing
-	var thread, startNS int64
-	var python bool
-	err = l.scanRows(ctx, "replay_events", func() {
-		if row := &l.rows[thread]; python {
-			row.frames = append(row.frames, startNS)
-		} else {
-			row.operators = append(row.operators, startNS)
-		}
-	}, &thread, &python, &startNS)
-	for _, row := range l.rows {
-		slices.Sort(row.operators)
-		slices.Sort(row.frames)
-	}
-	return err
-}
-
-// thread returns the index of a thread at a time, and adds the thread and its process if they are new.
-// Both get new indexes after each pause in tracing.
-func (l *timelineLoader) thread(number int32, atNS int64) int32 {
-	row := &l.rows[number]
-	pauses, _ := slices.BinarySearch(row.Pauses, atNS+1)
-	key := [2]int32{number, int32(pauses)}
-	if index, known := l.threads[key]; known {
-		return index
-	}
-	process, known := l.processes[[2]int32{row.Process, key[1]}]
-	if !known {
-		process = int32(len(l.Processes))
-		l.processes[[2]int32{row.Process, key[1]}] = process
-		steps := slices.DeleteFunc(slices.Clone(row.Steps), func(step sim.Range) bool {
-			before, _ := slices.BinarySearch(row.Pauses, step.StartNS+1)
-			return before != pauses
-		})
-		l.Processes = append(l.Processes, sim.Process{Profiler: profilers[row.RecordedBy], Steps: steps, Overheads: mergeRanges(row.Overheads)})
-	}
-	l.threads[key] = int32(len(l.Threads))
-	l.Threads = append(l.Threads, sim.Thread{Process: process, Operators: row.operators, PythonFrames: row.frames})
-	return l.threads[key]
-}
-
-// mergeRanges joins the ranges that overlap. They must be in the order of their starts.
-func mergeRanges(ranges []sim.Range) (merged []sim.Range) {
-	for _, r := range ranges {
-		if last := len(merged) - 1; last >= 0 && r.StartNS <= merged[last].EndNS {
-			merged[last].EndNS = max(merged[last].EndNS, r.EndNS)
-		} else {
-			merged = append(merged, r)
-		}
-	}
-	return merged
-}
-
 // correlatedCall is an API call with the id that its ops and sync records name.
 type correlatedCall struct {
 	correlation  int64
@@ -114,28 +43,83 @@ type syncRecord struct {
 	source, stream, eventStream, event int64
 }
 
+// callKind is a row of replay_kinds.sql.
+type callKind struct {
+	hostProcess
+	name string
+	api  bool
+	// thread is a thread_number of launching_threads.sql, or 0 if the calls are not replayed.
+	thread int32
+}
+
+// loadCallKinds returns a list that is indexed by call_kind.
+func (l *timelineLoader) loadCallKinds(ctx context.Context) ([]callKind, error) {
+	numbers := map[[3]int64]int32{}
+	for number, row := range l.rows {
+		numbers[[3]int64{row.Source, row.PID, row.Thread}] = int32(number)
+	}
+	kinds := []callKind{{}}
+	var kind callKind
+	var thread int64
+	err := l.scanRows(ctx, "replay_kinds", func() {
+		if kind.thread = 0; kind.api {
+			kind.thread = numbers[[3]int64{kind.Source, kind.PID, thread}]
+		}
+		kinds = append(kinds, kind)
+	}, &kind.Source, &kind.PID, &thread, &kind.name, &kind.api)
+	return kinds, err
+}
+
 func (l *timelineLoader) loadCalls(ctx context.Context) error {
-	l.Calls = make([]sim.Call, int(l.amounts["host_calls"]))
-	l.byCorrelation = make([]correlatedCall, 0, len(l.Calls))
-	var number, thread, correlation int64
+	kinds, err := l.loadCallKinds(ctx)
+	if err != nil {
+		return err
+	}
+	l.Calls = make([]sim.Call, int(l.amounts["calls"]))
+	l.byCorrelation = make([]correlatedCall, len(l.Calls))
+	var number, kindNumber, correlation int64
 	var times sim.Range
-	var role, name string
+	var replayed bool
+	err = l.scanRows(ctx, "replay_calls", func() {
+		kind, thread := &kinds[kindNumber], int32(0)
+		if replayed {
+			thread = kind.thread
+		}
+		l.Calls[number-1] = sim.Call{
+			Range: times, Thread: l.thread(thread, times.StartNS), Role: sim.Launch, Stream: sim.None, EventStream: sim.None, EventCall: sim.None,
+		}
+		if kind.api && correlation != -1 {
+			l.byCorrelation[number-1] = correlatedCall{correlation, int32(kind.Source), int32(number - 1)}
+		}
+	}, &number, &kindNumber, &times.StartNS, &times.EndNS, &correlation, &replayed)
+	if err != nil {
+		return err
+	}
+	l.byCorrelation = slices.DeleteFunc(l.byCorrelation, func(c correlatedCall) bool { return c.source == 0 })
+	slices.SortFunc(l.byCorrelation, func(a, b correlatedCall) int {
+		if order := a.compareID(b); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.call, b.call)
+	})
+	return l.loadRoles(ctx, kinds)
+}
+
+// loadRoles completes the calls that are more than launches.
+func (l *timelineLoader) loadRoles(ctx context.Context, kinds []callKind) error {
+	var number, kindNumber int64
+	var role string
 	var record syncRecord
-	err := l.scanRows(ctx, "replay_calls", func() {
-		record.call = int32(number - 1)
-		l.Calls[record.call] = sim.Call{
-			Range: times, Thread: l.thread(int32(thread), times.StartNS), Role: roleOfCall(role, name),
-			Stream: sim.None, EventStream: sim.None, EventCall: sim.None,
+	return l.scanRows(ctx, "replay_roles", func() {
+		kind, call := &kinds[kindNumber], &l.Calls[number-1]
+		if call.Role = roleOfCall(role, kind.name); role == "profiler" {
+			process := hostProcess{kind.Source, max(0, kind.PID)}
+			l.overheads[process] = append(l.overheads[process], call.Range)
 		}
-		if correlation != -1 {
-			l.byCorrelation = append(l.byCorrelation, correlatedCall{correlation, int32(record.source), record.call})
-		}
-		if record.stream >= 0 || record.eventStream >= 0 {
+		if record.call, record.source = int32(number-1), kind.Source; record.stream >= 0 || record.eventStream >= 0 {
 			l.syncRecords = append(l.syncRecords, record)
 		}
-	}, &number, &record.source, &thread, &times.StartNS, &times.EndNS, &role, &name, &correlation, &record.stream, &record.eventStream, &record.event)
-	slices.SortFunc(l.byCorrelation, func(a, b correlatedCall) int { return cmp.Or(a.compareID(b), cmp.Compare(a.call, b.call)) })
-	return err
+	}, &number, &kindNumber, &role, &record.stream, &record.eventStream, &record.event)
 }
 
 // roleOfCall translates a role of host_calls.sql for the simulator.
@@ -159,15 +143,14 @@ func roleOfCall(role, name string) sim.Role {
 	return sim.Other
 }
 
-// applySyncRecords tells the calls which streams they wait for. streams maps a process, a GPU and the trace's number
-// of a stream to the stream's index.
-func (l *timelineLoader) applySyncRecords(streams map[[3]int64]int32) {
+// applySyncRecords tells the calls which streams they wait for. streams is the result of numberStreams.
+func (l *timelineLoader) applySyncRecords(streams map[opPlace]int32) {
 	ofProcess := map[[2]int64]int32{}
 	for key, index := range streams {
-		if _, ambiguous := ofProcess[[2]int64{key[0], key[2]}]; ambiguous {
+		if _, ambiguous := ofProcess[[2]int64{key.source, key.stream}]; ambiguous {
 			return // a record does not name its GPU, so the simulator has to infer the waits
 		}
-		ofProcess[[2]int64{key[0], key[2]}] = index
+		ofProcess[[2]int64{key.source, key.stream}] = index
 	}
 	for _, record := range l.syncRecords {
 		call := &l.Calls[record.call]

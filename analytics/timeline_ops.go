@@ -2,26 +2,24 @@ package analytics
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
+	"github.com/gpudyno/gpudyno/analytics/internal/sequences"
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
 )
 
 // opPlace is where an op ran, by the numbers of replay_ops.sql.
 type opPlace struct{ source, gpu, stream int64 }
 
-// opRow is a row of replay_ops.sql.
-type opRow struct {
-	opPlace
-	number, name, correlation            int64
+// opTimes is what replay_ops.sql and replay_next_ops.sql have in common.
+type opTimes struct {
 	times, launch                        gputime.Range
 	launched, first, benchmarked, toHost bool
 }
 
-func (r *opRow) measured(work gputime.Cause) gputime.Op {
-	op := gputime.Op{Range: r.times, Launch: r.launch, Name: int32(r.name), Work: work, Before: gputime.Queued, EarlySubmit: r.toHost}
+func (r *opTimes) measured(name int64, work gputime.Cause) gputime.Op {
+	op := gputime.Op{Range: r.times, Launch: r.launch, Name: int32(name), Work: work, Before: gputime.Queued, EarlySubmit: r.toHost}
 	switch {
 	case r.first:
 		op.Before = gputime.Outside
@@ -33,61 +31,101 @@ func (r *opRow) measured(work gputime.Cause) gputime.Op {
 	return op
 }
 
+// opTraits is what the search for fusable sequences needs to know of an op, beyond sim.Op.
+type opTraits struct {
+	size        uint16
+	hasOperator bool
+}
+
 func (l *timelineLoader) loadOps(ctx context.Context) error {
 	l.Ops = make([]sim.Op, int(l.amounts["ops"]))
+	l.traits = make([]opTraits, len(l.Ops))
 	// Until numberStreams replaces it, an op's Stream is an index into places.
-	var places []opPlace
-	placeIndexes := map[opPlace]int32{}
+	var places opPlaces
 	// The ops are measured in the order of their numbers, so that the result does not depend on the order of the rows.
 	measured := make([]gputime.Op, len(l.Ops))
-	var row opRow
+	var row opTimes
+	var at opPlace
+	var number, name, fullNS, correlation int64
+	var blocks float64
+	var timedOnHost, hasOperator bool
 	err := l.scanRows(ctx, "replay_ops", func() {
-		work := l.names[row.name].work
-		if row.number == 0 {
-			l.gpu(row.gpu).Next = new(row.measured(work))
-			return
-		}
-		place, known := placeIndexes[row.opPlace]
-		if !known {
-			place, places = int32(len(places)), append(places, row.opPlace)
-			placeIndexes[row.opPlace] = place
-		}
+		i, work := int32(number-1), l.names[name].work
 		op := sim.Op{
-			Range: sim.Range(row.times), Process: sim.None, GPU: int32(row.gpu), Stream: place, Call: sim.None, Name: int32(row.name),
+			Range: sim.Range(row.times), Process: sim.None, GPU: int32(at.gpu), Stream: places.indexOf(at), Call: sim.None, Name: int32(name),
 			Collective: sim.None, Compute: work == gputime.Compute,
 		}
 		if !row.benchmarked { // no fix can make a benchmark's launches earlier
-			op.Call = l.callOf(row.source, row.correlation)
+			op.Call = l.callOf(at.source, correlation)
 		}
-		l.Ops[row.number-1], measured[row.number-1] = op, row.measured(work)
-	}, &row.number, &row.source, &row.gpu, &row.stream, &row.name, &row.times.StartNS, &row.times.EndNS, &row.correlation,
-		&row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &row.toHost)
+		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{sequences.SizeClass(blocks), hasOperator}
+		if fullNS != op.EndNS-op.StartNS {
+			l.clippedNS[i] = fullNS
+		}
+		if !row.launched {
+			l.opsWithoutLaunch++
+		}
+		if timedOnHost {
+			l.opsTimedOnHost++
+		}
+	}, &number, &at.source, &at.gpu, &at.stream, &name, &row.times.StartNS, &row.times.EndNS, &fullNS, &correlation,
+		&row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &timedOnHost, &row.toHost, &blocks, &hasOperator)
 	if err != nil {
 		return err
 	}
 	l.matchLaunches(measured)
 	l.splitByGPU(measured)
-	l.applySyncRecords(l.numberStreams(places))
+	l.applySyncRecords(l.numberStreams(places.list))
+	l.byCorrelation = nil
 	return nil
 }
 
-// matchLaunches marks the later ops of each launch, and binds $unmatched_pct for notes.sql. measured has the same indexes as l.Ops.
+// opPlaces numbers the distinct places.
+type opPlaces struct {
+	list    []opPlace
+	indexes map[opPlace]int32
+	last    int32
+}
+
+func (p *opPlaces) indexOf(at opPlace) int32 {
+	if p.indexes == nil {
+		p.indexes = map[opPlace]int32{}
+	} else if p.list[p.last] == at {
+		return p.last
+	}
+	var known bool
+	if p.last, known = p.indexes[at]; !known {
+		p.last, p.list = int32(len(p.list)), append(p.list, at)
+		p.indexes[at] = p.last
+	}
+	return p.last
+}
+
+func (l *timelineLoader) loadNextOps(ctx context.Context) error {
+	if l.window == nil {
+		return nil
+	}
+	var gpu int64
+	var row opTimes
+	return l.scanRows(ctx, "replay_next_ops", func() { l.gpu(gpu).Next = new(row.measured(0, gputime.Compute)) },
+		&gpu, &row.times.StartNS, &row.times.EndNS, &row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &row.toHost)
+}
+
+// matchLaunches marks the later ops of each launch, and counts the launches without an op. measured has the same indexes as l.Ops.
 func (l *timelineLoader) matchLaunches(measured []gputime.Op) {
-	firstStartNS := slices.Repeat([]int64{math.MaxInt64}, len(l.Calls))
-	for _, op := range l.Ops {
-		if op.Call != sim.None {
-			firstStartNS[op.Call] = min(firstStartNS[op.Call], op.StartNS)
-		}
-	}
-	unmatched := 0
-	for i, call := range l.Calls {
-		if call.Role == sim.Launch && firstStartNS[i] == math.MaxInt64 {
-			unmatched++
-		}
-	}
-	l.params.setNumber("unmatched_pct", 100*float64(unmatched)/float64(max(1, len(l.Ops))))
+	firstOps := slices.Repeat([]int32{sim.None}, len(l.Calls))
 	for i, op := range l.Ops {
-		if op.Call != sim.None && op.StartNS > firstStartNS[op.Call] {
+		if op.Call != sim.None && (firstOps[op.Call] == sim.None || op.StartNS < l.Ops[firstOps[op.Call]].StartNS) {
+			firstOps[op.Call] = int32(i)
+		}
+	}
+	for i, call := range l.Calls {
+		if call.Role == sim.Launch && firstOps[i] == sim.None {
+			l.launchesWithoutOp++
+		}
+	}
+	for i, op := range l.Ops {
+		if op.Call != sim.None && op.StartNS > l.Ops[firstOps[op.Call]].StartNS {
 			measured[i].EarlySubmit = true
 		}
 	}
@@ -107,23 +145,27 @@ func (l *timelineLoader) splitByGPU(measured []gputime.Op) {
 	}
 }
 
-// numberStreams gives each op its process and its stream. It returns the index of each process's GPU and stream.
-func (l *timelineLoader) numberStreams(places []opPlace) map[[3]int64]int32 {
-	// firstOps has the first op with a launch of each source and GPU.
-	firstOps, notReplayed := map[[2]int64]*sim.Op{}, l.thread(0, 0)
+// numberStreams gives each op its process and its stream. It returns the index of each stream, by its place
+// with the index of a process as the source.
+func (l *timelineLoader) numberStreams(places []opPlace) map[opPlace]int32 {
+	// firstAt has the first op with a launch of each place, and firstOps that of each source and GPU.
+	firstAt, firstOps, notReplayed := make([]*sim.Op, len(places)), map[[2]int64]*sim.Op{}, l.thread(0, 0)
 	for i := range l.Ops {
 		op := &l.Ops[i]
 		if op.Call == sim.None || l.Calls[op.Call].Thread == notReplayed {
 			op.Call = sim.None
 			continue
 		}
-		op.Process = l.Threads[l.Calls[op.Call].Thread].Process
-		key := [2]int64{places[op.Stream].source, places[op.Stream].gpu}
-		if first := firstOps[key]; first == nil || op.StartNS < first.StartNS {
+		if op.Process = l.Threads[l.Calls[op.Call].Thread].Process; firstAt[op.Stream] == nil || op.StartNS < firstAt[op.Stream].StartNS {
+			firstAt[op.Stream] = op
+		}
+	}
+	for place, op := range firstAt {
+		if key := [2]int64{places[place].source, places[place].gpu}; op != nil && (firstOps[key] == nil || op.StartNS < firstOps[key].StartNS) {
 			firstOps[key] = op
 		}
 	}
-	streams := map[[3]int64]int32{}
+	var streams opPlaces
 	for i := range l.Ops {
 		op, at := &l.Ops[i], places[l.Ops[i].Stream]
 		// An op without a launch belongs to the first process that launched on its GPU, or else to one of its own.
@@ -133,13 +175,7 @@ func (l *timelineLoader) numberStreams(places []opPlace) map[[3]int64]int32 {
 			op.Process, firstOps[key] = int32(len(l.Processes)), op
 			l.Processes = append(l.Processes, sim.Process{})
 		}
-		key := [3]int64{int64(op.Process), at.gpu, at.stream}
-		stream, known := streams[key]
-		if !known {
-			stream = int32(len(streams))
-			streams[key] = stream
-		}
-		op.Stream = stream
+		op.Stream = streams.indexOf(opPlace{int64(op.Process), at.gpu, at.stream})
 	}
-	return streams
+	return streams.indexes
 }

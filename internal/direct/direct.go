@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	bindings "github.com/duckdb/duckdb-go-bindings"
 	"github.com/duckdb/duckdb-go/v2/mapping"
 )
 
@@ -31,7 +32,7 @@ func Handle(driverConn any) mapping.Connection {
 }
 
 // Scan runs a statement on conn, inside its transaction if it has one. For each row of the result it fills cells, and
-// then calls use unless that is nil. See newCellReader for the types of cells. The statement must come from trusted code:
+// then calls use, which may be nil and must not use conn. See newCellReader for the types of cells. The statement must come from trusted code:
 // nothing keeps it from being several statements.
 func Scan(ctx context.Context, conn *sql.Conn, statement string, use func() error, cells ...any) error {
 	return scan(ctx, conn, runAtOnce, statement, use, cells)
@@ -39,6 +40,7 @@ func Scan(ctx context.Context, conn *sql.Conn, statement string, use func() erro
 
 // ScanLong is Scan for a single statement that runs for much longer than it takes to plan. It does plan the statement
 // twice, but the calling thread can then sleep while DuckDB's other threads work. In Scan, that thread spins.
+// ScanLong also streams the result, where Scan first collects it in memory.
 func ScanLong(ctx context.Context, conn *sql.Conn, statement string, use func() error, cells ...any) error {
 	return scan(ctx, conn, runTaskByTask, statement, use, cells)
 }
@@ -47,16 +49,20 @@ func ScanLong(ctx context.Context, conn *sql.Conn, statement string, use func() 
 type runner func(conn mapping.Connection, statement string, result *mapping.Result) error
 
 func scan(ctx context.Context, conn *sql.Conn, run runner, statement string, use func() error, cells []any) error {
-	var result mapping.Result
-	defer mapping.DestroyResult(&result)
-	err := conn.Raw(func(driverConn any) error {
+	return conn.Raw(func(driverConn any) error {
 		runUntilCancelled := func(ctx context.Context) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
 			handle := Handle(driverConn)
 			defer interruptOnCancel(ctx, handle)()
-			if err := run(handle, statement, &result); err != nil {
+			var result mapping.Result
+			defer mapping.DestroyResult(&result)
+			err := run(handle, statement, &result)
+			if err == nil {
+				err = readRows(&result, use, cells)
+			}
+			if err != nil {
 				return errors.Join(ctx.Err(), err)
 			}
 			return nil
@@ -66,10 +72,6 @@ func scan(ctx context.Context, conn *sql.Conn, run runner, statement string, use
 		}
 		return runUntilCancelled(ctx)
 	})
-	if err != nil {
-		return err
-	}
-	return readRows(&result, use, cells)
 }
 
 func runAtOnce(conn mapping.Connection, statement string, result *mapping.Result) error {
@@ -90,7 +92,7 @@ func runTaskByTask(conn mapping.Connection, statement string, result *mapping.Re
 	}
 	var pending mapping.PendingResult
 	defer mapping.DestroyPending(&pending)
-	if mapping.PendingPrepared(prepared, &pending) == mapping.StateError {
+	if bindings.PendingPreparedStreaming(prepared, &pending) == mapping.StateError {
 		return errors.New(mapping.PendingError(pending))
 	}
 	for {

@@ -1,6 +1,7 @@
 package direct
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -10,8 +11,8 @@ import (
 // cellReader copies one row of a column, whose values start at data, into the caller's cell.
 type cellReader func(data unsafe.Pointer, row int)
 
-// newCellReader accepts an *int64 for an INTEGER or BIGINT, a *bool for a BOOLEAN, and a *string for a VARCHAR.
-// It returns nil for any other pair.
+// newCellReader accepts an *int64 for an INTEGER or BIGINT, a *float64 for a DOUBLE, a *bool for a BOOLEAN, and a
+// *string for a VARCHAR. It returns nil for any other pair.
 func newCellReader(column mapping.Type, cell any) cellReader {
 	switch cell := cell.(type) {
 	case *int64:
@@ -20,6 +21,10 @@ func newCellReader(column mapping.Type, cell any) cellReader {
 			return func(data unsafe.Pointer, row int) { *cell = *at[int64](data, row) }
 		case mapping.TypeInteger:
 			return func(data unsafe.Pointer, row int) { *cell = int64(*at[int32](data, row)) }
+		}
+	case *float64:
+		if column == mapping.TypeDouble {
+			return func(data unsafe.Pointer, row int) { *cell = *at[float64](data, row) }
 		}
 	case *bool:
 		if column == mapping.TypeBoolean {
@@ -67,6 +72,9 @@ func readRows(result *mapping.Result, use func() error, cells []any) error {
 	for {
 		chunk := mapping.FetchChunk(*result)
 		if chunk.Ptr == nil {
+			if text := mapping.ResultError(result); text != "" { // a streamed result can fail midway
+				return errors.New(text)
+			}
 			return nil
 		}
 		if err := readChunk(chunk, use, readers); err != nil {

@@ -1,7 +1,7 @@
 -- Where does the critical path run? It is the chain of work that decided when the last op ended. The simulator finds it, and this
 -- query names its lanes as marks does. There is a row for each lane and kind of work.
 --
--- Reads: gpu_sources, ops, host_calls
+-- Reads: gpu_sources, ops, call_kinds, calls
 -- Only with: gpu_sources
 -- Parameters:
 --   $origin_ns  the time that the page counts from; see processes
@@ -22,7 +22,7 @@ WITH lanes AS (
     SELECT source_id, 'gpu' AS kind, device::BIGINT AS owner, stream AS track, lanes.*
     FROM lanes JOIN ops USING (op) JOIN (SELECT DISTINCT gpu, source_id, device FROM gpu_sources) USING (gpu, source_id)
     UNION ALL
-    SELECT source_id, 'api', pid, nullif(thread, 0), lanes.* FROM lanes JOIN host_calls USING (call)
+    SELECT source_id, 'api', pid, nullif(thread, 0), lanes.* FROM lanes JOIN calls USING (call) JOIN call_kinds USING (call_kind)
 )
 SELECT source_id, kind, owner, track, work, total_ns, [start_ns - $origin_ns::BIGINT FOR start_ns IN starts] AS starts, lengths
 FROM placed

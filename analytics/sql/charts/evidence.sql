@@ -7,7 +7,7 @@
 -- Parameters:
 --   $origin_ns       the time that the page counts from; see processes
 --   $blamed          a JSON array with the ops and the idle time that each rule blames; see bindBlamed in charts_evidence.go
---   $min_copy_bytes  threshold, declared in host_calls
+--   $min_copy_bytes  threshold, declared in calls
 -- Columns:
 --   rule             the rule
 --   source_id        a source that recorded the GPU

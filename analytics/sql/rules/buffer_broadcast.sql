@@ -1,7 +1,7 @@
 -- Does DistributedDataParallel broadcast the model's buffers before every forward pass?
 --
 -- Saving: Those broadcasts go, and so does the work of the host and the GPU to pack the buffers and copy each one back.
--- Reads: gpu_sources, op_names, ops, host_calls
+-- Reads: gpu_sources, op_names, ops, call_kinds, calls
 -- Only with: broadcast kernels
 -- Fix: stop DDP's buffer broadcasts
 -- Summary: {saving_pct} of this run goes to DDP's broadcasts of buffers; turn them off
@@ -35,7 +35,7 @@ WITH forward_passes AS (
     SELECT source_id, pid, coalesce(thread, 0) AS thread, from_ns, max(launch_end_ns) AS until_ns FROM exchange_ops GROUP BY ALL
 ), exchange_calls AS (
     -- The host's work before the first call is mostly from before the forward pass, and stays.
-    SELECT call FROM (FROM host_calls WHERE start_ns >= (SELECT min(from_ns) FROM exchanges)) AS c
+    SELECT call FROM (FROM calls JOIN call_kinds USING (call_kind) WHERE start_ns >= (SELECT min(from_ns) FROM exchanges)) AS c
     ASOF JOIN exchanges AS e ON c.source_id = e.source_id AND c.thread = e.thread AND start_ns >= from_ns
     WHERE start_ns < until_ns
     QUALIFY row_number() OVER (PARTITION BY c.source_id, from_ns ORDER BY start_ns) > 1

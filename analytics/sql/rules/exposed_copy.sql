@@ -11,7 +11,7 @@
 -- Action:
 --   While one batch is computed, copy the next on a second stream, from pinned memory: {fix} Or keep the data on the GPU.
 -- Parameters:
---   $min_copy_bytes  threshold, declared in host_calls
+--   $min_copy_bytes  threshold, declared in calls
 -- Columns:
 --   direction  as in gpu_ops
 --   copies     number of copies

@@ -1,11 +1,10 @@
 -- Do consecutive kernels pass tensors through memory that one fused kernel could keep in registers?
 --
--- The fusion planner has already grouped the kernels of each sequence and estimated each group's speed-up; see planFusion in
--- fusion_rule.go.
+-- The fusion planner has already grouped the kernels of each repeating sequence and estimated each group's speed-up; see planFusion
+-- in fusion_rule.go.
 --
 -- Saving: Those kernels become as much shorter as the fusion planner expects. What fewer launches save on the host is left to
 --   launch_bound.
--- Reads: kernel_sequences
 -- Only with: fusion groups
 -- Not with: vllm
 -- Fix: {remedy}
@@ -23,13 +22,12 @@
 -- Parameters:
 --   $fusion_groups  the planner's groups, as a JSON array of fusionGroup
 -- Columns:
---   sequence        the column number of kernel_sequences
+--   sequence        the number of the group's sequence
 --   operators       the group's operators, or else its kernels, as text
 --   pattern         what the group computes, such as RMSNorm, or NULL if that is not recognized
 --   call            the PyTorch call that computes the pattern, or NULL
 --   kernels         number of kernels in the group
---   repeats         as in kernel_sequences
---   gpus            as in kernel_sequences
+--   repeats         how often the sequence ran
 --   unfused_ns      their total duration in one repetition
 --   fused_ns        the estimated duration of the fused kernel
 --   saved_bytes     the bytes that the fused kernel need not read or write
@@ -39,28 +37,7 @@
 --   fix             the full advice
 --   saved_ns        the kernel time that the group saves over all repetitions
 --   edits           how the fix changes the timeline
-WITH plan AS (
-    SELECT unnest(from_json($fusion_groups::VARCHAR,
-        '[{"number": "BIGINT", "positions": ["INTEGER"], "operators": "VARCHAR", "pattern": "VARCHAR", "call": "VARCHAR", "saving_share": "DOUBLE", "saved_bytes": "BIGINT", "confidence_pct": "DOUBLE"}]'), max_depth := 2)
-), group_kernels AS (
-    SELECT * EXCLUDE (kernels), unnest(list_select(kernels, positions), max_depth := 2) FROM plan JOIN kernel_sequences USING (number)
-), group_totals AS (
-    SELECT number, positions, operators, pattern, call, repeats, gpus, saving_share, saved_bytes, confidence_pct, sum(mean_ns) AS unfused_ns,
-        least(saving_share * sum(free_ns), sum(free_ns) FILTER (role <> 'matrix'))::BIGINT AS saved_ns,
-        -- A matrix product takes over the other kernels of its group, and becomes no faster itself.
-        1 - saved_ns / sum(free_ns) FILTER (role <> 'matrix') AS keep, flatten(list(ops) FILTER (role <> 'matrix')) AS ops,
-        CASE
-            WHEN bool_or(role = 'matrix') THEN 'epilogue'
-            WHEN bool_or(name LIKE '%addcdiv%' OR operator = 'aten::addcmul_') THEN 'optimizer'
-            WHEN bool_or(name LIKE '%at::native%' OR operator LIKE 'aten::%') THEN 'torch'
-            WHEN bool_or(name LIKE 'cupy%') THEN 'cupy'
-            WHEN bool_or(name LIKE '%GPU_DT%') THEN 'tensorflow'
-        END AS launched_by
-    FROM group_kernels
-    GROUP BY number, positions, operators, pattern, call, repeats, gpus, saving_share, saved_bytes, confidence_pct
-)
-SELECT number AS sequence, operators, pattern, call, len(positions) AS kernels, repeats, gpus, unfused_ns, unfused_ns * (1 - saving_share) AS fused_ns, saved_bytes,
-    confidence_pct,
+SELECT sequence, operators, pattern, call, kernels, repeats, unfused_ns, fused_ns, saved_bytes, confidence_pct,
     nullif(count(*) OVER () - 1, 0) AS others,
     CASE launched_by WHEN 'epilogue' THEN 'use the matrix product''s epilogue' WHEN 'optimizer' THEN 'use a fused optimizer'
         WHEN 'torch' THEN 'use torch.compile' ELSE 'write them as one kernel' END AS remedy,
@@ -72,7 +49,10 @@ SELECT number AS sequence, operators, pattern, call, len(positions) AS kernels, 
         WHEN 'tensorflow' THEN 'Put tf.function(jit_compile=True) around these operations.'
         ELSE 'Write them as one kernel. `gpudyno fuse --save-graph FILE` saves them as a graph; name each operation in that file, and `gpudyno fuse FILE --emit DIR` writes the CUDA code.'
     END AS fix,
-    saved_ns, [{'change': 'shorten', 'ids': ops, 'keep': greatest(0, keep)}] AS edits
-FROM group_totals
-WHERE saved_ns > 0
-ORDER BY saved_ns DESC, number, positions
+    saved_ns, [{'change': 'shorten', 'group': number, 'keep': keep}] AS edits
+FROM (
+    SELECT unnest(from_json($fusion_groups, '[{"number": "INTEGER", "sequence": "INTEGER", "operators": "VARCHAR", "pattern": "VARCHAR", "call": "VARCHAR",
+        "kernels": "INTEGER", "repeats": "BIGINT", "unfused_ns": "DOUBLE", "fused_ns": "DOUBLE", "saved_bytes": "BIGINT", "confidence_pct": "DOUBLE",
+        "launched_by": "VARCHAR", "saved_ns": "BIGINT", "keep": "DOUBLE"}]'), max_depth := 2)
+)
+ORDER BY saved_ns DESC, number

@@ -13,7 +13,7 @@
 --   {fix}
 --   {hint}
 -- Parameters:
---   $min_copy_bytes  threshold, declared in host_calls
+--   $min_copy_bytes  threshold, declared in calls
 -- Columns:
 --   call_name   the blocking call
 --   operator    the operator or NVTX range that made the call, if known

@@ -2,7 +2,7 @@
 --
 -- Saving: The launches between two blocking calls or stalls become one launch of a CUDA graph, in which kernels also follow each
 --   other more closely.
--- Reads: op_names, ops, host_calls, program
+-- Reads: op_names, ops, launching_threads, program
 -- Fix: {remedy}
 -- Effort: high
 -- Summary: {saving_pct} of this run is lost to launching; {remedy}
@@ -37,5 +37,5 @@ SELECT ops, median_op_ns, late_launches, kernel,
     END AS fix,
     [{'change': 'capture', 'ns': $stall_ns}] AS edits
 FROM (SELECT count(*) AS ops, median(full_duration_ns) AS median_op_ns FROM ops WHERE launch_start_ns IS NOT NULL), late, program,
-    (SELECT avg((name LIKE '%GraphLaunch%')::INTEGER) >= 0.5 AS uses_graphs, bool_or(name LIKE 'hip%') AS hip FROM host_calls WHERE role = 'launch')
+    (SELECT 2 * sum(graph_launches) >= sum(launches) AS uses_graphs, bool_or(hip) AS hip FROM launching_threads)
 WHERE ops > 0

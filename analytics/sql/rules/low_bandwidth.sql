@@ -3,6 +3,7 @@
 -- The rule gives no saving, because the trace does not show whether strides, alignment or arithmetic is the cause.
 --
 -- Reads: gpus, op_names, ops, operators, device_time
+-- Only with: operator_shapes + large moves
 -- Not with: vllm
 -- Summary: `{kernel}` reaches only {peak_pct} of the memory's bandwidth
 -- Evidence:

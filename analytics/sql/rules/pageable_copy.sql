@@ -12,7 +12,7 @@
 -- Action:
 --   {fix}
 -- Parameters:
---   $min_copy_bytes  threshold, declared in host_calls
+--   $min_copy_bytes  threshold, declared in calls
 -- Columns:
 --   direction        as in gpu_ops
 --   copies           number of copies

@@ -1,7 +1,7 @@
 -- Does training make many collectives that are so small that starting them costs more than their data?
 --
 -- Saving: They are merged into few: their launches go, and a tenth of the time of the short ones remains.
--- Reads: op_names, ops, steps, program
+-- Reads: op_names, ops, program
 -- Only with: collective kernels
 -- Fix: merge small collectives
 -- Summary: {saving_pct} of this run goes to many small collectives; merge them
@@ -15,17 +15,18 @@
 -- Parameters:
 --   $small_collective_ns = 50000  A collective that is shorter than this is bound by latency, and not by its data.
 --   $min_small_collectives = 32   How many of them a GPU must run in a step, or in a run without steps.
+--   $gpu_steps  the number of steps, summed over the GPUs
 -- Columns:
 --   kernel          the collective
 --   calls           how often it ran
 --   median_ns       its median duration
 --   calls_per_step  calls for each GPU and step, or NULL without steps
 --   edits           how the fix changes the timeline
-SELECT op_names.name AS kernel, count(*) AS calls, median(full_duration_ns) AS median_ns, round(calls / nullif(gpu_steps, 0)) AS calls_per_step,
+SELECT op_names.name AS kernel, count(*) AS calls, median(full_duration_ns) AS median_ns, round(calls / nullif($gpu_steps, 0)) AS calls_per_step,
     [{'change': 'merge', 'ids': list(op)}, {'change': 'shorten', 'ids': list(op) FILTER (full_duration_ns < $small_collective_ns), 'keep': 0.1}] AS edits
-FROM ops JOIN op_names USING (name_id), program, (SELECT count(*) AS gpu_steps FROM steps)
+FROM ops JOIN op_names USING (name_id), program
 -- The small collectives of inference each need the result of the one before, so they cannot be merged.
 WHERE ops.work = 'communication' AND training AND pytorch
-GROUP BY kernel, gpu_steps
-HAVING count(*) FILTER (full_duration_ns < $small_collective_ns) >= $min_small_collectives * greatest(gpu_steps, count(DISTINCT gpu))
+GROUP BY kernel
+HAVING count(*) FILTER (full_duration_ns < $small_collective_ns) >= $min_small_collectives * greatest($gpu_steps, count(DISTINCT gpu))
 ORDER BY calls DESC, kernel

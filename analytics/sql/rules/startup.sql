@@ -1,7 +1,7 @@
 -- Does the report's time include start-up: creating a context, first allocations, loading kernels on first use, or compiling?
 --
 -- Saving: Those calls and stalls take no time.
--- Reads: ops, host_calls, allocations, stall_activities, program
+-- Reads: ops, call_kinds, calls, host_calls, allocations, stall_activities, program
 -- Fix: warm up first
 -- Summary: {saving_pct} of this run goes to start-up or compiling; warm up first
 -- Evidence:
@@ -18,11 +18,14 @@
 --   total_ns  its total duration
 --   fix       advice for the case that this activity recurs, or NULL
 --   edits     how the fix changes the timeline
-WITH lazy_launches AS (
+WITH loading AS (
+    FROM host_calls WHERE role = 'driver' AND kind = 'overhead'
+), lazy_launches AS (
     -- CUPTI records the loading of a kernel within the call that first launches it, however short that is.
     SELECT DISTINCT launch.call, launch.source_id, launch.name, launch.start_ns, launch.end_ns
-    FROM (FROM host_calls WHERE role = 'driver' AND kind = 'overhead') AS loading
-    ASOF JOIN (FROM host_calls WHERE role = 'launch') AS launch ON loading.source_id = launch.source_id AND loading.start_ns >= launch.start_ns
+    FROM loading ASOF JOIN (
+        FROM calls JOIN call_kinds USING (call_kind) WHERE start_ns <= (SELECT max(start_ns) FROM loading) AND coalesce(details[1].role, 'launch') = 'launch'
+    ) AS launch ON loading.source_id = launch.source_id AND loading.start_ns >= launch.start_ns
     WHERE loading.end_ns <= launch.end_ns
 ), slow_calls AS (
     SELECT call, source_id, name, start_ns, end_ns FROM host_calls WHERE role = 'driver' AND kind = 'api'

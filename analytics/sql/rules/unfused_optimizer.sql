@@ -2,8 +2,8 @@
 --
 -- Saving: One pass over the parameters replaces many: 7 reads and writes replace about 20 for Adam and its variants, 5 replace 13 for
 --   Adagrad and RMSprop, and 5 replace 8 for SGD. The launches of the other passes go.
--- Reads: gpu_sources, op_names, ops
--- Only with: training
+-- Reads: op_names, optimizer_ops
+-- Only with: optimizer steps
 -- Fix: use a fused optimizer
 -- Summary: {saving_pct} of this run goes to an optimizer that is not fused; {remedy}
 -- Evidence:
@@ -20,17 +20,13 @@
 --   remedy     short advice; it depends on whether PyTorch has a fused kernel for the optimizer
 --   fix        the full advice
 --   edits      how the fix changes the timeline
-WITH updates AS (
-    SELECT source_id, start_ns, end_ns, regexp_extract(name, '#(\w+)', 1) AS optimizer
-    FROM host_ops SEMI JOIN gpu_sources USING (source_id)
-    WHERE name LIKE 'Optimizer.step#%' AND optimizer IN ('Adam', 'AdamW', 'SGD', 'Adagrad', 'RMSprop', 'Adadelta', 'Adamax', 'NAdam', 'RAdam')
-), update_ops AS (
-    SELECT optimizer, u.source_id, u.start_ns, op, name_id, name, tiled, full_duration_ns, name LIKE '%multi_tensor_apply%' AS multi_tensor,
+WITH update_ops AS (
+    SELECT optimizer, source_id, update_ns, op, name_id, name, tiled, full_duration_ns, name LIKE '%multi_tensor_apply%' AS multi_tensor,
         arg_max(name_id, (full_duration_ns, name_id)) OVER (PARTITION BY optimizer) AS longest_name_id
-    FROM ops ASOF JOIN updates AS u ON ops.source_id = u.source_id AND launch_start_ns >= u.start_ns JOIN op_names USING (name_id)
-    WHERE launch_start_ns <= u.end_ns AND ops.work = 'compute'
+    FROM optimizer_ops JOIN op_names USING (name_id)
+    WHERE optimizer IN ('Adam', 'AdamW', 'SGD', 'Adagrad', 'RMSprop', 'Adadelta', 'Adamax', 'NAdam', 'RAdam')
 ), totals AS (
-    SELECT optimizer, count(DISTINCT (source_id, start_ns)) AS updates, count(*) AS launches, sum(full_duration_ns) AS total_ns, list(op) AS ops,
+    SELECT optimizer, count(DISTINCT (source_id, update_ns)) AS updates, count(*) AS launches, sum(full_duration_ns) AS total_ns, list(op) AS ops,
         -- A fused update has as many launches as one pass over all tensors.
         list(op) FILTER (NOT multi_tensor OR name_id <> longest_name_id) AS merged_ops,
         -- A kernel for one small tensor is nearly all start and end, which the fused kernel pays once.

@@ -19,6 +19,7 @@
 --   last_ns           end of its last op
 --   traced            whether any of those ops was traced on the GPU, and not only timed by the program
 --   op_count          number of those ops
+--   recorded_by       the kind of the source
 --   pause_start_ns    if this source starts a new recording of the GPU, the end of the previous recording; else NULL
 --   recording_number  how many recordings of the GPU came before this source's
 --   source_number     a number that identifies the source within one report
@@ -34,7 +35,7 @@ WITH source_devices AS (
     -- `gpudyno run` traced count as one recording.
     SELECT dense_rank() OVER (ORDER BY run, coalesce(gpu_uuid, coalesce(first_source_of_process, source_id) || ':' || device))::INTEGER AS gpu, *
     FROM source_devices JOIN (
-        SELECT source_id, CASE kind WHEN 'cupti' THEN coalesce(command_id, '') ELSE source_id::VARCHAR END AS recording_key,
+        SELECT source_id, kind AS recorded_by, CASE kind WHEN 'cupti' THEN coalesce(command_id, '') ELSE source_id::VARCHAR END AS recording_key,
             CASE WHEN (recording->>'pid') IS NOT NULL THEN min(source_id)
                 OVER (PARTITION BY run_id, lower(host), rank, recording->>'pid') END AS first_source_of_process
         FROM sources

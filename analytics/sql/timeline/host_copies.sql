@@ -3,7 +3,7 @@
 --
 -- Reads: gpus, ops, exposed_ops
 -- Parameters:
---   $min_copy_bytes  threshold, declared in host_calls
+--   $min_copy_bytes  threshold, declared in calls
 -- Columns:
 --   gpu              as in gpus
 --   direction        as in gpu_ops

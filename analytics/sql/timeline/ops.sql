@@ -10,6 +10,7 @@
 --   op                a number that identifies the op within one report, from 1
 --   gpu               as in gpus
 --   source_id         as in gpu_ops
+--   source_number     as in gpu_sources
 --   stream            as in gpu_ops
 --   name_id           as in op_names
 --   work              as in op_names
@@ -31,7 +32,7 @@
 --   direction         as in gpu_ops
 --   host_memory       as in gpu_ops
 --   ranks             for a collective, the ranks of its process group, if recorded
-SELECT gpu, o.source_id, stream, name_id, work,
+SELECT gpu, o.source_id, source_number::INTEGER AS source_number, stream, name_id, work,
     greatest(start_ns, $from_ns::BIGINT) AS start_ns, least(end_ns, $to_ns::BIGINT) AS end_ns, duration_ns AS full_duration_ns,
     o.start_ns = first_ns AS is_first, timed_by = 'events' AS benchmarked, timed_by = 'host' AS timed_on_host, launch_start_ns, launch_end_ns, correlation, external_id,
     grid_x::DOUBLE * grid_y * grid_z AS blocks, block_x::DOUBLE * block_y * block_z AS threads, registers, shared_bytes, bytes, direction,

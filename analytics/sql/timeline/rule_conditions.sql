@@ -3,7 +3,8 @@
 --
 -- Reads: gpus, op_names, ops, host_calls, program
 -- Parameters:
---   $min_copy_bytes  threshold, declared in host_calls
+--   $min_copy_bytes   threshold, declared in calls
+--   $min_moved_bytes  threshold, declared in low_bandwidth
 -- Columns:
 --   term    the term's name
 --   amount  how many there are
@@ -13,8 +14,11 @@ UNPIVOT (
             count(*) FILTER (name ILIKE '%softmax%') AS "softmax kernels", count(*) FILTER (work = 'communication') AS "collective kernels",
             count(*) FILTER (work = 'communication' AND name LIKE '%Broadcast%') AS "broadcast kernels"
         FROM op_names
-    ), (SELECT count(*) AS "large copies", count(*) FILTER (host_memory = 'pageable') AS "pageable copies" FROM ops WHERE bytes >= $min_copy_bytes AND direction <> 'DtoD'),
+    ), (
+        SELECT count(*) FILTER (direction <> 'DtoD') AS "large copies", count(*) FILTER (direction <> 'DtoD' AND host_memory = 'pageable') AS "pageable copies"
+        FROM ops WHERE bytes >= $min_copy_bytes
+    ), (SELECT count(*) AS "large moves" FROM ops WHERE bytes >= $min_moved_bytes / 2 AND coalesce(direction, 'DtoD') = 'DtoD'),
     (SELECT count(*) FILTER (role = 'sync') AS "blocking calls", count(*) FILTER (role IN ('alloc', 'free')) AS "allocating calls" FROM host_calls),
     (SELECT count(*) FILTER (compute_capability IS NULL OR sms IS NULL OR threads_per_sm IS NULL) AS "unknown GPUs" FROM gpus),
-    (SELECT training::BIGINT AS training, vllm::BIGINT AS vllm FROM program)
+    (SELECT training::BIGINT AS training, vllm::BIGINT AS vllm, optimizer::BIGINT AS "optimizer steps" FROM program)
 ) ON * INTO NAME term VALUE amount

@@ -1,10 +1,11 @@
 -- What was the host doing in its stalls?
 --
--- Reads: gpu_sources, stalls, steps
+-- Reads: gpu_sources, stalls
 -- Parameters:
---   $stall_ns   threshold, declared in stalls
---   $from_ns    start of the time window, or NULL
---   $to_ns      end of the time window, or NULL
+--   $stall_ns       threshold, declared in stalls
+--   $from_ns        start of the time window, or NULL
+--   $to_ns          end of the time window, or NULL
+--   $first_step_ns  when the host began the first step, or NULL
 -- Columns:
 --   activity    the innermost annotation that covers half of the stall, or else Python frame, or else operator; NULL if there is
 --               none, and for all but the 200 longest stalls
@@ -12,14 +13,13 @@
 --   stalls      number of stalls within the report's time
 --   longest_ns  the longest stall
 --   total_ns    their total length
---   calls       the calls that end them, as in host_calls
+--   calls       the calls that end them, as in calls
 WITH covered AS (
-    SELECT coalesce($from_ns::BIGINT, least(min(first_ns), (SELECT min(host_start_ns) FROM steps))) AS first_ns,
-        coalesce($to_ns::BIGINT, max(last_ns)) AS last_ns, (SELECT min(host_start_ns) FROM steps) AS first_step_ns
+    SELECT coalesce($from_ns::BIGINT, least(min(first_ns), $first_step_ns::BIGINT)) AS first_ns, coalesce($to_ns::BIGINT, max(last_ns)) AS last_ns
     FROM gpu_sources
 ), distinct_stalls AS (
     -- The host runs ahead of the GPU, so a fix also changes the stalls before the report's time. They are not counted.
-    SELECT DISTINCT source_id, call, coalesce(from_ns, first_step_ns) AS began_ns, to_ns,
+    SELECT DISTINCT source_id, call, coalesce(from_ns, $first_step_ns::BIGINT) AS began_ns, to_ns,
         CASE WHEN to_ns - began_ns >= $stall_ns AND to_ns > first_ns AND began_ns < last_ns THEN least(to_ns, last_ns) - greatest(began_ns, first_ns) END AS ns
     FROM stalls, covered
 ), host_ranges AS (

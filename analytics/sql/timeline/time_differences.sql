@@ -1,7 +1,7 @@
 -- Where does a slow stretch of one GPU's timeline spend more time than a usual stretch? Each row is the largest difference of its
 -- kind.
 --
--- Reads: op_names, ops, api_calls, stalls, stall_activities
+-- Reads: op_names, ops, host_calls, call_gpus, stalls, stall_activities
 -- Parameters:
 --   $stretches  the slow stretch and then the usual one, as a JSON list of objects with gpu, start_ns and end_ns
 -- Columns:
@@ -14,7 +14,7 @@ WITH stretches AS (
 ), events AS (
     SELECT gpu, 'op' AS kind, name, start_ns, end_ns FROM ops JOIN op_names USING (name_id) WHERE ops.work <> 'communication'
     UNION ALL
-    SELECT gpu, role, name, start_ns, end_ns FROM api_calls WHERE role IN ('alloc', 'free', 'driver', 'profiler')
+    SELECT gpu, role, name, start_ns, end_ns FROM host_calls JOIN call_gpus USING (call_kind) WHERE role IN ('alloc', 'free', 'driver', 'profiler')
     UNION ALL
     SELECT gpu, 'stall', activity, from_ns, to_ns FROM stalls JOIN (SELECT activity, unnest(calls) AS call FROM stall_activities) USING (call)
 )

@@ -1,7 +1,10 @@
--- Is an op of each name a kernel, a collective or a copy?
+-- What kind of work does an op of each name do?
 --
 -- Reads: op_names
 -- Columns:
---   work     as in op_names; the rows are in the order of name_id
+--   name     as in op_names; the rows are in the order of name_id
+--   work     as in op_names
+--   role     as in op_names
 --   library  as in op_names
-SELECT work::VARCHAR AS work, library FROM op_names ORDER BY name_id
+--   memset   whether the op is a memset
+SELECT name, work::VARCHAR AS work, role, library, kind = 'memset' AS memset FROM op_names ORDER BY name_id

@@ -3,7 +3,7 @@
 -- The span runs from the GPU's first op to its last. The gap around a pause in tracing, or between two recordings, is not part of
 -- the span, because nothing is known about it.
 --
--- Reads: gpu_sources, api_calls, stalls
+-- Reads: gpu_sources, host_calls, call_gpus, stalls
 -- Parameters:
 --   $from_ns  start of the time window, or NULL
 --   $to_ns    end of the time window, or NULL
@@ -32,4 +32,4 @@ WHERE $from_ns::BIGINT IS NULL OR (end_ns > $from_ns::BIGINT AND start_ns < $to_
 UNION ALL
 SELECT gpu, 'stall', from_ns, to_ns FROM stalls WHERE from_ns IS NOT NULL
 UNION ALL
-SELECT gpu, role, start_ns, end_ns FROM api_calls WHERE role NOT IN ('launch', 'event')
+SELECT gpu, role, start_ns, end_ns FROM host_calls JOIN call_gpus USING (call_kind) WHERE role NOT IN ('launch', 'event')
