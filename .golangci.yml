@@ -178,6 +178,7 @@ linters:
           allow:
             - github.com/gpudyno/gpudyno/schemas
             - github.com/gpudyno/gpudyno/internal/direct
+            - github.com/gpudyno/gpudyno/internal/sharedheap
             - github.com/gpudyno/gpudyno/analytics
             - github.com/gpudyno/gpudyno/internal/units
             - github.com/gpudyno/gpudyno/internal/yamltree
