@@ -54,10 +54,11 @@ func evaluateFleet(ctx context.Context, db *sql.DB, window time.Duration, thresh
 	s.setFleetWindow(max(0, now-window.Nanoseconds()), now)
 	s.params.setText("run_ids", "[]")
 	s.params.setInteger("min_rollup_window_ns", rollupWindowOfChecks.Nanoseconds())
-	var report schemas.Report
-	err = s.addFindings(ctx, nil, &report)
+	list := newFindingList()
+	err = s.runFleetRules(ctx, list, &schemas.Report{})
+	sortFindings(list.findings)
 	queryInto(ctx, s, "open_runs", &runs, &err)
-	return alertsOfCases(report.Findings), runs, err
+	return alertsOfCases(list.findings), runs, err
 }
 
 // alertsOfCases returns one alert for each case of the fleet rules' findings.

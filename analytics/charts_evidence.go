@@ -78,7 +78,7 @@ func (r idleRange) compare(other idleRange) int {
 // idleRanges returns the time with the wanted causes, by GPU and then in order. Neighbours are one range.
 func (t *loadedTimeline) idleRanges(wanted func(gputime.Cause) bool) (ranges []idleRange) {
 	for gpu, usage := range t.usage {
-		for _, piece := range usage.Pieces {
+		for piece := range usage.Within(usage.Span()) {
 			if !wanted(piece.Cause) {
 				continue
 			}

@@ -39,7 +39,11 @@ func (s *snapshot) priceFixes(ctx context.Context, hasSteps bool) (run analyzedR
 		return run, err
 	}
 	s.amounts[amountSampledRuns] = 0 // the fleet rules have no fixes
-	err = s.addFindings(ctx, nil, &run.Report)
+	results, err := s.runAllRules(ctx, nil, &run.Report)
+	if err != nil {
+		return run, err
+	}
+	err = s.addFindings(results, &run.Report)
 	run.prediction = s.predicted
 	return run, err
 }

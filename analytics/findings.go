@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -11,20 +12,18 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// addFindings runs the timeline rules, the user's rules and the fleet rules, and gives the report its findings, plan,
-// score and summary.
-func (s *snapshot) addFindings(ctx context.Context, userRules []sqlFile, report *schemas.Report) error {
+// addFindings prices the rules that fired, and gives the report its findings, plan, score and summary.
+func (s *snapshot) addFindings(results ruleResults, report *schemas.Report) error {
 	report.Plan = []schemas.PlanStep{}
 	if s.askedFixes != nil {
 		report.WhatIf = &schemas.WhatIf{Fixes: s.askedFixes}
 	}
 	list := newFindingList()
-	if err := s.addTimelineFindings(ctx, userRules, list, report); err != nil {
+	if err := s.addTimelineFindings(results.fired, list, report); err != nil {
 		return err
 	}
-	if err := s.runFleetRules(ctx, list, report); err != nil {
-		return err
-	}
+	list.findings = append(list.findings, results.fleet.findings...)
+	maps.Copy(list.summaries, results.fleet.summaries)
 	sortFindings(list.findings)
 	report.Findings = list.findings
 	report.Summary = s.summarize(list, report)
@@ -61,30 +60,16 @@ func (s *snapshot) summarize(list *findingList, report *schemas.Report) string {
 	return "No GPU ops or samples to report on."
 }
 
-// addTimelineFindings runs the timeline rules and the user's rules, and has the simulator price their fixes.
-func (s *snapshot) addTimelineFindings(ctx context.Context, userRules []sqlFile, list *findingList, report *schemas.Report) (err error) {
-	var fired []firedRule
-	var spanNS float64
-	hasTimeline := s.amounts["gpu_sources"] > 0 && len(report.Devices) > 0
-	if hasTimeline {
-		if fired, err = s.runTimelineRules(ctx); err != nil {
-			return err
-		}
-		for _, device := range report.Devices {
-			spanNS += float64(device.SpanNS)
-		}
-	}
-	ofUser, err := s.runUserRules(ctx, userRules, spanNS)
-	if err != nil {
-		return err
-	}
+// addTimelineFindings has the simulator price the fixes of the timeline rules and the user's rules that fired.
+func (s *snapshot) addTimelineFindings(fired []firedRule, list *findingList, report *schemas.Report) (err error) {
+	hasTimeline := s.hasTimeline(report)
 	var predicted *prediction
 	if hasTimeline {
-		if predicted, err = s.predict(ctx, slices.Concat(fired, ofUser)); err != nil {
+		if predicted, err = s.predict(fired); err != nil {
 			return err
 		}
 	}
-	for _, rule := range slices.Concat(fired, ofUser) {
+	for _, rule := range fired {
 		if err := list.addTimelineFinding(rule, predicted, s.thresholds[minSavingPct]); err != nil && rule.folder == "" {
 			return badRequestf("rule %s: %w", rule.name, err)
 		} else if err != nil {

@@ -23,6 +23,35 @@ type firedRule struct {
 	fix *fix
 }
 
+// ruleResults has the timeline rules and the user's rules that fired, and the findings of the fleet rules.
+type ruleResults struct {
+	fired []firedRule
+	fleet *findingList
+}
+
+// runAllRules runs the timeline rules, the user's rules and the fleet rules. The report must have its Devices already.
+func (s *snapshot) runAllRules(ctx context.Context, userRules []sqlFile, report *schemas.Report) (results ruleResults, err error) {
+	var spanNS float64
+	if s.hasTimeline(report) {
+		if results.fired, err = s.runTimelineRules(ctx); err != nil {
+			return results, err
+		}
+		for _, device := range report.Devices {
+			spanNS += float64(device.SpanNS)
+		}
+	}
+	ofUser, err := s.runUserRules(ctx, userRules, spanNS)
+	if err != nil {
+		return results, err
+	}
+	results.fired, results.fleet = append(results.fired, ofUser...), newFindingList()
+	return results, s.runFleetRules(ctx, results.fleet, report)
+}
+
+func (s *snapshot) hasTimeline(report *schemas.Report) bool {
+	return s.amounts["gpu_sources"] > 0 && len(report.Devices) > 0
+}
+
 // runTimelineRules runs the built-in rules on the scope's timeline.
 func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err error) {
 	conditions, err := queryRows[struct {

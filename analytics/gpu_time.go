@@ -45,9 +45,8 @@ type gpuTime struct {
 func (t *loadedTimeline) gpuTimes() []gpuTime {
 	all := []gpuTime{}
 	for _, gpu := range slices.Sorted(maps.Keys(t.usage)) {
-		if u := t.usage[gpu]; len(u.Pieces) > 0 {
-			span := gputime.Range{StartNS: u.Pieces[0].StartNS, EndNS: u.Pieces[len(u.Pieces)-1].EndNS}
-			all = append(all, gpuTime{t.causeTimes(gpu, span), u.HiddenNS, u.LongestGapNS, u.LongQueuedNS})
+		if u := t.usage[gpu]; u.Span() != (gputime.Range{}) {
+			all = append(all, gpuTime{t.causeTimes(gpu, u.Span()), u.HiddenNS, u.LongestGapNS, u.LongQueuedNS})
 		}
 	}
 	return all

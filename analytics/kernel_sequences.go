@@ -1,10 +1,10 @@
 package analytics
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
+	"github.com/gpudyno/gpudyno/analytics/internal/order"
 	"github.com/gpudyno/gpudyno/analytics/internal/sequences"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -70,7 +70,9 @@ func (t *loadedTimeline) findSequences(limits sequences.Limits) []sequences.Sequ
 			i := stream[n]
 			op := kinds[t.Ops[i].Name]
 			op.ID, op.StartNS, op.Size, op.HasOperator = i, t.Ops[i].StartNS, t.traits[i].size, t.traits[i].hasOperator
-			op.DurationNS = cmp.Or(t.clippedNS[i], t.Ops[i].EndNS-op.StartNS)
+			if op.DurationNS = t.Ops[i].EndNS - op.StartNS; t.traits[i].clipped {
+				op.DurationNS = t.clippedNS[i]
+			}
 			return op
 		})
 	}
@@ -88,13 +90,7 @@ func (t *loadedTimeline) streamsWithoutMemsets() (streams [][]int32) {
 		}
 	}
 	for _, stream := range streams {
-		slices.SortFunc(stream, func(i, j int32) int {
-			a, b := &t.Ops[i], &t.Ops[j]
-			if a.StartNS != b.StartNS {
-				return cmp.Compare(a.StartNS, b.StartNS)
-			}
-			return cmp.Or(cmp.Compare(a.EndNS, b.EndNS), cmp.Compare(a.Name, b.Name))
-		})
+		order.ByTime(stream, func(i int32) int64 { return t.Ops[i].StartNS })
 	}
 	return streams
 }

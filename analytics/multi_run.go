@@ -44,7 +44,11 @@ func (s *snapshot) analyzeEachRun(ctx context.Context, runs []runLabel, scope sc
 		}
 	}
 	s.amounts["gpu_sources"] = 0 // skip the timeline rules, so that only the fleet rules run
-	if err := s.addFindings(ctx, nil, report); err != nil {
+	results, err := s.runAllRules(ctx, nil, report)
+	if err != nil {
+		return err
+	}
+	if err := s.addFindings(results, report); err != nil {
 		return err
 	}
 	mergeReports(reports, report)
@@ -57,7 +61,11 @@ func (s *snapshot) analyzeTimeline(ctx context.Context, scope schemas.Scope, use
 		return report, err
 	}
 	s.amounts[amountSampledRuns] = 0
-	if err := s.analyzeScope(ctx, scope, userRules, &report); err != nil {
+	found, err := s.queryScope(ctx, scope, userRules, &report)
+	if err != nil {
+		return report, err
+	}
+	if err := s.completeReport(found, &report); err != nil {
 		return report, err
 	}
 	return report, s.dropTempTables(ctx)

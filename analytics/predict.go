@@ -1,7 +1,6 @@
 package analytics
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -18,12 +17,9 @@ type prediction struct {
 	trusted bool
 }
 
-// predict replays the scope's timeline, and plans the fixes.
-func (s *snapshot) predict(ctx context.Context, fired []firedRule) (*prediction, error) {
-	timeline, err := s.loadTimeline(ctx)
-	if err != nil {
-		return nil, err
-	}
+// predict replays the scope's timeline, which must be loaded, and plans the fixes.
+func (s *snapshot) predict(fired []firedRule) (*prediction, error) {
+	timeline := s.timeline
 	p := &prediction{planner: newPlanner(sim.New(&timeline.Timeline), timeline.edgeTimes())}
 	for _, rule := range fired {
 		if rule.fix == nil {

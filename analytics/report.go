@@ -5,6 +5,7 @@ import (
 	"database/sql"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
+	"github.com/gpudyno/gpudyno/internal/sharedheap"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -41,43 +42,67 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest) (re
 	}
 	if len(traced) > 1 {
 		err = s.analyzeEachRun(ctx, traced, request.Scope, userRules, &report)
-	} else {
-		err = s.analyzeScope(ctx, request.Scope, userRules, &report)
+		return report, err
 	}
+	found, err := s.queryScope(ctx, request.Scope, userRules, &report)
+	if err != nil {
+		return report, err
+	}
+	// The simulator needs as much memory as the temporary tables take, and only the end of the transaction frees those.
+	if s.close(); s.large {
+		sharedheap.Release()
+	}
+	err = s.completeReport(found, &report)
 	return report, err
 }
 
-// analyzeScope fills a report from everything that setScope selected, taken as one timeline.
-func (s *snapshot) analyzeScope(ctx context.Context, scope schemas.Scope, userRules []sqlFile, report *schemas.Report) (err error) {
+// queried is what a report needs from queries, but cannot show before the fixes are priced.
+type queried struct {
+	ruleResults
+	steps []stepRow
+	model modelWork
+}
+
+// queryScope runs all queries of a report on what setScope selected, taken as one timeline. completeReport must follow.
+func (s *snapshot) queryScope(ctx context.Context, scope schemas.Scope, userRules []sqlFile, report *schemas.Report) (found queried, err error) {
 	if scope.Steady {
 		if report.Phases, err = s.restrictToSteadyState(ctx); err != nil {
-			return err
+			return found, err
 		}
 	}
 	if err := s.addTablesAndNotes(ctx, report); err != nil {
-		return err
+		return found, err
 	}
-	steps, err := s.addSteps(ctx, report)
-	if err != nil {
-		return err
+	if found.steps, err = s.addSteps(ctx, report); err != nil {
+		return found, err
 	}
-	if err := s.addFindings(ctx, userRules, report); err != nil {
+	if found.ruleResults, err = s.runAllRules(ctx, userRules, report); err != nil {
+		return found, err
+	}
+	if report.Sampled != nil && len(report.Devices) == 0 && scope.SkipNS+scope.ForNS != 0 {
+		report.Notes = append(report.Notes, schemas.Note{Text: "There are no GPU ops to measure the window from, so the report covers all samples. Give the window as a start and an end time."})
+	}
+	report.Serving = servingPhases(found.steps)
+	if report.SlowestStep, err = s.slowestStep(ctx, found.steps); err != nil {
+		return found, err
+	}
+	if report.Balance, err = s.balance(ctx, found.steps); err != nil {
+		return found, err
+	}
+	found.model, err = s.addWork(ctx, report)
+	return found, err
+}
+
+// completeReport adds the parts that need the simulator. It runs no query.
+func (s *snapshot) completeReport(found queried, report *schemas.Report) error {
+	if err := s.addFindings(found.ruleResults, report); err != nil {
 		return err
 	}
 	if s.wantsCombinations && s.predicted != nil && s.predicted.trusted {
 		report.Combinations = s.predicted.combinations(report)
 	}
-	if report.Sampled != nil && len(report.Devices) == 0 && scope.SkipNS+scope.ForNS != 0 {
-		report.Notes = append(report.Notes, schemas.Note{Text: "There are no GPU ops to measure the window from, so the report covers all samples. Give the window as a start and an end time."})
-	}
-	report.Serving = servingPhases(steps)
-	if report.SlowestStep, err = s.slowestStep(ctx, steps); err != nil {
-		return err
-	}
-	if report.Balance, err = s.balance(ctx, steps); err != nil {
-		return err
-	}
-	return s.addWork(ctx, steps, report)
+	report.MFU = found.model.utilization(found.steps, *report)
+	return nil
 }
 
 // addTablesAndNotes fills the parts of a report that describe the timeline. It calls addTime.

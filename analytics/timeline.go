@@ -3,6 +3,7 @@ package analytics
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
@@ -68,10 +69,9 @@ type timelineLoader struct {
 	marks []hostMark
 	// processes maps a process_number and the number of earlier pauses to an index.
 	processes map[[2]int32]int32
-	// byCorrelation and syncRecords are left by loadCalls for loadOps.
-	byCorrelation []correlatedCall
-	lastFound     int
-	syncRecords   []syncRecord
+	// correlations and syncRecords are left by loadCalls for loadOps.
+	correlations
+	syncRecords []syncRecord
 	// overheads has the ranges that the profiler reported as its own work.
 	overheads map[hostProcess][]sim.Range
 	measured  map[int64]*gputime.GPU
@@ -106,7 +106,10 @@ func (s *snapshot) loadTimeline(ctx context.Context) (*loadedTimeline, error) {
 	for number, gpu := range l.measured {
 		l.usage[number] = gputime.Measure(*gpu, limits, l.nameTimes)
 	}
-	s.timeline = l.loadedTimeline
+	s.timeline, l = l.loadedTimeline, timelineLoader{}
+	if s.large {
+		debug.FreeOSMemory() // DuckDB needs the memory next, and cannot reuse what Go has freed
+	}
 	return s.timeline, nil
 }
 

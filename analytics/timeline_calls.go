@@ -6,35 +6,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/analytics/internal/order"
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
 )
 
-// correlatedCall is an API call with the id that its ops and sync records name.
-type correlatedCall struct {
-	correlation  int64
-	source, call int32
-}
-
-func (c correlatedCall) compareID(other correlatedCall) int {
-	if c.source != other.source {
-		return cmp.Compare(c.source, other.source)
-	}
-	return cmp.Compare(c.correlation, other.correlation)
+// correlations finds the API call with the id that an op or a sync record names.
+type correlations struct {
+	// ids has the same indexes as sim.Timeline.Calls. bySource lists the calls of each source_number that have an id, by id.
+	ids       []int64
+	bySource  [][]int32
+	lastFound int
 }
 
 // callOf returns the first call with a correlation id, or sim.None.
-func (l *timelineLoader) callOf(source, correlation int64) int32 {
-	wanted := correlatedCall{correlation: correlation, source: int32(source)}
+func (c *correlations) callOf(source, id int64) int32 {
+	calls := c.bySource[source]
 	// Ops mostly come in the order of their launches, so look just after the last result first.
-	near := l.byCorrelation[l.lastFound:min(len(l.byCorrelation), l.lastFound+8)]
-	if n, found := slices.BinarySearchFunc(near, wanted, correlatedCall.compareID); found {
-		l.lastFound += n
-	} else if n, found := slices.BinarySearchFunc(l.byCorrelation, wanted, correlatedCall.compareID); found {
-		l.lastFound = n
-	} else {
+	for n := c.lastFound + 1; n < min(len(calls), c.lastFound+8) && c.ids[calls[n-1]] < id; n++ {
+		if c.ids[calls[n]] == id {
+			c.lastFound = n
+			return calls[n]
+		}
+	}
+	n, found := slices.BinarySearchFunc(calls, id, func(call int32, id int64) int { return cmp.Compare(c.ids[call], id) })
+	if !found {
 		return sim.None
 	}
-	return l.byCorrelation[l.lastFound].call
+	c.lastFound = n
+	return calls[n]
 }
 
 // syncRecord has the streams and the event of a call as the trace numbers them, or -1.
@@ -76,7 +75,7 @@ func (l *timelineLoader) loadCalls(ctx context.Context) error {
 		return err
 	}
 	l.Calls = make([]sim.Call, int(l.amounts["calls"]))
-	l.byCorrelation = make([]correlatedCall, len(l.Calls))
+	l.correlations = correlations{ids: make([]int64, len(l.Calls)), bySource: make([][]int32, len(l.sources)+1)}
 	var number, kindNumber, correlation int64
 	var times sim.Range
 	var replayed bool
@@ -89,19 +88,15 @@ func (l *timelineLoader) loadCalls(ctx context.Context) error {
 			Range: times, Thread: l.thread(thread, times.StartNS), Role: sim.Launch, Stream: sim.None, EventStream: sim.None, EventCall: sim.None,
 		}
 		if kind.api && correlation != -1 {
-			l.byCorrelation[number-1] = correlatedCall{correlation, int32(kind.Source), int32(number - 1)}
+			l.ids[number-1], l.bySource[kind.Source] = correlation, append(l.bySource[kind.Source], int32(number-1))
 		}
 	}, &number, &kindNumber, &times.StartNS, &times.EndNS, &correlation, &replayed)
 	if err != nil {
 		return err
 	}
-	l.byCorrelation = slices.DeleteFunc(l.byCorrelation, func(c correlatedCall) bool { return c.source == 0 })
-	slices.SortFunc(l.byCorrelation, func(a, b correlatedCall) int {
-		if order := a.compareID(b); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.call, b.call)
-	})
+	for _, calls := range l.bySource {
+		order.ByTime(calls, func(call int32) int64 { return l.ids[call] })
+	}
 	return l.loadRoles(ctx, kinds)
 }
 

@@ -33,8 +33,8 @@ func (r *opTimes) measured(name int64, work gputime.Cause) gputime.Op {
 
 // opTraits is what the search for fusable sequences needs to know of an op, beyond sim.Op.
 type opTraits struct {
-	size        uint16
-	hasOperator bool
+	size                 uint16
+	hasOperator, clipped bool
 }
 
 func (l *timelineLoader) loadOps(ctx context.Context) error {
@@ -58,8 +58,8 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 		if !row.benchmarked { // no fix can make a benchmark's launches earlier
 			op.Call = l.callOf(at.source, correlation)
 		}
-		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{sequences.SizeClass(blocks), hasOperator}
-		if fullNS != op.EndNS-op.StartNS {
+		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{sequences.SizeClass(blocks), hasOperator, fullNS != op.EndNS-op.StartNS}
+		if l.traits[i].clipped {
 			l.clippedNS[i] = fullNS
 		}
 		if !row.launched {
@@ -76,7 +76,7 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 	l.matchLaunches(measured)
 	l.splitByGPU(measured)
 	l.applySyncRecords(l.numberStreams(places.list))
-	l.byCorrelation = nil
+	l.correlations = correlations{}
 	return nil
 }
 

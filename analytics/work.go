@@ -13,9 +13,9 @@ import (
 // amountAttentionOperators is the key of snapshot.amounts that is positive if an operator launched an attention kernel.
 const amountAttentionOperators = "attention operators"
 
-// addWork divides a report's busy time by the kind of work, and gives it its MFU. The report must have its Devices
-// and StepMS already.
-func (s *snapshot) addWork(ctx context.Context, steps []stepRow, report *schemas.Report) error {
+// addWork divides a report's busy time by the kind of work, and returns the model's part of it. The report must have
+// its Devices already.
+func (s *snapshot) addWork(ctx context.Context, report *schemas.Report) (model modelWork, err error) {
 	kernels, err := queryRows[struct {
 		Kernel, Operator string
 		InOptimizer      bool    `json:"in_optimizer"`
@@ -23,15 +23,14 @@ func (s *snapshot) addWork(ctx context.Context, steps []stepRow, report *schemas
 		StepsNS          float64 `json:"steps_ns"`
 	}](ctx, s, "kernel_times")
 	if err != nil {
-		return err
+		return model, err
 	}
 	kernelNS := map[string]float64{}
-	var modelNS, modelInStepsNS float64
 	for _, k := range kernels {
 		kind := kernelname.Kind(k.Kernel, k.Operator)
 		// Matrix products stay what they are, because an optimizer's step may run the model, through a closure.
 		if kind == kernelname.Matrix || kind == kernelname.Convolution || kind == kernelname.Attention {
-			modelNS, modelInStepsNS = modelNS+k.TotalNS, modelInStepsNS+k.StepsNS
+			model.totalNS, model.inStepsNS = model.totalNS+k.TotalNS, model.inStepsNS+k.StepsNS
 		} else if k.InOptimizer {
 			kind = kernelname.Optimizer
 		}
@@ -40,17 +39,27 @@ func (s *snapshot) addWork(ctx context.Context, steps []stepRow, report *schemas
 		}
 	}
 	report.Work = workShares(kernelNS, report.Devices)
-	if modelNS == 0 {
-		return nil
+	if model.totalNS > 0 {
+		model.flops, err = queryRows[flopsRow](ctx, s, "model_flops")
 	}
-	flops, err := queryRows[flopsRow](ctx, s, "model_flops")
-	if modelInStepsNS > 0 {
-		flops = slices.DeleteFunc(flops, func(row flopsRow) bool { return !row.InStep })
-		report.MFU = modelUtilization(flops, modelInStepsNS, steps, *report)
-	} else {
-		report.MFU = modelUtilization(flops, modelNS, nil, *report)
+	return model, err
+}
+
+// modelWork is the time of a run's matrix products, convolutions and attention, and the FLOPs that are known of them.
+type modelWork struct {
+	totalNS, inStepsNS float64
+	flops              []flopsRow
+}
+
+// utilization returns the MFU of a report that has its StepMS, or nil if no model ran.
+func (m modelWork) utilization(steps []stepRow, report schemas.Report) *schemas.MFU {
+	switch {
+	case m.inStepsNS > 0:
+		return modelUtilization(slices.DeleteFunc(m.flops, func(row flopsRow) bool { return !row.InStep }), m.inStepsNS, steps, report)
+	case m.totalNS > 0:
+		return modelUtilization(m.flops, m.totalNS, nil, report)
 	}
-	return err
+	return nil
 }
 
 // workShares divides the devices' busy time. Kernels may overlap, so their total durations by kind are scaled to add

@@ -19,3 +19,7 @@ void sharedheap_join(void) {
 	unsigned arena = 0;
 	duckdb_je_mallctl("thread.arena", NULL, NULL, &arena, sizeof arena);
 }
+
+void sharedheap_release(void) {
+	duckdb_je_mallctl("arena.0.purge", NULL, NULL, NULL, 0);
+}

@@ -26,19 +26,11 @@ func newMeasurer(gpu GPU, limits Limits) *measurer {
 	slices.SortFunc(gpu.Host, func(a, b Piece) int { return cmp.Compare(a.StartNS, b.StartNS) })
 	slices.SortFunc(gpu.Blocking, func(a, b BlockingCall) int { return cmp.Compare(a.StartNS, b.StartNS) })
 	m := &measurer{Limits: limits, resumed: gpu.Resumed, blocking: gpu.Blocking}
-	m.Pieces = make([]Piece, 0, 2*len(gpu.Ops))
+	m.Pieces = Pieces{endNS: make([]int64, 0, 2*len(gpu.Ops)), causes: make([]Cause, 0, 2*len(gpu.Ops))}
 	for _, piece := range gpu.Host {
 		m.host[piece.Cause] = append(m.host[piece.Cause], piece.Range)
 	}
 	return m
-}
-
-func (m *measurer) add(r Range, cause Cause) {
-	if last := len(m.Pieces) - 1; last >= 0 && m.Pieces[last].Cause == cause && m.Pieces[last].EndNS == r.StartNS {
-		m.Pieces[last].EndNS = r.EndNS
-	} else if r.EndNS > r.StartNS {
-		m.Pieces = append(m.Pieces, Piece{r, cause})
-	}
 }
 
 // addGap finds the causes of a range in which nothing ran. next is the op that ends it, or nil.

@@ -5,7 +5,6 @@ package gputime
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/order"
 )
@@ -72,7 +71,7 @@ type Op struct {
 // BlockingCall is a call that waits for the GPU. Its Cause is Sync, or Allocation for a free.
 type BlockingCall Piece
 
-// GPU is what was recorded of one GPU. Its lists may be in any order, and Measure sorts them.
+// GPU is what was recorded of one GPU. Its lists may be in any order.
 type GPU struct {
 	Ops []Op
 	// Window widens the span, which otherwise runs from the first op to the last. Next is the first op after it.
@@ -90,8 +89,7 @@ type Limits struct{ LaunchLatencyNS, ClockSkewNS, SyncCostNS, StallNS int64 }
 
 // Usage is the result of Measure.
 type Usage struct {
-	// Pieces are in order. They cover the span, and neighbours differ in their cause.
-	Pieces []Piece
+	Pieces
 	// Ops runs from the start of the first op to the end of the last. It is empty without ops.
 	Ops Range
 	// HiddenNS is the time in which compute overlapped a collective.
@@ -106,18 +104,17 @@ type NameTime struct{ TotalNS, AloneNS int64 }
 // Measure divides the span of a GPU. It adds the times of the ops to names, which Op.Name indexes.
 func Measure(gpu GPU, limits Limits, names []NameTime) Usage {
 	ops := gpu.Ops
-	if byStart := func(a, b Op) int { return cmp.Compare(a.StartNS, b.StartNS) }; !slices.IsSortedFunc(ops, byStart) {
-		slices.SortStableFunc(ops, byStart)
-	}
-	byEnd := make([]int32, len(ops))
+	byStart := make([]int32, len(ops))
 	for i, op := range ops {
-		byEnd[i] = int32(i)
+		byStart[i] = int32(i)
 		names[op.Name].TotalNS += op.EndNS - op.StartNS
 	}
+	order.ByTime(byStart, func(i int32) int64 { return ops[i].StartNS })
+	byEnd := slices.Clone(byStart)
 	order.ByTime(byEnd, func(i int32) int64 { return ops[i].EndNS })
 	m := newMeasurer(gpu, limits)
 	if len(ops) > 0 {
-		m.Ops = Range{ops[0].StartNS, ops[byEnd[len(ops)-1]].EndNS}
+		m.Ops = Range{ops[byStart[0]].StartNS, ops[byEnd[len(ops)-1]].EndNS}
 	}
 	span := *cmp.Or(gpu.Window, &m.Ops)
 
@@ -128,8 +125,8 @@ func Measure(gpu GPU, limits Limits, names []NameTime) Usage {
 	for started, ended := 0, 0; ended < len(ops); {
 		op, change := &ops[byEnd[ended]], -1
 		nextNS := op.EndNS
-		if started < len(ops) && ops[started].StartNS <= nextNS {
-			op, change, nextNS = &ops[started], 1, ops[started].StartNS
+		if started < len(ops) && ops[byStart[started]].StartNS <= nextNS {
+			op, change, nextNS = &ops[byStart[started]], 1, ops[byStart[started]].StartNS
 		}
 		if passed := (Range{nowNS, nextNS}); nextNS > nowNS && started == ended {
 			m.addGap(passed, op)
@@ -154,16 +151,4 @@ func Measure(gpu GPU, limits Limits, names []NameTime) Usage {
 		m.addGap(Range{nowNS, span.EndNS}, gpu.Next)
 	}
 	return m.Usage
-}
-
-// Totals returns the time of each cause within a range, indexed by Cause.
-func (u Usage) Totals(within Range) (ns [causes]int64) {
-	first := sort.Search(len(u.Pieces), func(n int) bool { return u.Pieces[n].EndNS > within.StartNS })
-	for _, piece := range u.Pieces[first:] {
-		if piece.StartNS >= within.EndNS {
-			break
-		}
-		ns[piece.Cause] += min(piece.EndNS, within.EndNS) - max(piece.StartNS, within.StartNS)
-	}
-	return ns
 }

@@ -38,7 +38,8 @@ func TestEachPartOfAGapGetsItsCause(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, piece := range Measure(test.gpu, limits, make([]NameTime, 1)).Pieces {
+		usage := Measure(test.gpu, limits, make([]NameTime, 1))
+		for piece := range usage.Within(usage.Span()) {
 			got = append(got, fmt.Sprint(piece.Cause, " ", piece.EndNS))
 		}
 		if diff := cmp.Diff(test.want, got); diff != "" {

@@ -21,7 +21,14 @@ type Op struct {
 }
 
 // SizeClass rounds a number of blocks to steps of about 19%, a quarter of a doubling.
-func SizeClass(blocks float64) uint16 { return uint16(math.Round(4 * math.Log2(max(1, blocks)))) }
+func SizeClass(blocks float64) uint16 {
+	// This is 4*log2(blocks), rounded, from the exponent of its eighth power.
+	fraction, doublings := math.Frexp(max(1, blocks))
+	fraction *= fraction
+	fraction *= fraction
+	_, eighths := math.Frexp(fraction * fraction)
+	return uint16((8*doublings + eighths) / 2)
+}
 
 // Sequence is a series of kernels that ran repeatedly on one model of GPU.
 type Sequence struct {
