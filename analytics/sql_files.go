@@ -48,7 +48,7 @@ type sqlFile struct {
 	thresholds map[string]float64
 }
 
-var thresholdPattern = regexp.MustCompile(`(?m)^--\s+\$(\w+) *= *(\S+)`)
+var thresholdPattern = regexp.MustCompile(`^--\s+\$(\w+) *= *(\S+)`)
 
 // headerOf returns the comments and blank lines at the start of a file.
 func headerOf(text string) string {
@@ -72,7 +72,11 @@ func parseSQLFile(name, text string) (sqlFile, error) {
 		f.number, f.unnumbered = number[0], f.body
 		f.body = "SELECT (row_number() OVER ())::INTEGER AS " + f.number + ", * FROM (\n" + f.unnumbered + "\n)"
 	}
-	for _, match := range thresholdPattern.FindAllStringSubmatch(header, -1) {
+	for line := range strings.Lines(header) {
+		match := thresholdPattern.FindStringSubmatch(line)
+		if match == nil {
+			continue
+		}
 		value, err := strconv.ParseFloat(match[2], 64)
 		if err != nil {
 			return f, fmt.Errorf("the value of $%s is %q, which is not a number", match[1], match[2])

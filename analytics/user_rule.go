@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
@@ -17,7 +18,9 @@ const maxUserRuleRows = 10_000
 // scopeParameters are the parameters that a user's rule may use without declaring them.
 var scopeParameters = []string{"run_ids", "host", "device", "from_ns", "to_ns"}
 
-var ruleNamePattern = regexp.MustCompile(`^[\pL\d][\pL\d_. -]{0,63}$`)
+var ruleNamePattern = regexp.MustCompile(`^[\pL\d][\pL\d_. -]*$`)
+
+const maxRuleNameLetters = 64
 
 // parseUserRules parses and validates users' rules. These may read only the public tables, so that the
 // built-in SQL files can change without breaking them.
@@ -27,8 +30,8 @@ func parseUserRules(rules []schemas.Rule) (parsed []sqlFile, err error) {
 		if folder == timelineRulesFolder || folder == fleetRulesFolder || slices.ContainsFunc(parsed, func(r sqlFile) bool { return r.name == rule.Name }) {
 			return nil, badRequestf("there is already a rule called %s; choose another name", rule.Name)
 		}
-		if !ruleNamePattern.MatchString(rule.Name) {
-			return nil, badRequestf("%q cannot name a rule; use up to 64 letters, digits and underscores", rule.Name)
+		if !ruleNamePattern.MatchString(rule.Name) || utf8.RuneCountInString(rule.Name) > maxRuleNameLetters {
+			return nil, badRequestf("%q cannot name a rule; use up to %d letters, digits and underscores", rule.Name, maxRuleNameLetters)
 		}
 		r, err := parseSQLFile(rule.Name, strings.ReplaceAll(rule.SQL, "\r\n", "\n"))
 		if err != nil {

@@ -21,9 +21,12 @@
 --   fix        the full advice
 --   edits      how the fix changes the timeline
 WITH update_ops AS (
-    SELECT optimizer, source_id, update_ns, op, name_id, name, tiled, full_duration_ns, name LIKE '%multi_tensor_apply%' AS multi_tensor,
+    SELECT optimizer, source_id, update_ns, op, name_id, full_duration_ns, multi_tensor, fused_or_model,
         arg_max(name_id, (full_duration_ns, name_id)) OVER (PARTITION BY optimizer) AS longest_name_id
-    FROM optimizer_ops JOIN op_names USING (name_id)
+    FROM optimizer_ops JOIN (
+        -- A closure runs the model inside the update.
+        SELECT name_id, name LIKE '%multi_tensor_apply%' AS multi_tensor, regexp_matches(name, '(?i)fused|triton_') OR tiled AS fused_or_model FROM op_names
+    ) USING (name_id)
     WHERE optimizer IN ('Adam', 'AdamW', 'SGD', 'Adagrad', 'RMSprop', 'Adadelta', 'Adamax', 'NAdam', 'RAdam')
 ), totals AS (
     SELECT optimizer, count(DISTINCT (source_id, update_ns)) AS updates, count(*) AS launches, sum(full_duration_ns) AS total_ns, list(op) AS ops,
@@ -35,8 +38,7 @@ WITH update_ops AS (
         CASE WHEN optimizer <> 'SGD' THEN 0.38 WHEN count(DISTINCT name_id) > 1 THEN 0.65 ELSE 1 END AS keep
     FROM update_ops
     GROUP BY optimizer
-    -- A closure runs the model inside the update.
-    HAVING NOT bool_or(regexp_matches(name, '(?i)fused|triton_') OR tiled)
+    HAVING NOT bool_or(fused_or_model)
 )
 SELECT optimizer, updates, round(launches / updates) AS kernels, total_ns / updates AS update_ns,
     CASE WHEN optimizer IN ('Adam', 'AdamW', 'SGD', 'Adagrad') THEN 'pass fused=True' ELSE 'compile its step' END AS remedy,
