@@ -94,6 +94,9 @@ type Report struct {
 
 	// Work divides the busy time by the kind of work, largest first. It and the fields below describe the same run as Score.
 	Work []WorkShare `json:"work"`
+	// Lines and Modules divide the time of the ops by the code that launched them, largest first. They are empty without stacks.
+	Lines   []LineTime   `json:"lines"`
+	Modules []ModuleTime `json:"modules"`
 	// MFU is set if matrix products, convolutions or attention ran.
 	MFU *MFU `json:"mfu,omitempty"`
 	// SlowestStep is set if there are several steps, and Balance if there are several GPUs.
@@ -142,6 +145,8 @@ type Finding struct {
 	SavingPct Opt[float64] `json:"saving_pct"`
 	Evidence  string       `json:"evidence"`
 	Action    string       `json:"action"`
+	// Where lists the places in the user's code that cause the finding, the most responsible first. It is empty if they are unknown.
+	Where []Cause `json:"where"`
 	// SQL is a query, ready to run, that returns the rows behind the finding.
 	SQL string `json:"sql"`
 	// Cases lists everything that a telemetry rule fired on, the most serious first.
