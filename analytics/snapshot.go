@@ -112,9 +112,15 @@ func (s *snapshot) scan(ctx context.Context, statement string, use func() error,
 // shouldRun evaluates a header line such as "Only with: faults" or "Only with: copy + communication >= $min_saving_pct".
 // The terms are keys of s.amounts. Their sum must be positive, and reach the threshold if the line names one.
 // Skipping a query that cannot find anything saves planning it, which takes longer than running most queries.
-// A line such as "Not with: vllm" skips the query if that amount is positive.
+// A line such as "Not with: vllm" skips the query if that amount is positive. It too may add several.
 func (s *snapshot) shouldRun(f sqlFile) bool {
-	if unless := f.section("Not with"); unless != nil && s.amounts[unless[0]] > 0 {
+	sum := func(terms string) (total float64) {
+		for term := range strings.SplitSeq(terms, " + ") {
+			total += s.amounts[term]
+		}
+		return total
+	}
+	if unless := f.section("Not with"); unless != nil && sum(unless[0]) > 0 {
 		return false
 	}
 	condition := f.section("Only with")
@@ -122,10 +128,7 @@ func (s *snapshot) shouldRun(f sqlFile) bool {
 		return true
 	}
 	terms, threshold, _ := strings.Cut(condition[0], " >= $")
-	var total float64
-	for term := range strings.SplitSeq(terms, " + ") {
-		total += s.amounts[term]
-	}
+	total := sum(terms)
 	return total > 0 && roundPct(total) >= s.thresholds[threshold]
 }
 

@@ -20,9 +20,10 @@
 SELECT name AS call_name, count(*) AS calls, sum(end_ns - start_ns)::BIGINT AS total_ns,
     CASE WHEN pytorch
         THEN 'Remove `torch.cuda.empty_cache()` from the loop, and allocate pinned buffers once. If shapes vary, set `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.'
+        WHEN jax THEN 'Let JAX keep its pool of memory: leave `XLA_PYTHON_CLIENT_ALLOCATOR` and `XLA_PYTHON_CLIENT_PREALLOCATE` unset. With `jax.jit(step, donate_argnums=…)`, a step writes its results into the buffers of its arguments.'
         ELSE 'Allocate device and pinned buffers once and reuse them, or use `cudaMallocAsync(&p, size, stream)` and `cudaFreeAsync(p, stream)`.' END AS fix,
     [{'change': 'unblock', 'ids': list(call)}] AS edits
 FROM allocations, program
 WHERE churn
-GROUP BY name, pytorch
+GROUP BY name, pytorch, jax
 ORDER BY total_ns DESC, call_name

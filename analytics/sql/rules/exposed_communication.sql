@@ -29,6 +29,7 @@ SELECT op_names.name AS kernel, sum(full_duration_ns)::BIGINT AS total_ns, commu
     END AS remedy,
     CASE
         WHEN vllm THEN 'Use fewer GPUs for each request with a lower `--tensor-parallel-size`, and add `--data-parallel-size` replicas instead.'
+        WHEN jax THEN 'Let XLA run them beside other work: set `XLA_FLAGS=--xla_gpu_enable_latency_hiding_scheduler=true`, and `JAX_ENABLE_PGLE=true` to schedule by measured times. It can only overlap what is in the same `jax.jit`. Or send less, with 16-bit gradients or a sharding that needs fewer collectives.'
         WHEN NOT pytorch THEN 'Launch the collectives on a stream of their own, as early as their input is ready, and make the compute stream wait for them only where it needs the result.'
         WHEN remedy LIKE 'merge%'
             THEN 'Most are tiny, so merge them. DistributedDataParallel with `bucket_cap_mb=25` or more reduces the gradients in a few large buckets, during the backward pass.'
@@ -42,5 +43,5 @@ SELECT op_names.name AS kernel, sum(full_duration_ns)::BIGINT AS total_ns, commu
 FROM ops JOIN op_names USING (name_id), program,
     (SELECT sum(communication_ns)::BIGINT AS communication_ns, 100 * sum(hidden_ns) / nullif(sum(hidden_ns + communication_ns), 0) AS overlap_pct FROM device_time)
 WHERE ops.work = 'communication'
-GROUP BY kernel, communication_ns, overlap_pct, vllm, pytorch, training
+GROUP BY kernel, communication_ns, overlap_pct, vllm, pytorch, jax, training
 ORDER BY total_ns DESC, kernel

@@ -9,7 +9,7 @@
 -- Evidence:
 --   {sum:copies} copies, mostly `Memcpy {direction}`, moved {sum:bytes} in {sum:total_ns}.
 -- Action:
---   While one batch is computed, copy the next on a second stream, from pinned memory: {fix} Or keep the data on the GPU.
+--   While one batch is computed, {fix} Or keep the data on the GPU.
 -- Parameters:
 --   $min_copy_bytes  threshold, declared in calls
 -- Columns:
@@ -17,13 +17,17 @@
 --   copies     number of copies
 --   bytes      their total size
 --   total_ns   their total duration
---   fix        the code
+--   fix        the advice
 --   edits      how the fix changes the timeline
 SELECT direction, count(*) AS copies, sum(bytes) AS bytes, sum(full_duration_ns)::BIGINT AS total_ns,
-    CASE WHEN pytorch THEN '`with torch.cuda.stream(side): next_x = x.cuda(non_blocking=True)`, and `torch.cuda.current_stream().wait_stream(side)` before its use.'
-        ELSE '`cudaMemcpyAsync(…, side)`, and `cudaStreamWaitEvent` before its use.' END AS fix,
+    CASE
+        WHEN jax AND direction = 'DtoH' THEN 'fetch the last result: call `y.copy_to_host_async()`, start the next step, and only then read `y`.'
+        WHEN jax THEN 'copy the next: call `next_x = jax.device_put(batch)` a step ahead, before you read any result of this step.'
+        WHEN pytorch THEN 'copy the next on a second stream, from pinned memory: `with torch.cuda.stream(side): next_x = x.cuda(non_blocking=True)`, and `torch.cuda.current_stream().wait_stream(side)` before its use.'
+        ELSE 'copy the next on a second stream, from pinned memory: `cudaMemcpyAsync(…, side)`, and `cudaStreamWaitEvent` before its use.'
+    END AS fix,
     [{'change': 'overlap', 'ids': list(op)}] AS edits
 FROM ops, program
 WHERE direction IN ('HtoD', 'DtoH', 'PtoP') AND bytes >= $min_copy_bytes
-GROUP BY direction, pytorch
+GROUP BY direction, pytorch, jax
 ORDER BY total_ns DESC, direction

@@ -5,6 +5,7 @@
 --
 -- Saving: Those kernels become as much shorter as the fusion planner expects. What fewer launches save on the host is left to
 --   launch_bound.
+-- Reads: program
 -- Only with: fusion groups
 -- Not with: vllm
 -- Fix: {remedy}
@@ -37,11 +38,13 @@
 --   fix             the full advice
 --   saved_ns        the kernel time that the group saves over all repetitions
 --   edits           how the fix changes the timeline
-SELECT sequence, operators, pattern, call, kernels, repeats, unfused_ns, fused_ns, saved_bytes, confidence_pct,
+SELECT sequence, operators, pattern, CASE WHEN NOT xla THEN call END AS call, kernels, repeats, unfused_ns, fused_ns, saved_bytes, confidence_pct,
     nullif(count(*) OVER () - 1, 0) AS others,
-    CASE launched_by WHEN 'epilogue' THEN 'use the matrix product''s epilogue' WHEN 'optimizer' THEN 'use a fused optimizer'
+    CASE CASE WHEN jax THEN 'jax' ELSE launched_by END WHEN 'jax' THEN 'use jax.jit'
+        WHEN 'epilogue' THEN 'use the matrix product''s epilogue' WHEN 'optimizer' THEN 'use a fused optimizer'
         WHEN 'torch' THEN 'use torch.compile' ELSE 'write them as one kernel' END AS remedy,
-    CASE launched_by
+    CASE CASE WHEN jax THEN 'jax' ELSE launched_by END
+        WHEN 'jax' THEN 'Put one `jax.jit` around the function that runs them all: XLA fuses only within one compiled function. If they are in one already, write them as a Pallas kernel.'
         WHEN 'epilogue' THEN 'Let the matrix product apply the bias and activation as it stores its result. Use a cuBLASLt epilogue, which torch.nn.Linear uses for its bias, or torch.compile with mode="max-autotune".'
         WHEN 'optimizer' THEN 'Pass fused=True to the optimizer, or wrap its step in torch.compile.'
         WHEN 'torch' THEN 'Put torch.compile around the function that calls ' || operators || '. If they are part of a backward pass, put it around the forward module.'
@@ -54,5 +57,7 @@ FROM (
     SELECT unnest(from_json($fusion_groups, '[{"number": "INTEGER", "sequence": "INTEGER", "operators": "VARCHAR", "pattern": "VARCHAR", "call": "VARCHAR",
         "kernels": "INTEGER", "repeats": "BIGINT", "unfused_ns": "DOUBLE", "fused_ns": "DOUBLE", "saved_bytes": "BIGINT", "confidence_pct": "DOUBLE",
         "launched_by": "VARCHAR", "saved_ns": "BIGINT", "keep": "DOUBLE"}]'), max_depth := 2)
-)
+), program
+-- XLA chooses the epilogues of its matrix products itself.
+WHERE NOT (xla AND launched_by = 'epilogue')
 ORDER BY saved_ns DESC, number

@@ -31,6 +31,7 @@ SELECT activity,
     CASE
         WHEN vllm THEN 'If vLLM was waiting for requests, send it more at a time. If not, pass `--async-scheduling` unless it is on already, and give each of its processes a CPU core.'
         WHEN remedy <> 'prefetch it' THEN 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.'
+        WHEN jax THEN 'Prepare batches in other threads or processes, with Grain, tf.data or a queue, and call `jax.device_put` on the next batch while this step runs.'
         WHEN loader = 'workers' THEN 'The DataLoader''s workers do not keep up. Make each sample cheaper: cache or preprocess the data, or move decoding and augmentation to the GPU. If the stall comes once an epoch, set `persistent_workers=True`.'
         WHEN pytorch THEN 'Load the data in other processes while the GPU runs: `DataLoader(…, num_workers=8, pin_memory=True, persistent_workers=True)`.'
         ELSE 'Load the next input in another thread while the GPU works on this one.'
@@ -39,6 +40,7 @@ SELECT activity,
         WHEN activity IS NOT NULL THEN NULL
         WHEN vllm THEN 'To see what the host is doing, set `VLLM_CUSTOM_SCOPES_FOR_PROFILING=1` for torch.profiler, or else `VLLM_NVTX_SCOPES_FOR_PROFILING=1`.'
         WHEN has_ranges THEN 'None of the program''s named ranges covers it, so look between them.'
+        WHEN jax THEN 'To see what the host is doing, record with `jax.profiler.trace`, and wrap each likely part of the code in `with jax.profiler.TraceAnnotation("load"):`.'
         WHEN pytorch THEN 'To see what the host is doing, wrap each likely part of the code in `with torch.cuda.nvtx.range("load"):`, or for torch.profiler in `with torch.profiler.record_function("load"):`.'
         ELSE 'To see what the host is doing, put each likely part of the code between `nvtxRangePushA("load")` and `nvtxRangePop()`.'
     END AS hint,

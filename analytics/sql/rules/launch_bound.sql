@@ -27,9 +27,11 @@ WITH late AS (
     FROM (SELECT name_id, count(*) AS launches FROM ops WHERE start_ns - launch_end_ns < $launch_latency_ns GROUP BY name_id) JOIN op_names USING (name_id)
 )
 SELECT ops, median_op_ns, late_launches, kernel,
-    CASE WHEN uses_graphs THEN 'put more work into each graph' ELSE 'use CUDA graphs' END AS remedy,
+    CASE WHEN jax THEN 'put more work into each jax.jit' WHEN uses_graphs THEN 'put more work into each graph' ELSE 'use CUDA graphs' END AS remedy,
     CASE
         WHEN vllm THEN 'If you pass `--enforce-eager`, remove it. A step with more tokens than `--max-cudagraph-capture-size` also runs without a graph, so raise that. A higher `--max-num-seqs` gives a busy server more work for each launch.'
+        WHEN jax THEN 'Put one `jax.jit` around the whole step, with the update of the parameters: each operation outside it is launched by itself. Run several short steps in one call with `jax.lax.scan`, or raise the batch size.'
+            || CASE WHEN uses_graphs THEN '' ELSE ' XLA replays a compiled function from CUDA graphs, which it calls command buffers, unless `XLA_FLAGS` has an empty `--xla_gpu_enable_command_buffer=`; `--xla_gpu_graph_min_graph_size=1` includes short functions.' END
         WHEN uses_graphs THEN 'Capture several steps in one graph, raise the batch size, or prepare the next replay while this one runs.'
         WHEN pytorch THEN 'Replay the step from a CUDA graph: `model = torch.compile(model, mode="reduce-overhead")`, or capture it under `with torch.cuda.graph(g):` and call `g.replay()`. Or raise the batch size.'
         WHEN hip THEN 'Record the launches between `hipStreamBeginCapture` and `hipStreamEndCapture`, and replay them with `hipGraphLaunch`. Or give each kernel more work.'

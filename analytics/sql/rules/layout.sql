@@ -21,7 +21,7 @@
 --   norm_ns        the total duration of the batch norms that would be faster, or NULL
 --   nhwc_norm_ns   their estimated duration in NHWC
 --   depthwise_ns   the total duration of the depthwise convolutions that would be faster, or NULL
---   memory_format  PyTorch's name for the layout
+--   memory_format  PyTorch's name for the layout, or NHWC for a program that uses XLA
 --   fix            the advice
 --   edits          how the fix changes the timeline
 WITH convolutions AS (
@@ -63,8 +63,9 @@ WITH convolutions AS (
     GROUP BY name_id, dims, weights, memory_gb_per_s, fp32_tflops
     HAVING nhwc_ns < total_ns
 )
-SELECT conversions, conversion_ns, norm_ns, nhwc_norm_ns, depthwise_ns, memory_format,
+SELECT conversions, conversion_ns, norm_ns, nhwc_norm_ns, depthwise_ns, CASE WHEN xla THEN 'NHWC' ELSE memory_format END AS memory_format,
     CASE WHEN pytorch THEN format('Convert the model once with `model.to(memory_format=torch.{0})`, and each input with `x.contiguous(memory_format=torch.{0})`.', memory_format)
+        WHEN jax THEN 'Compute the convolutions in 16 bits, with a multiple of 8 channels, and keep the images in NHWC: `jax.lax.conv_general_dilated(…, dimension_numbers=("NHWC", "HWIO", "NHWC"))`.'
         ELSE 'Keep the tensors in NHWC from layer to layer.' END AS fix,
     [{'change': 'shorten', 'ids': ops, 'keep': 0::DOUBLE}] || coalesce(norm_edits, []) || coalesce(depthwise_edits, []) AS edits
 FROM conversions, program,

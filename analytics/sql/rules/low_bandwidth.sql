@@ -2,7 +2,7 @@
 --
 -- The rule gives no saving, because the trace does not show whether strides, alignment or arithmetic is the cause.
 --
--- Reads: gpus, op_names, ops, operators, device_time
+-- Reads: gpus, op_names, ops, operators, device_time, program
 -- Only with: operator_shapes + large moves
 -- Not with: vllm
 -- Summary: `{kernel}` reaches only {peak_pct} of the memory's bandwidth
@@ -10,8 +10,7 @@
 --   `{kernel}` moved {bytes} per call at {gb_per_s}, which is {peak_pct} of the peak. Ops this slow take {slow_pct} of the run.
 --   Its input shapes are {shapes}.
 -- Action:
---   Make neighbouring threads access neighbouring addresses: give the operands the same layout, avoid transposed and sliced views,
---   and load 16 bytes per thread. torch.compile tiles such operators automatically.
+--   {fix}
 -- Parameters:
 --   $min_bandwidth_pct = 40      A memory-bound op below this share of the peak bandwidth is slow. Contiguous streaming reaches 80
 --                                to 90.
@@ -26,6 +25,7 @@
 --   gb_per_s                     achieved bandwidth
 --   peak_pct                     that bandwidth as a share of the peak
 --   slow_pct                     share of the span that all rows together take
+--   fix                          the advice
 --   priority                     'high' if such ops take 50% of the span, 'medium' from 20%, else 'low'
 WITH memory_ops AS (
     SELECT gpu, operator AS kernel, shapes, bytes, calls, total_ns FROM operators WHERE flops IS NULL
@@ -46,7 +46,10 @@ WITH memory_ops AS (
     HAVING peak_pct < $min_bandwidth_pct
 )
 SELECT slow_ops.*, 100 * sum(total_ns) OVER () / span_ns AS slow_pct,
+    CASE WHEN jax THEN 'Avoid the copies: keep the work on an array within one `jax.jit`, and pass `donate_argnums` for the arguments that it updates.'
+        ELSE 'Make neighbouring threads access neighbouring addresses: give the operands the same layout, avoid transposed and sliced views, and load 16 bytes per thread. torch.compile tiles such operators automatically.'
+    END AS fix,
     CASE WHEN slow_pct >= 50 THEN 'high' WHEN slow_pct >= 20 THEN 'medium' ELSE 'low' END AS priority
-FROM slow_ops, (SELECT sum(span_ns) AS span_ns FROM device_time)
+FROM slow_ops, program, (SELECT sum(span_ns) AS span_ns FROM device_time)
 QUALIFY slow_pct >= $min_slow_pct
 ORDER BY total_ns DESC, kernel, shapes, bytes

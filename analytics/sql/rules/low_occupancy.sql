@@ -4,7 +4,7 @@
 -- Saving: The kernel runs as it would at $saturation_pct occupancy.
 -- Reads: launch_configs
 -- Only with: launch_configs
--- Not with: vllm
+-- Not with: vllm + xla
 -- Fix: raise occupancy
 -- Summary: {saving_pct} of this run is lost to low occupancy in `{kernel}`; cut its {limited_by}
 -- Evidence:

@@ -44,6 +44,8 @@ WITH rooflines AS (
 SELECT name AS kernel, model, faster_precision AS precision,
     CASE
         WHEN vllm THEN 'If the model runs in 32 bits, pass `--dtype bfloat16` or `--dtype float16` instead.'
+        WHEN jax AND precision = 'TF32' THEN 'JAX uses TF32 unless told otherwise. Remove `precision=HIGHEST` from the products, set `jax.config.update("jax_default_matmul_precision", "tensorfloat32")`, and leave `NVIDIA_TF32_OVERRIDE` unset.'
+        WHEN jax THEN 'Cast the operands of the products with `.astype(jnp.float16)`, with sizes that are multiples of 8.'
         WHEN NOT pytorch AND precision = 'TF32' THEN 'Call `cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH)`, or allow TF32 in your framework.'
         WHEN NOT pytorch THEN 'Multiply 16-bit matrices, with sizes that are multiples of 8.'
         WHEN precision = 'TF32' THEN 'Call `torch.set_float32_matmul_precision("high")` at the start, and leave `torch.backends.cudnn.allow_tf32` on.'
@@ -52,5 +54,5 @@ SELECT name AS kernel, model, faster_precision AS precision,
     tensor_speedup AS speedup, CASE WHEN tf32_tflops <= fp32_tflops THEN model END AS no_tf32_gain,
     sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns, list({'change': 'shorten', 'ids': ops, 'keep': kept}) AS edits
 FROM alike JOIN op_names USING (name_id) JOIN gpus USING (gpu), program
-GROUP BY kernel, model, precision, speedup, no_tf32_gain, vllm, pytorch
+GROUP BY kernel, model, precision, speedup, no_tf32_gain, vllm, pytorch, jax
 ORDER BY total_ns DESC, kernel, model

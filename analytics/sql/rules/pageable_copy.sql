@@ -36,6 +36,8 @@ WITH sizes AS (
 SELECT direction, sum(copies)::BIGINT AS copies, sum(sizes.copies * bytes) AS bytes, sum(total_ns)::BIGINT AS total_ns,
     sum(sizes.copies * sizes.bytes) / sum(sizes.total_ns) AS gb_per_s, max(pinned_gb_per_s) AS pinned_gb_per_s,
     CASE
+        WHEN jax AND direction = 'DtoH' THEN 'Fetch large results into pinned memory, with `jax.device_put(y, y.sharding.with_memory_kind("pinned_host"))`.'
+        WHEN jax THEN 'In the thread that loads a batch, pin it with `x = jax.device_put(batch, sharding.with_memory_kind("pinned_host"))`, and send it with `jax.device_put(x, sharding)`.'
         WHEN NOT pytorch THEN 'Allocate the host''s buffer once with `cudaMallocHost`, or register it with `cudaHostRegister`, and copy with `cudaMemcpyAsync`.'
         WHEN direction = 'DtoH' THEN 'Allocate the host''s buffer once with `out = torch.empty(shape, pin_memory=True)`, and fill it with `out.copy_(x)`.'
         WHEN loader IS NOT NULL THEN 'Pass `pin_memory=True` to the DataLoader, and copy with `x.cuda(non_blocking=True)`.'
@@ -46,5 +48,5 @@ SELECT direction, sum(copies)::BIGINT AS copies, sum(sizes.copies * bytes) AS by
             {'change': 'delay', 'ids': large_calls, 'keep': 0, 'ns': CASE loader WHEN 'single' THEN sum(sizes.total_ns) / sum(sizes.copies) ELSE 0 END}]
             ELSE [] END AS edits
 FROM sizes, blocking, program
-GROUP BY direction, calls, large_calls, pytorch, loader
+GROUP BY direction, calls, large_calls, pytorch, jax, loader
 ORDER BY total_ns DESC, direction

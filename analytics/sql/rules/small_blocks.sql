@@ -4,7 +4,7 @@
 -- Saving: The kernel runs as it would with larger blocks.
 -- Reads: launch_configs
 -- Only with: launch_configs
--- Not with: vllm
+-- Not with: vllm + xla
 -- Fix: use larger blocks
 -- Summary: {saving_pct} of this run is lost to the tiny blocks of `{kernel}`; use 256 threads per block
 -- Evidence:

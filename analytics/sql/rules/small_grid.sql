@@ -4,7 +4,7 @@
 -- Saving: The kernel runs as it would with a grid that fills the GPU.
 -- Reads: launch_configs
 -- Only with: launch_configs
--- Not with: vllm
+-- Not with: vllm + xla
 -- Fix: launch more blocks
 -- Summary: {saving_pct} of this run is lost to the small grid of `{kernel}`; launch more blocks
 -- Evidence:

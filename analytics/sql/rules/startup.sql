@@ -42,6 +42,8 @@ WITH loading AS (
 )
 SELECT activity, times, total_ns,
     CASE
+        WHEN jax AND (compiling OR regexp_matches(activity, '^cu(Module|Library|Link)'))
+            THEN 'If it recurs, shapes or static arguments keep changing, or `jax.jit` gets a new function each time: `jax.config.update("jax_explain_cache_misses", True)` says which. Pad inputs to a few shapes. With `jax.config.update("jax_compilation_cache_dir", PATH)`, later runs reuse what was compiled.'
         WHEN compiling AND pytorch AND NOT vllm
             THEN 'If it recurs, shapes keep changing: `TORCH_LOGS=recompiles` says why, and `torch.compile(…, dynamic=True)` or padding avoids it.'
         WHEN regexp_matches(activity, '^cu.*Launch') THEN 'To load all kernels at the start, set `CUDA_MODULE_LOADING=EAGER`.'

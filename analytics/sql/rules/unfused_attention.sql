@@ -4,7 +4,7 @@
 -- Saving: Every operator on a tensor of that shape goes, and so do the copies that make the heads contiguous for the products.
 --   Fused attention takes their place, at about half of the tensor cores' peak rate in 16 bits, or 40% of the FP32 peak.
 --   With few queries or keys, its time is that of reading its inputs and writing its result.
--- Reads: gpu_sources, gpus, ops
+-- Reads: gpu_sources, gpus, ops, program
 -- Only with: softmax kernels
 -- Not with: vllm
 -- Fix: use fused attention
@@ -68,13 +68,14 @@ WITH shaped_calls AS (
 )
 SELECT scores::BIGINT[]::VARCHAR AS scores, count(*) FILTER (forward) AS layers, count(*) AS kernels, sum(full_duration_ns)::BIGINT AS total_ns,
     sum(fused_ns) AS fused_ns,
-    CASE WHEN falls_back
+    CASE WHEN jax THEN 'Replace the two products and the softmax with `jax.nn.dot_product_attention(q, k, v, is_causal=…, implementation="cudnn")`, on 16-bit inputs. Without that `implementation`, it is not fused.'
+        WHEN falls_back
         THEN 'scaled_dot_product_attention falls back on its `MATH` backend. Allow the others: call it under `with torch.nn.attention.sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):`, which warns of the reason if neither can run. They need inputs with 4 dimensions.'
         ELSE 'Replace the two products and the softmax with `torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=…)`. For a Hugging Face model, pass `attn_implementation="sdpa"`, and for nn.MultiheadAttention `need_weights=False`.'
     END AS fix,
     [{'change': 'merge', 'ids': list(op) FILTER (NOT softmax)}, {'change': 'shorten', 'ids': list(op) FILTER (NOT softmax), 'keep': 0::DOUBLE},
         {'change': 'replace', 'ids': list(op) FILTER (softmax), 'keep': sum(on_scores.fused_ns) / sum(full_duration_ns) FILTER (softmax)}] AS edits
-FROM on_scores, math_backend
-GROUP BY on_scores.scores, falls_back
+FROM on_scores, math_backend, program
+GROUP BY on_scores.scores, falls_back, jax
 HAVING sum(on_scores.fused_ns) > 0 AND sum(full_duration_ns) FILTER (softmax) > 0
 ORDER BY total_ns DESC, scores

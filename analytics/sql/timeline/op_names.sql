@@ -30,7 +30,8 @@ SELECT row_number() OVER (ORDER BY name, kind)::INTEGER AS name_id, kind, name,
         AND NOT regexp_matches(lower(name), 'tf32|tensorop|s884|s1688|wmma|__half|bfloat') AS fp32,
     regexp_matches(lower(name), '[tx]f32|cijk_\w+_s_mx_|cutlass_80_tensorop_s1688gemm_\d') AS tf32,
     regexp_matches(name, 'at::|_ZN2at|c10::|cudnn|cublas|cutlass|xmma|nvjet|Cijk_|(?i:miopen)|^(void )?(cub|thrust)::|^(volta|turing|ampere|maxwell)_'
-        || '|^(void )?(gemv|splitKreduce|cunn_|softmax_warp|\(anonymous namespace\)::softmax_warp)|^triton_(poi|red|per|tem|for)_|fmha_|flash') AS library,
+        || '|^(void )?(gemv|splitKreduce|cunn_|softmax_warp|\(anonymous namespace\)::softmax_warp)|^triton_(poi|red|per|tem|for)_|fmha_|flash'
+        || '|^((loop|input)_(\w+_)?fusion|gemm_fusion_\w+|fusion_\d+)(_\d+)*$') AS library,
     regexp_matches(name, '(?i)nchwToNhwc|nhwcToNchw') AS converts_layout,
     CASE
         WHEN work <> 'compute' THEN replace(work::VARCHAR, 'communication', 'collective')

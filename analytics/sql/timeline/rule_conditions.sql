@@ -20,5 +20,5 @@ UNPIVOT (
     ), (SELECT count(*) AS "large moves" FROM ops WHERE bytes >= $min_moved_bytes / 2 AND coalesce(direction, 'DtoD') = 'DtoD'),
     (SELECT count(*) FILTER (role = 'sync') AS "blocking calls", count(*) FILTER (role IN ('alloc', 'free')) AS "allocating calls" FROM host_calls),
     (SELECT count(*) FILTER (compute_capability IS NULL OR sms IS NULL OR threads_per_sm IS NULL) AS "unknown GPUs" FROM gpus),
-    (SELECT training::BIGINT AS training, vllm::BIGINT AS vllm, optimizer::BIGINT AS "optimizer steps" FROM program)
+    (SELECT training::BIGINT AS training, vllm::BIGINT AS vllm, xla::BIGINT AS xla, optimizer::BIGINT AS "optimizer steps" FROM program)
 ) ON * INTO NAME term VALUE amount

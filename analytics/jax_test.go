@@ -1,0 +1,111 @@
+package analytics_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// withRanges adds ranges of no length to each rank, which change nothing but what the program is taken for.
+func withRanges(builders ranks, names ...string) (marked ranks) {
+	for _, build := range builders {
+		marked = append(marked, func(l *timeline) {
+			build(l)
+			for _, name := range names {
+				l.call(schemas.HostAnnotation, name, 0, 0)
+			}
+		})
+	}
+	return marked
+}
+
+const jitStep = "XlaModule:#hlo_module=jit_step,program_id=3#"
+
+func TestJAXProgramsGetAdviceThatTheyCanFollow(t *testing.T) {
+	c := hubtest.Open(t)
+	inRange := func(name string) ranks {
+		return gapBetweenKernels(2000, func(l *timeline) { l.call(schemas.HostAnnotation, name, 10, 2900) })
+	}
+	repeat := func(kernels ...string) ranks {
+		return ranks{func(l *timeline) {
+			for range 4 {
+				for _, name := range kernels {
+					l.then(name, 100)
+				}
+				l.then("other", 1)
+			}
+		}}
+	}
+	reductions := ranks{func(l *timeline) {
+		l.kernel("k", 0, 5, 1000)
+		for range 40 {
+			l.then("ncclDevKernel_AllReduce", 20)
+		}
+		l.call(schemas.HostAnnotation, "Thunk:#name=transpose(jvp(Dense))/dot_general,hlo_op=dot.1#", 0, 0)
+	}}
+	foreign := regexp.MustCompile(`torch|DataLoader|DistributedData|autocast|\bcuda[A-Z]|cublas|cuBLAS|nvtx|threads per block|--emit`)
+	for i, test := range []struct {
+		rule, advice string // Without advice, the rule must stay quiet.
+		run          ranks
+	}{
+		{"input_stall", "jax.device_put", inRange("next_batch")},
+		{"input_stall", "jax.profiler.TraceAnnotation", gapBetweenKernels(2000, func(*timeline) {})},
+		{"startup", "jax_explain_cache_misses", inRange("backend_compile_and_load")},
+		{"host_sync", "block_until_ready", gapBetweenKernels(500, apiCall("cuStreamSynchronize", 10, 1005))},
+		{"launch_bound", "jax.lax.scan", gapBetweenKernels(500, apiCall("cudaLaunchKernel", 700, 710))},
+		{"alloc_churn", "XLA_PYTHON_CLIENT_ALLOCATOR", allocations("cudaMalloc", "cudaFree", "cudaMalloc")},
+		{"pageable_copy", "pinned_host", copyAndCompute("pageable", 6000, 6000)},
+		{"exposed_copy", "jax.device_put", copyAndCompute("pinned", 1000, 1000)},
+		{"exposed_communication", "latency_hiding_scheduler", collective(3000)},
+		{"small_collectives", "combine_threshold_bytes", reductions},
+		{"no_tensor_cores", "jax_default_matmul_precision", singleKernel("sm80_xmma_gemm_f32f32_f32f32_f32_nn", 4096, 256, 32, 0)},
+		{"mixed_precision", "jnp.bfloat16", singleKernel("sm80_xmma_gemm_f32f32_tf32f32_f32_nn", 4096, 256, 32, 0)},
+		{"layout", "conv_general_dilated", repeat("cudnn::nchwToNhwcKernel", "cudnn_fprop")},
+		{"low_bandwidth", "donate_argnums", deviceCopy(510)},
+		{"fusion", "jax.jit", repeat("wrapped_add", "wrapped_tanh")},
+		{"small_grid", "", singleKernel("sort_4", 16, 1024, 32, 0)},
+		{"small_blocks", "", singleKernel("sort_4", 4096*8, 8, 32, 0)},
+		{"low_occupancy", "", singleKernel("sort_4", 4096, 256, 32, 120_000)},
+	} {
+		r := report(t, c, storeRun(t, c, fmt.Sprint("case ", i), withRanges(test.run, jitStep)...))
+		if f, fired := findingOf(r, test.rule); fired != (test.advice != "") || !strings.Contains(f.Action, test.advice) {
+			t.Errorf("%s: want %q, got %q", test.rule, test.advice, f.Action)
+		}
+		for _, f := range r.Findings {
+			if word := foreign.FindString(f.Action); word != "" {
+				t.Errorf("%s: %s speaks of %s: %s", test.rule, f.Rule, word, f.Action)
+			}
+		}
+	}
+}
+
+func TestJAXIsToldFromOtherPrograms(t *testing.T) {
+	c := hubtest.Open(t)
+	for i, test := range []struct {
+		kernel string
+		ranges []string
+		jax    bool
+	}{
+		{"loop_add_fusion_12", nil, true},
+		{"input_reduce_fusion", nil, true},
+		{"wrapped_subtract", nil, true},
+		{"nvjet_tst", []string{jitStep}, true},
+		// A JAX program may load its data with TensorFlow.
+		{"loop_add_fusion", []string{jitStep, "EagerExecute"}, true},
+		{"loop_add_fusion", []string{"XlaModule:#hlo_module=a_inference_step_12__.40,program_id=1#"}, false},
+		{"loop_add_fusion", []string{"XlaModule:#hlo_module=SyncTensorsGraph.7,program_id=1#"}, false},
+		{"loop_add_fusion", []string{"aten::add"}, false},
+		{"loop_add_fusion(float*)", nil, false},
+		{"wrapped_phase", nil, false},
+	} {
+		run := gapBetweenKernels(500, func(l *timeline) { l.ops[0].Name = test.kernel; apiCall("cudaLaunchKernel", 700, 710)(l) })
+		f, fired := findingOf(report(t, c, storeRun(t, c, fmt.Sprint("case ", i), withRanges(run, test.ranges...)...)), "launch_bound")
+		if !fired || strings.Contains(f.Action, "jax.jit") != test.jax {
+			t.Errorf("%v: got %q", test, f.Action)
+		}
+	}
+}
