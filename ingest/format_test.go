@@ -122,6 +122,8 @@ func freezeFolder(t *testing.T, path string) {
 		send(r, source, next(), filledEvent[schemas.GPUOp](number))
 		send(r, source, next(), filledEvent[schemas.HostOp](number))
 		send(r, source, next(), filledEvent[schemas.MemoryEvent](number))
+		send(r, source, next(), filledEvent[schemas.StackSample](number))
+		send(r, source, next(), filledEvent[schemas.StackFrame](number))
 		send(r, source, next(), filledEvent[schemas.GPUSample](number))
 		send(r, source, next(), filledEvent[schemas.GPUProcess](number))
 		send(r, source, next(), filledEvent[schemas.GPUEvent](number))

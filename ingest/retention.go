@@ -44,7 +44,8 @@ type Retention struct {
 // isTimeline reports whether a table holds timelines, which only runs write and agents never do.
 func isTimeline(table string) bool {
 	return table == schemas.TableOf[schemas.GPUOp]().Name || table == schemas.TableOf[schemas.HostOp]().Name ||
-		table == schemas.TableOf[schemas.MemoryEvent]().Name
+		table == schemas.TableOf[schemas.MemoryEvent]().Name ||
+		table == schemas.TableOf[schemas.StackSample]().Name || table == schemas.TableOf[schemas.StackFrame]().Name
 }
 
 // limits resolves the groups and defaults into one limit for each table.

@@ -17,7 +17,7 @@ WITH stored AS (
 )
 SELECT source_id
 FROM stored LEFT JOIN oldest USING (table_name, run_id)
-WHERE table_name IS NOT NULL AND list_has_all(['gpu_ops', 'host_ops', 'memory_events', 'gpu_samples', 'gpu_processes', 'devices'], tables)
+WHERE table_name IS NOT NULL AND list_has_all(['gpu_ops', 'host_ops', 'memory_events', 'stack_samples', 'stack_frames', 'gpu_samples', 'gpu_processes', 'devices'], tables)
     AND last_arrived < coalesce(first_arrived, 'infinity')
     -- A file of format 1 that could not be read may hold any run, so no source of its table can expire.
     AND table_name NOT IN (SELECT table_name FROM raw.archive WHERE run_ids IS NULL);

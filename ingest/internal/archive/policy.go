@@ -2,11 +2,13 @@ package archive
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sort"
 	"time"
 
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // Rejects is the name of the only table that a Policy can limit although it is not archived.
@@ -50,9 +52,14 @@ func (p Policy) Removals(files []store.File, now time.Time) (removals []Removal)
 			rollups[table.Name] = 1
 		}
 	}
+	stackSamples, stackFrames := schemas.TableOf[schemas.StackSample]().Name, schemas.TableOf[schemas.StackFrame]().Name
+	// Stack frames are judged last, once it is known which runs keep stack samples.
+	order := map[string]int{stackFrames: -1}
+	maps.Copy(order, rollups)
+	runsWithStacks := map[string]bool{}
 	// Sort the files that should be kept longest first: rollups before other tables, and then the newest first.
 	byPriority := slices.SortedFunc(slices.Values(files), func(a, b store.File) int {
-		return cmp.Or(rollups[b.Table]-rollups[a.Table], b.Last.Compare(a.Last), cmp.Compare(a.Path, b.Path))
+		return cmp.Or(order[b.Table]-order[a.Table], b.Last.Compare(a.Last), cmp.Compare(a.Path, b.Path))
 	})
 	var total int64
 	var telemetry []store.File
@@ -69,6 +76,15 @@ func (p Policy) Removals(files []store.File, now time.Time) (removals []Removal)
 		// A size limit never removes a run's rollups. Queries over long windows read them, so they must outlast the
 		// run's samples.
 		r.Runs = f.HasRuns() && (tooLarge && rollups[f.Table] == 0 || limit.RunAge > 0 && age > limit.RunAge)
+		// A stack's frames arrive once, and samples refer to them for as long as the program runs.
+		if f.Table == stackFrames && slices.ContainsFunc(f.Runs, func(run string) bool { return runsWithStacks[run] }) {
+			r.Runs = false
+		}
+		if f.Table == stackSamples && !r.Runs {
+			for _, run := range f.Runs {
+				runsWithStacks[run] = true
+			}
+		}
 		switch {
 		case r.Telemetry || r.Runs:
 			removals = append(removals, r)

@@ -36,6 +36,24 @@ func TestSizeLimitRemovesOldestTelemetryFirstRollupsLastAndRunsNever(t *testing.
 	}
 }
 
+func TestStackFramesStayWhileTheirRunHasStackSamples(t *testing.T) {
+	now := time.Now()
+	file := func(table, path string, days time.Duration, runs ...string) store.File {
+		return store.File{Table: table, Path: path, Bytes: 10, Last: now.Add(-days * day), Runs: runs}
+	}
+	files := []store.File{file("stack_frames", "new", 0, "long"), file("stack_samples", "s1", 1, "long"), file("stack_samples", "s8", 8, "short"),
+		file("stack_frames", "f8", 8, "short"), file("stack_samples", "s9", 9, "long"), file("stack_frames", "f9", 9, "long")}
+	for _, limit := range []Limit{{RunAge: 7 * day}, {Bytes: 10}} {
+		var removed []string
+		for _, r := range (Policy{Tables: map[string]Limit{"stack_samples": limit, "stack_frames": limit}}).Removals(files, now) {
+			removed = append(removed, r.File.Path)
+		}
+		if got := strings.Join(removed, " "); got != "s8 s9 f8" {
+			t.Errorf("%+v removes %s", limit, got)
+		}
+	}
+}
+
 func TestTablesStopGrowingAtTheirLimits(t *testing.T) {
 	aged, sized := Growth{200, 2 * day, Limit{Age: 7 * day}}, Growth{100, day, Limit{Bytes: 300}}
 	for _, test := range []struct {
