@@ -157,7 +157,7 @@ func TestExitFromASignalHandlerDoesNotHang(t *testing.T) {
 
 func TestTracerYieldsToTheProgramsOwnProfiler(t *testing.T) {
 	r := newFixture(t)
-	for _, way := range []string{"profile", "lookup"} {
+	for _, way := range []string{"profile", "lookup", "profile_v2"} {
 		s := r.start(t, Options{})
 		s.run(t, "profiled 3\ndone\n", "2", way)
 		if result := s.close(t, "started a profiler of its own"); result.Ops != 2 {

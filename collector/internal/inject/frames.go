@@ -28,6 +28,7 @@ const (
 	frameSetting
 	frameDropped
 	framePause
+	frameClock
 	frameNotice
 	frameEnd
 )
@@ -64,6 +65,8 @@ type reader struct {
 	Handler
 	launches *timeline.Launches
 	ranges   ranges
+	waits    waits
+	clock    clock
 	names    names
 	pid      schemas.Opt[int64]
 	// devices holds the devices that CUPTI has described. uuids holds the devices that have had an op.
@@ -77,10 +80,10 @@ type reader struct {
 func Read(stream io.Reader, handler Handler) error {
 	r := &reader{
 		Handler: handler, launches: timeline.NewLaunches(handler.GPUOp, maxWaitingOps),
-		devices: map[uint32]schemas.Device{}, uuids: map[uint32]string{}, names: names{}, ranges: newRanges(),
+		devices: map[uint32]schemas.Device{}, uuids: map[uint32]string{}, names: names{}, ranges: newRanges(), waits: waits{emit: handler.HostOp},
 	}
 	err := r.readFrames(bufio.NewReaderSize(stream, 4*maxTextBytes))
-	return errors.Join(err, r.launches.GiveUp(timeline.MaxTimeNS))
+	return errors.Join(err, r.waits.release(timeline.MaxTimeNS), r.launches.GiveUp(timeline.MaxTimeNS))
 }
 
 func (r *reader) readFrames(in *bufio.Reader) error {
@@ -136,6 +139,8 @@ func (r *reader) handle(f frame, body, text []byte) error {
 		times := decodeStruct[[2]int64](body)
 		r.ranges.dropOpen(times[0])
 		return r.emitHostOp(schemas.HostOp{Kind: schemas.HostPause, Name: "pause", StartNS: times[0], EndNS: times[1]})
+	case frameClock:
+		return r.readClock(decodeStruct[clockReading](body))
 	case frameNotice:
 		r.Notice(string(text))
 	}

@@ -19,6 +19,8 @@ const (
 	kindKernel   = 10
 	kindOverhead = 17
 	kindPeerCopy = 22
+	kindEvent    = 36
+	kindSync     = 38
 )
 
 // These structs mirror the leading fields of CUPTI's activity records. A field's tag gives CUPTI's name for it, so that
@@ -145,9 +147,14 @@ func (r *reader) record(body []byte, name *name) error {
 	case kindRuntime, kindDriver:
 		return r.emitAPICall(decodeStruct[callRecord](body), name.apiCall())
 	case kindOverhead:
-		if o := decodeStruct[overheadRecord](body); overheads[o.Kind] != "" && validTimes(o.Start, o.End) {
+		o := decodeStruct[overheadRecord](body)
+		if o.Start, o.End = r.clock.unix(o.Start), r.clock.unix(o.End); overheads[o.Kind] != "" && validTimes(o.Start, o.End) {
 			return r.emitHostOp(schemas.HostOp{Kind: schemas.HostOverhead, Name: overheads[o.Kind], Thread: schemas.Some(int64(o.Thread)), StartNS: o.Start, EndNS: o.End})
 		}
+	case kindEvent:
+		r.waits.addEvent(decodeStruct[eventRecord](body))
+	case kindSync:
+		r.waits.addSync(decodeStruct[syncRecord](body))
 	case kindDevice:
 		d := decodeStruct[deviceRecord](body)
 		r.devices[d.ID] = d.describe(name.text)
@@ -155,12 +162,17 @@ func (r *reader) record(body []byte, name *name) error {
 	return nil
 }
 
+func (r *reader) readClock(reading clockReading) error {
+	r.clock.add(reading)
+	return r.waits.release(reading.unixNS)
+}
+
 // validTimes is false for work that had not finished when the tracing stopped.
 func validTimes(start, end int64) bool { return start > 0 && end >= start && end <= timeline.MaxTimeNS }
 
 // emitGPUOp fills in the rest of r.gpuOp from t, and passes the op on to be matched with its launch call.
 func (r *reader) emitGPUOp(t transfer) error {
-	if !validTimes(t.Start, t.End) {
+	if t.Start, t.End = r.clock.unix(t.Start), r.clock.unix(t.End); !validTimes(t.Start, t.End) {
 		r.Dropped(1)
 		return nil
 	}
@@ -179,15 +191,18 @@ func (r *reader) emitGPUOp(t transfer) error {
 
 // emitAPICall passes on a call of the CUDA runtime or driver, and remembers it as a possible launch.
 func (r *reader) emitAPICall(c callRecord, name string) error {
-	if !validTimes(c.Start, c.End) {
+	if c.Start, c.End = r.clock.unix(c.Start), r.clock.unix(c.End); !validTimes(c.Start, c.End) {
 		return nil
 	}
 	enclosing := r.ranges.innermostAt(c.Thread, c.Start)
-	err := r.emitHostOp(schemas.HostOp{
-		Kind: schemas.HostAPI, Name: name, Thread: schemas.Some(int64(c.Thread)), StartNS: c.Start, EndNS: c.End,
+	call := schemas.HostOp{
+		Kind: schemas.HostAPI, Name: name, PID: r.pid, Thread: schemas.Some(int64(c.Thread)), StartNS: c.Start, EndNS: c.End,
 		Correlation: schemas.Some(int64(c.Correlation)), ExternalID: enclosing, ParentID: enclosing,
-	})
-	if err != nil {
+	}
+	if waitsForStreamOrEvent(name) {
+		return r.waits.hold(call, max(c.End, r.clock.latestNS()))
+	}
+	if err := r.emitHostOp(call); err != nil {
 		return err
 	}
 	r.launches.Forget(keptLaunches)

@@ -1,11 +1,13 @@
 // A stand-in for libcupti, whose stub_launch records what a launch would. Like the real one it has one
 // pair of callbacks, and hands a buffer to whichever is registered by then. With OLD it cannot record single calls.
+// With OWN_CLOCK its clock has another origin than Unix time, and runs 1% fast.
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
 
-enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10, LAUNCH_ID = 7, COPY_ID = 8, QUERY_ID = 9 };
+enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10, EVENT = 36, SYNC = 38 };
+enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, LAUNCH_ID, COPY_ID, QUERY_ID };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
 static uint8_t *buffer, kinds[64], calls[16], heeds_calls;
@@ -13,6 +15,18 @@ static size_t size, used, dropped;
 static uint32_t correlation;
 
 #define SET(type, record, at, value) (*(type *)((record) + (at)) = (value))
+
+int cuptiGetTimestamp(int64_t *ns) {
+    struct timespec t;
+#ifdef OWN_CLOCK
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    *ns = (t.tv_sec * 1000000000 + t.tv_nsec) * 101 / 100;
+#else
+    clock_gettime(CLOCK_REALTIME, &t);
+    *ns = t.tv_sec * 1000000000 + t.tv_nsec;
+#endif
+    return 0;
+}
 
 static void deliver(void) {
     if (buffer) complete(NULL, 0, buffer, size, used);
@@ -40,9 +54,8 @@ static void call(uint32_t id, int64_t ns) {
 
 // Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether that was recorded.
 int stub_launch(const char *name) {
-    struct timespec t;
-    clock_gettime(CLOCK_REALTIME, &t);
-    int64_t ns = t.tv_sec * 1000000000 + t.tv_nsec;
+    int64_t ns;
+    cuptiGetTimestamp(&ns);
     pthread_mutex_lock(&lock);
     if (correlation++ == 0) heeds_calls = calls[LAUNCH_ID]; // as the real one decides when the context is made
     call(QUERY_ID, ns);
@@ -63,6 +76,20 @@ int stub_launch(const char *name) {
     return recorded;
 }
 
+// Makes a call that records (RECORD_ID), polls (QUERY_ID) or waits for an event or a stream. -1 stands for none.
+void stub_sync(uint32_t id, uint32_t stream, uint32_t event) {
+    int64_t ns;
+    cuptiGetTimestamp(&ns);
+    pthread_mutex_lock(&lock);
+    correlation++;
+    if (id == STREAM_SYNC_ID) call(id, ns); // a call may come before its sync record
+    if (id == RECORD_ID && kinds[EVENT]) memcpy(add(EVENT) + 4, (uint32_t[]){correlation, 1, stream, event}, 16);
+    if (id != RECORD_ID && kinds[SYNC]) memcpy(add(SYNC) + 24, (uint32_t[]){correlation, 1, stream, event}, 16);
+    if (id != STREAM_SYNC_ID) call(id, ns);
+    pthread_mutex_unlock(&lock);
+}
+
+int cuptiActivityRegisterCallbacks_v2(void *subscriber, void *on_request, void *on_complete) { return request = on_request, complete = on_complete, 0; }
 int cuptiActivityRegisterCallbacks(void *on_request, void *on_complete) { return request = on_request, complete = on_complete, 0; }
 int cuptiActivityRegisterTimestampCallback(void *clock) { return 0; }
 int cuptiActivitySetAttribute(int attribute, size_t *size, void *value) { return 0; }
@@ -75,6 +102,7 @@ int cuptiActivityDisable(uint32_t kind) { return set(&kinds[kind], 0); }
 int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) { return set(&calls[id], on); }
 #endif
 
+int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config) { return set(&kinds[kind], 1); }
 int cuptiActivityEnable(uint32_t kind) {
     if (kind != DEVICE) return set(&kinds[kind], 1);
     uint8_t *r = add(DEVICE);
@@ -92,6 +120,9 @@ int cuptiActivityGetNextRecord(uint8_t *bytes, size_t valid, uint8_t **record) {
 int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *n) { return *n = dropped, dropped = 0, 0; }
 
 int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name) {
-    *name = id == LAUNCH_ID ? "cudaLaunchKernel_v7000" : id == COPY_ID ? "cudaMemcpyAsync_v3020" : "cudaGetDevice_v3020";
+    static const char *const names[] = {
+        [RECORD_ID] = "cudaEventRecord_v3020", "cudaStreamWaitEvent_v3020", "cudaEventSynchronize_v3020", "cudaStreamSynchronize_v3020",
+        "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020", "cudaEventQuery_v3020"};
+    *name = id <= QUERY_ID ? names[id] : NULL;
     return domain != 2 || id > QUERY_ID;
 }

@@ -5,6 +5,9 @@
 //   on, off      launch until that is recorded, or no longer is
 //   profile      start a profiler of its own, and print how many records that gets of 3 launches
 //   lookup       the same, finding CUPTI's functions by dlsym
+//   profile_v2   the same, with the calls that name a subscriber
+//   events       record an event on two streams in turn, and wait for it each time
+//   poll         query an event a million times
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
 //   interrupt    exit from a signal handler, which comes while the tracer copies a range's name
@@ -20,6 +23,9 @@
 
 int stub_launch(const char *name);
 int cuptiActivityRegisterCallbacks(void *request, void *complete);
+void stub_sync(uint32_t id, uint32_t stream, uint32_t event);
+int cuptiActivityRegisterCallbacks_v2(void *subscriber, void *request, void *complete);
+int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config);
 int cuptiActivityEnable(uint32_t kind);
 int cuptiActivityFlushAll(uint32_t flags);
 
@@ -50,6 +56,15 @@ static void profile(int (*enable)(uint32_t), int (*subscribe)(void *, void *)) {
     cuptiActivityFlushAll(1);
 }
 
+static int enable_v2(uint32_t kind) { return cuptiActivityEnable_v2(NULL, kind, NULL); }
+static int subscribe_v2(void *request, void *complete) { return cuptiActivityRegisterCallbacks_v2(NULL, request, complete); }
+
+enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, QUERY_ID = 9 };
+static void events(void) {
+    stub_sync(RECORD_ID, 7, 1), stub_sync(RECORD_ID, 9, 2), stub_sync(WAIT_ID, 8, 1);
+    stub_sync(RECORD_ID, 8, 1), stub_sync(EVENT_SYNC_ID, -1, 1), stub_sync(STREAM_SYNC_ID, 7, -1);
+}
+
 static void leave(int signal) { puts("left"), exit(0); }
 
 int main(int n, char **words) {
@@ -66,6 +81,9 @@ int main(int n, char **words) {
         while ((IS("on") || IS("off")) && stub_launch(kernel) != IS("on")) usleep(1000);
         if (IS("profile")) profile(cuptiActivityEnable, cuptiActivityRegisterCallbacks);
         if (IS("lookup")) profile(dlsym(RTLD_DEFAULT, "cuptiActivityEnable"), dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks"));
+        if (IS("profile_v2")) profile(enable_v2, subscribe_v2);
+        if (IS("events")) events();
+        for (int i = 0; IS("poll") && i < 1000000; i++) stub_sync(QUERY_ID, -1, 1);
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
         if (IS("wait")) puts("waiting"), getchar();
         if (IS("interrupt")) signal(SIGSEGV, leave), ((int (*)(char *))nvtx[9])((char *)8);

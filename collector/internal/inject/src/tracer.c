@@ -28,7 +28,7 @@ static atomic_bool attached, connected, exiting;
 
 int64_t now_ns(void) {
     struct timespec t;
-    clock_gettime(CLOCK_REALTIME, &t); // CUPTI's clock too
+    clock_gettime(CLOCK_REALTIME, &t);
     return t.tv_sec * SECOND + t.tv_nsec;
 }
 

@@ -27,6 +27,7 @@ enum frame_type {
     FRAME_SETTING, // text: NAME=value. This and the rest may use the outbox's reserve
     FRAME_DROPPED, // body: how many more records were lost
     FRAME_PAUSE,   // body: start and end
+    FRAME_CLOCK,   // body: one moment on CUPTI's clock, and in Unix time
     FRAME_NOTICE,  // text: a warning for the user
     FRAME_END,
 };
@@ -57,9 +58,13 @@ void cupti_record(bool on, bool starting);
 bool cupti_flush(void);
 void cupti_detach(void);
 
+// handover.c. Arranges for a call before any other profiler begins to use CUPTI.
+void handover_prepare(void *cupti, void (*before_other_profiler)(void));
+
 // redirect.c. Makes all present and future users of a library's function call another.
 void redirect(const char *name, void *function, void *replacement);
 
 // tracer.c
 extern atomic_bool recording;
+// Unix time. The collector converts the times of CUPTI's records to it.
 int64_t now_ns(void);
