@@ -24,6 +24,9 @@ func (s *snapshot) addFindings(results ruleResults, report *schemas.Report) erro
 	}
 	list.findings = append(list.findings, results.fleet.findings...)
 	maps.Copy(list.summaries, results.fleet.summaries)
+	for i := range list.findings {
+		list.findings[i].Where = append([]schemas.Cause{}, list.findings[i].Where...)
+	}
 	sortFindings(list.findings)
 	report.Findings = list.findings
 	report.Summary = s.summarize(list, report)
@@ -97,7 +100,9 @@ func (s *snapshot) runRules(ctx context.Context, folder string, add func(rule sq
 	for _, rule := range filesIn(folder) {
 		rows, err := queryRows[untypedRow](ctx, s, rule.name)
 		if err == nil && len(rows) > 0 {
-			err = add(rule, rows, rule.standalone(s.params))
+			params := maps.Clone(s.params)
+			maps.Copy(params, s.shownParams)
+			err = add(rule, rows, rule.standalone(params))
 		}
 		if err != nil {
 			return err
@@ -122,7 +127,7 @@ func newFindingList() *findingList {
 // addTimelineFinding makes a finding of a timeline rule or a user's rule. A rule with a fix makes one only if the fix
 // saves minPct by itself, or is in the plan. predicted is nil if there is no timeline.
 func (l *findingList) addTimelineFinding(rule firedRule, predicted *prediction, minPct float64) error {
-	finding := schemas.Finding{Rule: rule.name, Priority: rule.rows[0].priority(), SQL: rule.query}
+	finding := schemas.Finding{Rule: rule.name, Priority: rule.rows[0].priority(), SQL: rule.query, Where: rule.where}
 	sectionOr := func(title, text string) []string {
 		if lines := rule.section(title); lines != nil {
 			return lines

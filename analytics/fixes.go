@@ -20,7 +20,8 @@ type firedRule struct {
 	// query reproduces the rows.
 	query string
 	// fix is nil for a symptom.
-	fix *fix
+	fix   *fix
+	where []schemas.Cause
 }
 
 // ruleResults has the timeline rules and the user's rules that fired, and the findings of the fleet rules.
@@ -45,6 +46,11 @@ func (s *snapshot) runAllRules(ctx context.Context, userRules []sqlFile, report 
 		return results, err
 	}
 	results.fired, results.fleet = append(results.fired, ofUser...), newFindingList()
+	if s.hasTimeline(report) {
+		if err := s.placeFindings(ctx, results.fired); err != nil {
+			return results, err
+		}
+	}
 	return results, s.runFleetRules(ctx, results.fleet, report)
 }
 
@@ -83,6 +89,9 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 			if found.fix.edits, err = decodeEdits(rows, s.fusedOps); err != nil {
 				return fmt.Errorf("%s.sql: %w", rule.name, err)
 			}
+		}
+		if _, hasOps := rows[0]["ops"]; hasOps && found.fix == nil {
+			found.query = "SELECT * EXCLUDE (ops) FROM (\n" + query + "\n)"
 		}
 		fired = append(fired, found)
 		return nil

@@ -89,6 +89,9 @@ func (s *snapshot) queryScope(ctx context.Context, scope schemas.Scope, userRule
 	if report.Balance, err = s.balance(ctx, found.steps); err != nil {
 		return found, err
 	}
+	if err := s.addLines(ctx, report); err != nil {
+		return found, err
+	}
 	found.model, err = s.addWork(ctx, report)
 	return found, err
 }

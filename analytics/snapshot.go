@@ -17,10 +17,12 @@ import (
 // A file that others read runs once, into a temporary table that lasts until the snapshot is closed.
 // A snapshot is not safe for concurrent use.
 type snapshot struct {
-	conn       *sql.Conn
-	tx         *sql.Tx
-	params     parameters
-	thresholds map[string]float64
+	conn   *sql.Conn
+	tx     *sql.Tx
+	params parameters
+	// shownParams replaces some params in the query that a finding shows.
+	shownParams parameters
+	thresholds  map[string]float64
 	// materialized holds the names of the temporary tables.
 	materialized map[string]bool
 	// amounts holds the values that an "Only with" condition can test: the row count of each temporary
@@ -33,8 +35,9 @@ type snapshot struct {
 	// timeline is set once it has been loaded, and computed holds the computedParameters that are bound.
 	timeline *loadedTimeline
 	computed map[string]bool
-	// devices is set by loadDevices.
+	// devices and code are set by loadDevices and loadCode.
 	devices []deviceRow
+	code    *codeMap
 	// fusedOps has the ops of each group in $fusion_groups, once the fusion planner has run.
 	fusedOps [][]int32
 	// large is set if the timeline is so large that its queries take much longer to run than to plan.
@@ -79,6 +82,7 @@ func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *sna
 	params.setText("collective_kernels", schemas.CollectiveKernelPattern)
 	params.setText("generated_kernels", schemas.GeneratedKernelPattern)
 	params.setInteger("running", 0)
+	params.setInteger("all_operators", 0)
 	params.setInteger("needs_ops", 0)
 	params.setInteger("min_rollup_window_ns", rollupWindowOfReports.Nanoseconds())
 	params.setInteger("min_fresh_ns", minFreshAge.Nanoseconds())
@@ -86,7 +90,7 @@ func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *sna
 		params.setNumber(name, value)
 	}
 	return &snapshot{
-		conn: conn, tx: tx, params: params, thresholds: thresholds,
+		conn: conn, tx: tx, params: params, shownParams: parameters{}, thresholds: thresholds,
 		materialized: map[string]bool{}, computed: map[string]bool{}, amounts: map[string]float64{}, later: map[string]string{},
 	}
 }

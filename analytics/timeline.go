@@ -24,6 +24,10 @@ type loadedTimeline struct {
 	nameTimes []gputime.NameTime
 	// steps are by GPU, and then in order.
 	steps []gpuStep
+	// threadNumbers gives each of Threads its thread_number in launching_threads.sql, or 0. processNumbers and threadGPUs
+	// have that table's process_number and target_gpus, by thread_number.
+	threadNumbers, processNumbers []int32
+	threadGPUs                    [][]int64
 	// traits has the same indexes as Ops. clippedNS has the full duration of each op that the time window cuts.
 	traits    []opTraits
 	clippedNS map[int32]int64

@@ -46,6 +46,7 @@ func (l *timelineLoader) loadThreads(ctx context.Context) error {
 	pauses := l.pausesBySource()
 	for i := range l.rows {
 		row := &l.rows[i]
+		l.processNumbers, l.threadGPUs = append(l.processNumbers, row.Process), append(l.threadGPUs, row.GPUs)
 		slices.Sort(row.operators)
 		slices.Sort(row.frames)
 		row.pauses, row.indexes = pauses[row.Source], slices.Repeat([]int32{sim.None}, len(pauses[row.Source])+1)
@@ -71,7 +72,7 @@ func (l *timelineLoader) thread(number int32, atNS int64) int32 {
 		process = int32(len(l.Processes))
 		l.processes[[2]int32{row.Process, pauses}], l.Processes = process, append(l.Processes, sim.Process{})
 	}
-	row.indexes[pauses] = int32(len(l.Threads))
+	row.indexes[pauses], l.threadNumbers = int32(len(l.Threads)), append(l.threadNumbers, number)
 	l.Threads = append(l.Threads, sim.Thread{Process: process, Operators: row.operators, PythonFrames: row.frames})
 	return row.indexes[pauses]
 }

@@ -2,7 +2,7 @@
 --
 -- A rule with a fix needs no branch here, because $blamed has its ops and its idle time. A symptom needs a branch in the CTE `blamed`.
 --
--- Reads: gpu_sources, op_names, ops, operator_shapes, collective_matches, straggler_waits, low_bandwidth
+-- Reads: gpu_sources, ops, collective_matches, straggler_waits, low_bandwidth
 -- Only with: gpu_sources
 -- Parameters:
 --   $origin_ns       the time that the page counts from; see processes
@@ -18,9 +18,6 @@
 WITH by_rule AS (
     SELECT unnest(from_json($blamed::VARCHAR,
         '[{"rule": "VARCHAR", "op_ids": ["INTEGER"], "idle": [{"gpu": "INTEGER", "from_ns": "BIGINT", "to_ns": "BIGINT"}], "unlisted": "BIGINT"}]'), max_depth := 2)
-), slow_operators AS (
-    SELECT source_id, external_id FROM operator_shapes
-    SEMI JOIN low_bandwidth AS b ON operator = kernel AND regexp_replace(operator_shapes.shapes::VARCHAR, '\s', '', 'g') = b.shapes
 ), collective_waits AS (
     SELECT op, full_duration_ns - min(full_duration_ns) OVER (PARTITION BY collective) AS wait_ns FROM collective_matches
 ), blamed(rule, gpu, source, from_ns, to_ns) AS (
@@ -36,9 +33,7 @@ WITH by_rule AS (
     WHERE work = 'communication' OR direction IN ('HtoD', 'DtoH', 'PtoP') AND bytes >= $min_copy_bytes
     UNION ALL
     SELECT 'low_bandwidth', gpu, source_id, start_ns, end_ns
-    FROM ops JOIN op_names USING (name_id)
-    WHERE (name, bytes * CASE WHEN direction = 'DtoD' THEN 2 ELSE 1 END::DOUBLE) IN (SELECT (kernel, bytes::DOUBLE) FROM low_bandwidth)
-        OR (source_id, external_id) IN (SELECT (source_id, external_id) FROM slow_operators)
+    FROM (SELECT unnest(ops) AS op FROM low_bandwidth) JOIN ops USING (op)
 ), longest_ranges AS (
     SELECT rule, count(*) AS stretches,
         unnest(arg_max({'gpu': gpu, 'source': source, 'from_ns': from_ns, 'to_ns': to_ns}, to_ns - from_ns, 500), max_depth := 2)

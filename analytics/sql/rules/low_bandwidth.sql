@@ -24,22 +24,23 @@
 --   total_ns                     total duration
 --   gb_per_s                     achieved bandwidth
 --   peak_pct                     that bandwidth as a share of the peak
+--   ops                          the ops, as in ops; they tell where in the code the finding is
 --   slow_pct                     share of the span that all rows together take
 --   fix                          the advice
 --   priority                     'high' if such ops take 50% of the span, 'medium' from 20%, else 'low'
 WITH memory_ops AS (
-    SELECT gpu, operator AS kernel, shapes, bytes, calls, total_ns FROM operators WHERE flops IS NULL
+    SELECT gpu, operator AS kernel, shapes, bytes, calls, total_ns, ops FROM operators WHERE flops IS NULL
     UNION ALL
     -- A copy both reads and writes its bytes. If shapes were recorded, a copy that an operator made is counted with the operator
     -- above.
-    SELECT gpu, name, NULL, bytes * CASE WHEN direction = 'DtoD' THEN 2 ELSE 1 END, count(*), sum(full_duration_ns)
+    SELECT gpu, name, NULL, bytes * CASE WHEN direction = 'DtoD' THEN 2 ELSE 1 END, count(*), sum(full_duration_ns), list(op)
     FROM ops JOIN op_names USING (name_id)
     WHERE bytes > 0 AND coalesce(direction, 'DtoD') = 'DtoD' AND NOT tiled AND ops.work <> 'communication'
         AND (external_id IS NULL OR gpu NOT IN (SELECT gpu FROM operators))
     GROUP BY ALL
 ), slow_ops AS (
     SELECT kernel, shapes, bytes, sum(total_ns)::BIGINT AS total_ns, bytes * sum(calls) / sum(memory_ops.total_ns) AS gb_per_s,
-        100 * gb_per_s / memory_gb_per_s AS peak_pct
+        100 * gb_per_s / memory_gb_per_s AS peak_pct, flatten(list(ops)) AS ops
     FROM memory_ops JOIN gpus USING (gpu)
     WHERE bytes >= $min_moved_bytes
     GROUP BY kernel, shapes, bytes, memory_gb_per_s

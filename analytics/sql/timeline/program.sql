@@ -1,6 +1,8 @@
 -- What kind of program was traced? Rules read this single row to give advice that the program can follow.
 --
 -- Reads: gpu_sources, op_names
+-- Parameters:
+--   $stack_loader  NULL without Python stacks; else the kind of DataLoader that they show, as an Activity of package stacks, or ''
 -- Columns:
 --   pytorch     whether it uses PyTorch
 --   xla         whether XLA, and not PyTorch, runs its kernels
@@ -24,8 +26,9 @@ SELECT count(*) FILTER (regexp_matches(name, '^aten::|^ProfilerStep#|at::native|
     count(*) FILTER (regexp_matches(name, '\bvllm(::|/)|_ZN4vllm|^gpu_model_runner: |^execute_((\d+_)?context_\d+\(|new_\d+_cached_)')) > 0
         AND count(*) FILTER (name LIKE 'Optimizer.%') = 0 AS vllm,
     count(*) FILTER (regexp_matches(name, '^autograd::|^Optimizer\.|[Bb]ackward|[dw]grad|multi_tensor_apply|transpose\(jvp\(')) > 0 AS training,
-    count(*) FILTER (kind = 'python' OR kind = 'annotation' AND NOT regexp_matches(lower(name), '^(profiler)?(step|iter)|^(tsl:)?(xla\w+|thunk):')) > 0 AS has_ranges,
+    $stack_loader IS NOT NULL OR count(*) FILTER (kind = 'annotation' AND NOT regexp_matches(lower(name), '^(profiler)?(step|iter)|^(tsl:)?(xla\w+|thunk):')) > 0 AS has_ranges,
     count(*) FILTER (name LIKE 'Optimizer.step#%') > 0 AS optimizer,
-    max(CASE WHEN name LIKE '%\_MultiProcessingDataLoaderIter%' ESCAPE '\' THEN 'workers'
-        WHEN name LIKE '%\_SingleProcessDataLoaderIter%' ESCAPE '\' THEN 'single' END) AS loader
+    coalesce(max(CASE WHEN name LIKE '%\_MultiProcessingDataLoaderIter%' ESCAPE '\' THEN 'workers'
+        WHEN name LIKE '%\_SingleProcessDataLoaderIter%' ESCAPE '\' THEN 'single' END),
+        CASE $stack_loader::VARCHAR WHEN 'loader with workers' THEN 'workers' WHEN 'loader' THEN 'single' END) AS loader
 FROM all_names

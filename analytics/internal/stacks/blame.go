@@ -1,0 +1,175 @@
+package stacks
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// Activity is a kind of work on the host that has advice of its own. input_stall.sql knows these values.
+type Activity string
+
+// The activities.
+const (
+	Collecting    Activity = "garbage collection"
+	Compiling     Activity = "compilation"
+	Checkpointing Activity = "checkpoint"
+	// AwaitingWorkers is a DataLoader whose workers are late, and Loading one that has none.
+	AwaitingWorkers Activity = "loader with workers"
+	Loading         Activity = "loader"
+	Tokenizing      Activity = "tokenizer"
+	Logging         Activity = "logging"
+)
+
+// activities are in order of precedence: a tokenizer that runs inside a DataLoader is mended by giving the loader workers.
+// frame matches a library's frame as "FILE FUNCTION". text matches the user's line, for calls of compiled code, which has no frames.
+var activities = []struct {
+	activity    Activity
+	frame, text *regexp.Regexp
+}{
+	{Collecting, regexp.MustCompile(` <garbage collector>$|^ collect$`), regexp.MustCompile(`\bgc\.collect\(`)},
+	{Compiling, regexp.MustCompile(`^torch/_dynamo/convert_frame\.py|^torch/_inductor/(compile_fx|async_compile)\.py|^triton/compiler/compiler\.py .*\bcompile$|` +
+		`^triton/runtime/autotuner\.py .*_bench$|^jax/_src/compiler\.py|^jax/_src/interpreters/mlir\.py|^jax/_src/pjit\.py .*\b_infer_params`), nil},
+	{Checkpointing, regexp.MustCompile(`^torch/serialization\.py _?save$|^safetensors/.* save|^torch/distributed/checkpoint/|^orbax/|[ .]_?save_(checkpoint|pretrained|state)$`), nil},
+	{AwaitingWorkers, regexp.MustCompile(`^torch/utils/data/dataloader\.py (_MultiProcessingDataLoaderIter\.|_(try_)?get_data$)|#_MultiProcessingDataLoaderIter`), nil},
+	{Loading, regexp.MustCompile(`^torch/utils/data/dataloader\.py|#_SingleProcessDataLoaderIter`), nil},
+	{Tokenizing, regexp.MustCompile(`^transformers/tokenization_|^(tokenizers|tiktoken|sentencepiece)/`), regexp.MustCompile(`\btokenizer(\.(en|de)code\w*)?\(`)},
+	{Logging, regexp.MustCompile(`^(logging|tqdm|wandb|mlflow|tensorboardX?|rich|loguru|torch/utils/tensorboard)/|lightning\w*/.*(/loggers/|/progress/)|^ print$`), regexp.MustCompile(`^print\(`)},
+}
+
+// plumbing matches the library functions that only pass a call on.
+var plumbing = regexp.MustCompile(`(^|\.)(_call_impl|_wrapped_call_impl|decorate_context|decorate_autocast|_?wrap(per|ped)?\w*|inner|_?fn|func|next|apply|__call__|<\w+>)$`)
+
+// Blame says what is responsible for the time in a stack.
+type Blame struct {
+	// Line is the user's innermost line, or without one the innermost range that the user named. It is nil if there is neither.
+	Line *Frame
+	// Caller is the user's line that began the Activity, if that is not Line. A DataLoader calls back into the user's dataset.
+	Caller *Frame
+	// Inside names the library function that Caller, or else Line, was in. Module is the class of the innermost module.
+	Inside, Module string
+	Activity       Activity
+	// Backward marks the backward pass, whose kernels the lines of the forward pass are responsible for.
+	Backward bool
+}
+
+// Blame explains a stack. The result is shared, and must not be changed.
+func (t *Tree) Blame(s Stack) *Blame {
+	if known := t.blames[s]; known != nil {
+		return known
+	}
+	b, numbers := &Blame{}, t.Numbers(s)
+	t.blames[s] = b
+	line := t.innermost(numbers, func(f *Frame) bool { return f.Kind == Own })
+	if line < 0 {
+		line = t.innermost(numbers, func(f *Frame) bool { return f.Kind == OwnRange })
+	}
+	if line >= 0 {
+		b.Line = new(t.frames[numbers[line]])
+	}
+	if at := t.innermost(numbers, func(f *Frame) bool { return f.module() != "" }); at >= 0 {
+		b.Module = t.frames[numbers[at]].module()
+	}
+	b.Backward = t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == "_engine_run_backward" }) >= 0
+	var began int
+	if b.Activity, began = t.activity(numbers, line); began >= 0 {
+		b.Inside = t.frames[numbers[began]].describe()
+		if caller := t.innermost(numbers[:began], func(f *Frame) bool { return f.Kind == Own }); caller >= 0 && caller != line {
+			b.Caller = new(t.frames[numbers[caller]])
+		}
+	} else {
+		b.Inside = t.inside(numbers[line+1:])
+	}
+	return b
+}
+
+// inside names the innermost of a library's functions that does more than pass a call on. One with a file says more than
+// a built-in function, and that more than a range.
+func (t *Tree) inside(numbers []int32) string {
+	for _, tells := range []func(*Frame) bool{
+		func(f *Frame) bool { return f.Kind == Library && f.File != "" && !t.traitsOf(f).plumbing },
+		func(f *Frame) bool { return f.Kind == Library && !t.traitsOf(f).plumbing },
+		func(f *Frame) bool { return f.Kind == LibraryRange },
+	} {
+		if at := t.innermost(numbers, tells); at >= 0 {
+			return t.frames[numbers[at]].describe()
+		}
+	}
+	return ""
+}
+
+// Loader returns AwaitingWorkers or Loading if any stack was in a DataLoader of that kind, and else "".
+func (t *Tree) Loader() (found Activity) {
+	for i := range t.frames {
+		if at := t.traitsOf(&t.frames[i]).activity; at < len(activities) && activities[at].activity == AwaitingWorkers {
+			return AwaitingWorkers
+		} else if at < len(activities) && activities[at].activity == Loading {
+			found = Loading
+		}
+	}
+	return found
+}
+
+// innermost returns the position of the last frame that matches, or -1.
+func (t *Tree) innermost(numbers []int32, matches func(*Frame) bool) int {
+	for i, number := range slices.Backward(numbers) {
+		if matches(&t.frames[number]) {
+			return i
+		}
+	}
+	return -1
+}
+
+// frameTraits is what patterns say of a frame. activity is an index into activities, or their number for none.
+type frameTraits struct {
+	activity int
+	plumbing bool
+}
+
+func (t *Tree) traitsOf(f *Frame) frameTraits {
+	traits, known := t.traits[*f]
+	if known {
+		return traits
+	}
+	name := f.shortFile() + " " + f.Function
+	for _, a := range activities {
+		if f.Kind == Own && a.text != nil && a.text.MatchString(f.Text) || f.Kind != Own && f.Kind != OwnRange && a.frame.MatchString(name) {
+			break
+		}
+		traits.activity++
+	}
+	traits.plumbing = f.Kind == Library && plumbing.MatchString(f.Function)
+	t.traits[*f] = traits
+	return traits
+}
+
+// activity also returns the position of the library's frame with which it began, or -1. line is the position of the user's line.
+func (t *Tree) activity(numbers []int32, line int) (found Activity, began int) {
+	best, began := len(activities), -1
+	for i, number := range numbers {
+		// The text of an outer line says little: print(train()) does not spend its time printing.
+		if f := &t.frames[number]; f.Kind != Own || i == line && i == len(numbers)-1 {
+			if activity := t.traitsOf(f).activity; activity < best {
+				best, began = activity, i
+			}
+		}
+	}
+	if began < 0 {
+		return "", -1
+	}
+	if began == line {
+		began = -1
+	}
+	return activities[best].activity, began
+}
+
+// describe names a library's frame for a reader.
+func (f Frame) describe() string {
+	switch {
+	case f.File == "":
+		return f.Function
+	case f.Line == 0 || f.FirstLine:
+		return f.Function + " (" + f.shortFile() + ")"
+	}
+	return fmt.Sprintf("%s (%s:%d)", f.Function, f.shortFile(), f.Line)
+}

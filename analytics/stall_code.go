@@ -1,0 +1,143 @@
+package analytics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/stacks"
+)
+
+// stall is a row of stall_times.sql.
+type stall struct {
+	call                   int32
+	fromNS, toNS, withinNS int64
+}
+
+// loadStalls returns the stalls by the call that ends each. It loads them only once.
+func (s *snapshot) loadStalls(ctx context.Context, c *codeMap) (map[int32]stall, error) {
+	if c.stalls != nil {
+		return c.stalls, nil
+	}
+	if err := s.materialize(ctx, "stall_times"); err != nil {
+		return nil, err
+	}
+	c.stalls = map[int32]stall{}
+	var row stall
+	var call int64
+	return c.stalls, s.scan(ctx, "SELECT call, began_ns, to_ns, ns FROM stall_times ORDER BY ns", func() error {
+		row.call = int32(call - 1)
+		c.stalls[row.call] = row
+		return nil
+	}, &call, &row.fromNS, &row.toNS, &row.withinNS)
+}
+
+// during yields what the host did in a stall, and for how long.
+func (c *codeMap) during(s stall) iter.Seq2[stacks.Stack, int64] {
+	thread := c.threadOf(s.call)
+	track := c.tracks[thread]
+	if c.tree.Blame(track.At(s.fromNS+(s.toNS-s.fromNS)/2)).Line == nil {
+		track = c.tracks[c.mainThread[thread]]
+	}
+	return track.During(s.fromNS, s.toNS)
+}
+
+// stallLabel is what a row of stall_activities.sql groups stalls by. An empty field becomes NULL.
+type stallLabel struct {
+	Activity string          `json:"activity,omitempty"`
+	Work     stacks.Activity `json:"work,omitempty"`
+	Text     string          `json:"text,omitempty"`
+}
+
+func labelOf(b *stacks.Blame) stallLabel {
+	label := stallLabel{Activity: b.Inside, Work: b.Activity}
+	if line := cmp.Or(b.Caller, b.Line); line != nil && line.File == "" {
+		label.Activity = line.Function
+	} else if line != nil && (line.FirstLine || line.Line == 0) {
+		label.Activity = line.Function + " in " + path.Base(line.File)
+	} else if line != nil {
+		label.Activity, label.Text = fmt.Sprint(path.Base(line.File), ":", line.Line), line.Text
+	}
+	return label
+}
+
+// stallGroup is a row of stall_activities.sql.
+type stallGroup struct {
+	stallLabel
+	Stalls    int64   `json:"stalls"`
+	LongestNS int64   `json:"longest_ns,omitempty"`
+	TotalNS   int64   `json:"total_ns,omitempty"`
+	Calls     []int32 `json:"calls"`
+}
+
+// bindStallsByStack binds $stalls_by_stack.
+func (s *snapshot) bindStallsByStack(ctx context.Context) error {
+	const name = "stalls_by_stack"
+	s.params.setText(name, "[]")
+	code, err := s.loadCode(ctx, false)
+	if err != nil || !code.hasStacks {
+		return err
+	}
+	stalls, err := s.loadStalls(ctx, code)
+	if err != nil {
+		return err
+	}
+	groups := code.groupStalls(stalls)
+	if err := s.params.setJSON(name, groups); err != nil {
+		return err
+	}
+	// The calls' numbers mean nothing outside this report, and would make a finding's query long.
+	for i := range groups {
+		groups[i].Calls = nil
+	}
+	return s.shownParams.setJSON(name, groups)
+}
+
+// groupStalls gives each stall the label of what took most of it. A stall that no sample fell into gets the label of the
+// stalls before the same call in other steps.
+func (c *codeMap) groupStalls(stalls map[int32]stall) []stallGroup {
+	calls := slices.Sorted(maps.Keys(stalls))
+	labels, pooled := make([]stallLabel, len(calls)), map[uint64]map[stallLabel]int64{}
+	for i, call := range calls {
+		times := map[stallLabel]int64{}
+		for stack, ns := range c.during(stalls[call]) {
+			times[labelOf(c.tree.Blame(stack))] += ns
+		}
+		if pooled[c.contexts[call]] == nil {
+			pooled[c.contexts[call]] = map[stallLabel]int64{}
+		}
+		labels[i] = longest(times)
+		pooled[c.contexts[call]][labels[i]] += times[labels[i]]
+	}
+	groups, indexes := []stallGroup{}, map[stallLabel]int{}
+	for i, call := range calls {
+		label := cmp.Or(labels[i], longest(pooled[c.contexts[call]]))
+		if _, known := indexes[label]; !known {
+			indexes[label], groups = len(groups), append(groups, stallGroup{stallLabel: label})
+		}
+		group := &groups[indexes[label]]
+		group.Calls = append(group.Calls, call+1)
+		if ns := stalls[call].withinNS; ns > 0 {
+			group.Stalls, group.LongestNS, group.TotalNS = group.Stalls+1, max(group.LongestNS, ns), group.TotalNS+ns
+		}
+	}
+	return groups
+}
+
+// longest returns the label with the most time, among those of the kind of work with the most.
+func longest(times map[stallLabel]int64) (best stallLabel) {
+	byWork := map[stacks.Activity]int64{}
+	for label, ns := range times {
+		byWork[label.Work] += ns
+	}
+	for label, ns := range times {
+		if ns > 0 && (times[best] == 0 || cmp.Or(cmp.Compare(byWork[label.Work], byWork[best.Work]), cmp.Compare(ns, times[best]), cmp.Compare(best.Activity, label.Activity)) > 0) {
+			best = label
+		}
+	}
+	return best
+}
