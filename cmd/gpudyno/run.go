@@ -47,6 +47,7 @@ func (a *app) runCommand() *cobra.Command {
 	set.DurationVar(&flags.For, "for", 0, "record for this long, then report, and leave the program running")
 	set.DurationVar(&flags.Every, "every", 0, "repeat the --for window with this period, and report when the program ends")
 	set.DurationVar(&flags.Interval, "interval", 500*time.Millisecond, "time between samples of clocks and power")
+	set.BoolVar(&flags.NoStacks, "no-stacks", false, "record no call stacks, and so no source text")
 	set.StringVar(&flags.reportPath, "report", "", "write the report to this `file`, and leave stdout to the program")
 	set.BoolVar(&flags.full, "full", false, "print the full report instead of the summary")
 	return a.withSpoolFlags(command)

@@ -33,6 +33,7 @@ type process struct {
 	source  *collector.Source
 	gpuOps  []schemas.GPUOp
 	hostOps []schemas.HostOp
+	stacks  processStacks
 }
 
 func newProcess(s *session) *process { return &process{session: s, vars: processVars{}} }
@@ -45,7 +46,7 @@ func (p *process) read(stream io.Reader) {
 		for ticks := time.Tick(flushInterval); ; {
 			select {
 			case <-ticks:
-				p.recordError(p.add(nil, nil))
+				p.recordError(errors.Join(p.publishStacks(false), p.add(nil, nil)))
 			case <-done:
 				return
 			}
@@ -57,13 +58,14 @@ func (p *process) read(stream io.Reader) {
 			HostOp: func(op *schemas.HostOp) error { return p.add(nil, op) },
 		},
 		Device:  p.addDevice,
+		Stack:   p.addStack,
 		Setting: func(name, value string) { p.vars[name] = value },
 		Dropped: func(records int64) { p.dropped += records },
 		Notice:  p.warn,
 	})
 	close(done)
 	ticking.Wait()
-	p.finish(errors.Join(err, p.add(nil, nil)))
+	p.finish(errors.Join(err, p.add(nil, nil), p.publishStacks(true)))
 }
 
 func (p *process) warn(text string) {
@@ -80,6 +82,9 @@ func (p *process) add(gpuOp *schemas.GPUOp, hostOp *schemas.HostOp) error {
 		p.gpuOps = append(p.gpuOps, *gpuOp)
 	case hostOp != nil:
 		p.hostOps = append(p.hostOps, *hostOp)
+		if hostOp.Kind == schemas.HostAPI {
+			p.stacks.queue.NoteCall(hostOp.Thread.V, hostOp.EndNS)
+		}
 	}
 	full := max(len(p.gpuOps), len(p.hostOps)) >= collector.BatchRows
 	if !full && (gpuOp != nil || hostOp != nil || p.source == nil) {

@@ -114,6 +114,9 @@ func startSession(ctx context.Context, hub *client.Client, options Options) (*se
 	cupti := cuda.CUPTIPaths(program)
 	s.started = time.Now()
 	s.env = inject.Environment(library, socket, cupti, inject.Schedule{Start: s.started.Add(options.Skip), Length: options.For, Period: options.Every})
+	if options.NoStacks {
+		s.env = append(s.env, inject.NoStacks)
+	}
 	s.delivering, s.stopDelivering = context.WithCancel(context.WithoutCancel(ctx))
 	s.reading, s.stopReading = context.WithCancel(s.delivering)
 	s.readers.Go(s.accept)

@@ -37,6 +37,8 @@ type Options struct {
 	Skip, For, Every time.Duration
 	// Interval is the time between samples of the GPUs in use. Zero means half a second.
 	Interval time.Duration
+	// NoStacks turns off call stacks, and with them the storing of source text.
+	NoStacks bool
 	// CacheDir is the folder that caches the compiled C library.
 	CacheDir string
 	// Spool queues events on disk until the hub has them. Without a Dir, events are queued in memory.

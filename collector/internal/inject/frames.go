@@ -9,6 +9,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/gpudyno/gpudyno/collector/internal/stacks"
 	"github.com/gpudyno/gpudyno/collector/internal/timeline"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -25,6 +26,8 @@ const (
 	frameName = iota
 	frameRecord
 	frameRange
+	frameStack
+	frameSample
 	frameSetting
 	frameDropped
 	framePause
@@ -52,6 +55,8 @@ type Handler struct {
 	timeline.Sink
 	// Device is called before the first op on a device. For a MIG instance, ParentUUID names the whole GPU.
 	Device func(schemas.Device) error
+	// Stack is called for each sample of a call stack. It may be nil.
+	Stack func(stacks.Sample) error
 	// Setting is called for "pid", for "cupti" (that library's path), and for each variable in which a launcher
 	// describes a job.
 	Setting func(name, value string)
@@ -68,6 +73,7 @@ type reader struct {
 	waits    waits
 	clock    clock
 	names    names
+	python   pythonStacks
 	pid      schemas.Opt[int64]
 	// devices holds the devices that CUPTI has described. uuids holds the devices that have had an op.
 	devices map[uint32]schemas.Device
@@ -126,12 +132,17 @@ func (r *reader) handle(f frame, body, text []byte) error {
 		if done, ok := r.ranges.addEdge(decodeStruct[edge](body), text); ok {
 			return r.emitHostOp(done)
 		}
+	case frameStack:
+		r.python.define(decodeStruct[uint16](body), text)
+	case frameSample:
+		return r.pythonSample(decodeStruct[pythonSample](body))
 	case frameSetting:
 		name, value, _ := strings.Cut(string(text), "=")
 		if name == "pid" {
 			_, err := fmt.Sscan(value, &r.pid.V)
 			r.pid.Valid = err == nil
 		}
+		r.python.code.Set(name, value)
 		r.Setting(name, value)
 	case frameDropped:
 		r.Dropped(decodeStruct[[1]int64](body)[0])

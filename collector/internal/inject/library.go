@@ -90,6 +90,9 @@ type Schedule struct {
 // HookVariable is the environment variable that names a library for the CUDA driver to load. It can name only one tool.
 const HookVariable = "CUDA_INJECTION64_PATH"
 
+// NoStacks is the setting that, added to an Environment, keeps the library from taking call stacks.
+const NoStacks = "GPUDYNO_TRACE_NO_STACKS=1"
+
 // Environment returns the variables that make CUDA processes load the library and send their records to socket.
 func Environment(library, socket string, cuptiPaths []string, s Schedule) []string {
 	return []string{

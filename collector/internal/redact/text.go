@@ -39,10 +39,7 @@ func Text(text string) string {
 	if !mayHoldSecret(text) {
 		return text
 	}
-	for _, pattern := range secretPatterns {
-		text = pattern.ReplaceAllString(text, "${1}"+placeholder+"${2}")
-	}
-	text = hideLoginPasswords(text)
+	text = hideLoginPasswords(hideUnnamed(text))
 	var result strings.Builder
 	multiline := strings.Contains(text, "\n")
 	copied := 0
@@ -69,6 +66,14 @@ func Text(text string) string {
 			copied = at
 		}
 	}
+}
+
+// hideUnnamed replaces the secrets that secretPatterns match.
+func hideUnnamed(text string) string {
+	for _, pattern := range secretPatterns {
+		text = pattern.ReplaceAllString(text, "${1}"+placeholder+"${2}")
+	}
+	return text
 }
 
 // leadingValue returns the bounds of the value at the start of text, without its quotes. With wholeLine, an unquoted

@@ -63,6 +63,7 @@ static void stop(const char *notice) {
 static void give_way(void) { stop("it started a profiler of its own, which has CUPTI from here on; the trace ends there"); }
 
 static void finish(void) {
+    python_stop();
     stop(NULL);
     outbox_close();
     connected = false;
@@ -111,13 +112,13 @@ static void *work(void *unused) {
     return unused;
 }
 
-static bool start_thread(void) {
+bool start_thread(void *(*routine)(void *)) {
     // The program's signals must go to its own threads.
     sigset_t all, before;
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&thread, NULL, work, NULL) == 0 && pthread_detach(thread) == 0;
+    bool started = pthread_create(&thread, NULL, routine, NULL) == 0 && pthread_detach(thread) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
 }
@@ -159,6 +160,7 @@ EXPORT int InitializeInjection(void) {
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
     // After CUPTI has registered its own, so that this runs first.
-    if (failure || atexit(await_finish) != 0 || !start_thread()) finish();
+    if (failure || atexit(await_finish) != 0 || !start_thread(work)) finish();
+    else python_start();
     return 1;
 }

@@ -24,6 +24,8 @@ enum frame_type {
     FRAME_NAME,    // text: the new content of the slot
     FRAME_RECORD,  // body: the start of a CUPTI record
     FRAME_RANGE,   // body: an edge of an NVTX range; text: its name
+    FRAME_STACK,   // body: a slot; text: the Python stack that now fills it
+    FRAME_SAMPLE,  // body: where a Python thread was
     FRAME_SETTING, // text: NAME=value. This and the rest may use the outbox's reserve
     FRAME_DROPPED, // body: how many more records were lost
     FRAME_PAUSE,   // body: start and end
@@ -64,7 +66,13 @@ void handover_prepare(void *cupti, void (*before_other_profiler)(void));
 // redirect.c. Makes all present and future users of a library's function call another.
 void redirect(const char *name, void *function, void *replacement);
 
+// python.c. Samples Python's stacks while recording is on, if the program is in Python.
+void python_start(void);
+void python_stop(void);
+
 // tracer.c
+// Starts a thread that takes no signals.
+bool start_thread(void *(*routine)(void *));
 extern atomic_bool recording;
 // Unix time. The collector converts the times of CUPTI's records to it.
 int64_t now_ns(void);
