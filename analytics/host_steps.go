@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
@@ -54,18 +55,28 @@ type hostStep struct {
 	// name is the annotation's, and number the one in that name.
 	name   string
 	number schemas.Opt[int64]
+	// inferred is set if the program did not mark the step.
+	inferred bool
+	// beforeBreak is set if what follows the step, such as an evaluation, is no part of it or of the next.
+	beforeBreak bool
 }
 
 var stepNumber = regexp.MustCompile(`\d{1,9}$`)
 
-// markedSteps returns each process's steps, in order. Of the marks that a source has, only the most reliable kind counts.
-func (l *timelineLoader) markedSteps() map[hostProcess][]hostStep {
+// bestMarks returns the most reliable kind of mark of each source that marks its steps.
+func (l *timelineLoader) bestMarks() map[int64]int64 {
 	best := map[int64]int64{}
 	for _, m := range l.marks {
 		if known, found := best[m.Source]; m.mark != markPause && (!found || m.mark < known) {
 			best[m.Source] = m.mark
 		}
 	}
+	return best
+}
+
+// markedSteps returns each process's steps, in order. Of the marks that a source has, only the most reliable kind counts.
+func (l *timelineLoader) markedSteps() map[hostProcess][]hostStep {
+	best := l.bestMarks()
 	steps := map[hostProcess][]hostStep{}
 	for _, m := range l.marks {
 		if m.mark == markPause || m.mark != best[m.Source] {
@@ -84,6 +95,45 @@ func (l *timelineLoader) markedSteps() map[hostProcess][]hostStep {
 		if best[process.Source] == markStepStart { // the end of the last step is unknown
 			steps[process] = list[:len(list)-1]
 		}
+		l.markBreaks(steps[process])
 	}
 	return steps
+}
+
+// minBreakLaunches is more launches than loading a batch or logging takes.
+const minBreakLaunches = 16
+
+// markBreaks finds where a process did other work between two of its marked steps, such as an evaluation. What it does
+// between most steps, such as loading a batch, belongs to the steps.
+func (l *timelineLoader) markBreaks(steps []hostStep) {
+	if len(steps) < 4 {
+		return
+	}
+	gaps := make([]int64, len(steps)-1)
+	for i := range gaps {
+		gaps[i] = steps[i+1].StartNS - steps[i].EndNS
+	}
+	usualStep, _ := medianAndMax(steps, func(s hostStep) int64 { return s.EndNS - s.StartNS })
+	usualGapNS, longestGapNS := medianAndMax(gaps, func(ns int64) int64 { return ns })
+	longNS := 2*usualGapNS + (usualStep.EndNS-usualStep.StartNS)/4
+	if longestGapNS <= longNS {
+		return
+	}
+	launches := make([]int64, len(gaps))
+	for _, row := range l.rows[1:] {
+		if row.hostProcess != steps[0].hostProcess {
+			continue
+		}
+		for i := range l.Calls {
+			if call := &l.Calls[i]; call.Role == sim.Launch && slices.Contains(row.indexes, call.Thread) {
+				if n := sort.Search(len(gaps), func(n int) bool { return steps[n+1].StartNS > call.StartNS }); n < len(gaps) && call.StartNS >= steps[n].EndNS {
+					launches[n]++
+				}
+			}
+		}
+	}
+	usualLaunches, _ := medianAndMax(launches, func(n int64) int64 { return n })
+	for i := range gaps {
+		steps[i].beforeBreak = gaps[i] > longNS && launches[i] >= 2*usualLaunches+minBreakLaunches
+	}
 }

@@ -137,18 +137,6 @@ func (s *snapshot) resolveWindow(ctx context.Context, scope schemas.Scope, from,
 	return nil
 }
 
-// restrictToSteadyState sets the window to the program's main loop. If no kernel repeats, the window stays as it is.
-func (s *snapshot) restrictToSteadyState(ctx context.Context) (*schemas.Phases, error) {
-	phases, err := onlyRow(queryRows[schemas.Phases](ctx, s, "steady_state"))
-	if err != nil {
-		return nil, err
-	}
-	if phases.ToNS.Valid {
-		s.setWindow(phases.FromNS.V, phases.ToNS.V)
-	}
-	return &phases, nil
-}
-
 // selectedRun is a row of selected_runs.sql.
 type selectedRun struct {
 	schemas.ReportRun

@@ -35,6 +35,8 @@ type snapshot struct {
 	// timeline is set once it has been loaded, and computed holds the computedParameters that are bound.
 	timeline *loadedTimeline
 	computed map[string]bool
+	// steadySteps has the inferred steps if the window was fitted to them.
+	steadySteps map[hostProcess][]hostStep
 	// devices and code are set by loadDevices and loadCode.
 	devices []deviceRow
 	code    *codeMap

@@ -24,6 +24,8 @@ type loadedTimeline struct {
 	nameTimes []gputime.NameTime
 	// steps are by GPU, and then in order.
 	steps []gpuStep
+	// hostSteps has the steps of each process, including those that steps leaves out.
+	hostSteps map[hostProcess][]hostStep
 	// threadNumbers gives each of Threads its thread_number in launching_threads.sql, or 0. processNumbers and threadGPUs
 	// have that table's process_number and target_gpus, by thread_number.
 	threadNumbers, processNumbers []int32

@@ -31,10 +31,12 @@ func (r *opTimes) measured(name int64, work gputime.Cause) gputime.Op {
 	return op
 }
 
-// opTraits is what the search for fusable sequences needs to know of an op, beyond sim.Op.
+// opTraits is what the searches for fusable sequences and for steps need to know of an op, beyond sim.Op.
 type opTraits struct {
 	size                 uint16
 	hasOperator, clipped bool
+	// input marks a copy to the GPU that is larger than a constant.
+	input bool
 }
 
 func (l *timelineLoader) loadOps(ctx context.Context) error {
@@ -48,7 +50,7 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 	var at opPlace
 	var number, name, fullNS, correlation int64
 	var blocks float64
-	var timedOnHost, hasOperator bool
+	var timedOnHost, hasOperator, input bool
 	err := l.scanRows(ctx, "replay_ops", func() {
 		i, work := int32(number-1), l.names[name].work
 		op := sim.Op{
@@ -58,7 +60,7 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 		if !row.benchmarked { // no fix can make a benchmark's launches earlier
 			op.Call = l.callOf(at.source, correlation)
 		}
-		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{sequences.SizeClass(blocks), hasOperator, fullNS != op.EndNS-op.StartNS}
+		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{sequences.SizeClass(blocks), hasOperator, fullNS != op.EndNS-op.StartNS, input}
 		if l.traits[i].clipped {
 			l.clippedNS[i] = fullNS
 		}
@@ -69,7 +71,7 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 			l.opsTimedOnHost++
 		}
 	}, &number, &at.source, &at.gpu, &at.stream, &name, &row.times.StartNS, &row.times.EndNS, &fullNS, &correlation,
-		&row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &timedOnHost, &row.toHost, &blocks, &hasOperator)
+		&row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &timedOnHost, &row.toHost, &blocks, &hasOperator, &input)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,11 @@ func (l *timelineLoader) describeProcesses() {
 	for _, source := range l.sources {
 		recordedBy[source.Source] = source.RecordedBy
 	}
+	beforeBreak := map[sim.Range]bool{}
 	for _, step := range l.steps {
+		if step.host.beforeBreak {
+			beforeBreak[step.host.Range] = true
+		}
 		steps[step.host.hostProcess] = append(steps[step.host.hostProcess], step.host.Range)
 	}
 	for i, row := range l.rows {
@@ -102,7 +106,11 @@ func (l *timelineLoader) describeProcesses() {
 		// A process with several GPUs has each step once for each.
 		for _, step := range slices.Compact(slices.SortedFunc(slices.Values(steps[row.hostProcess]), compareRanges)) {
 			if index, known := l.processes[[2]int32{row.Process, row.pausesBefore(step.StartNS)}]; known {
-				l.Processes[index].Steps = append(l.Processes[index].Steps, step)
+				process := &l.Processes[index]
+				if last := len(process.Steps) - 1; last >= 0 && beforeBreak[process.Steps[last]] {
+					process.Breaks = append(process.Breaks, sim.Range{StartNS: process.Steps[last].EndNS, EndNS: step.StartNS})
+				}
+				process.Steps = append(process.Steps, step)
 			}
 		}
 	}

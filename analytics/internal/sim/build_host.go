@@ -36,7 +36,12 @@ func (b *builder) addHostOrder() {
 		}
 		if previous != None {
 			// The delay is negative for a driver call that is nested in a runtime call.
-			b.setGap(i, endOf(previous), call.StartNS-b.Calls[previous].EndNS)
+			gap := Range{b.Calls[previous].EndNS, call.StartNS}
+			gapNS := gap.duration()
+			if breaks := b.Processes[p].Breaks; b.loop != nil && len(breaks) > 0 {
+				gapNS -= overlap(breaks, gap)
+			}
+			b.setGap(i, endOf(previous), gapNS)
 		} else {
 			b.pin(startOf(i), p, call.StartNS)
 		}

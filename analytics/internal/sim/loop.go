@@ -18,7 +18,7 @@ func stepRanges(t *Timeline) []stepRange {
 			inSteps += step.duration()
 		}
 		// If the program does work between its steps, the last step lacks that work, and is left out.
-		if 20*inSteps < 19*loop[i].duration() {
+		if 20*inSteps < 19*(loop[i].duration()-overlap(t.Processes[i].Breaks, loop[i].Range)) {
 			loop[i].EndNS, loop[i].steps = last.StartNS, len(steps)-1
 		}
 	}

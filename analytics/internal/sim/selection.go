@@ -75,8 +75,9 @@ func (s *selection) dropCalls(drop func(*Call) bool) {
 func (s *selection) narrow(loop []stepRange) {
 	t := s.timeline
 	outside := func(call *Call) bool {
-		steps := &loop[t.Threads[call.Thread].Process]
-		return call.StartNS < steps.StartNS || call.StartNS >= steps.EndNS
+		process := t.Threads[call.Thread].Process
+		steps, breaks := &loop[process], t.Processes[process].Breaks
+		return call.StartNS < steps.StartNS || call.StartNS >= steps.EndNS || len(breaks) > 0 && overlap(breaks, Range{call.StartNS, call.StartNS + 1}) > 0
 	}
 	s.dropCalls(outside)
 	selected, dropped := make([]bool, len(s.opsOfStream)), make([]bool, len(t.Ops))

@@ -31,6 +31,8 @@ type Process struct {
 	Profiler Profiler
 	// Steps are the ranges in which the host launched each complete step, in order.
 	Steps []Range
+	// Breaks are the ranges between steps that hold other work, such as an evaluation, in order. A loop of the steps skips them.
+	Breaks []Range
 	// Overheads are the ranges that the profiler reported as its own work, in order.
 	Overheads []Range
 }

@@ -3,6 +3,7 @@
 -- While a program starts up, new names of ops and API calls keep appearing. Its main loop is taken to be the longest period,
 -- counted in kernels, in which no new name appears. The steady state starts with that period, or with an earlier long period that
 -- comes after the first launch of the loop's most frequent kernel. It ends with the last op whose name occurs in the loop.
+-- If the steps of the program can be inferred, steady_state.go replaces this estimate with their range.
 --
 -- Reads: gpu_sources
 -- Parameters:
@@ -19,6 +20,9 @@
 --   later_ns                  time from the end of the steady state to the end of the last op
 --   from_ns                   start of the window to report on: the whole steady state, or its last $steady_ops ops
 --   to_ns                     end of that window
+--   started_ns                the program's start, or else the start of its first op
+--   last_ns                   end of the last op
+--   ops                       number of ops in all
 WITH run_ops AS NOT MATERIALIZED (
     SELECT source_id, kind, name, start_ns, end_ns FROM gpu_ops SEMI JOIN gpu_sources USING (source_id, device)
 ), first_occurrences AS (
@@ -63,5 +67,5 @@ WITH run_ops AS NOT MATERIALIZED (
 SELECT steady_from_ns - least(started_ns, first_ns) AS startup_ns, first_ns - started_ns AS before_first_op_ns,
     (SELECT count(*) FROM run_ops, bounds WHERE start_ns < steady_from_ns) AS startup_ops,
     to_ns - steady_from_ns AS steady_ns, (SELECT max(last_ns) FROM gpu_sources) - to_ns AS later_ns, greatest(steady_from_ns, cut_ns) AS from_ns,
-    to_ns
+    to_ns, least(started_ns, first_ns) AS started_ns, (SELECT max(last_ns) FROM gpu_sources) AS last_ns, (SELECT sum(ops)::BIGINT FROM buckets) AS ops
 FROM bounds, op_limit, program_start

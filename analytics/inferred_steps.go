@@ -1,0 +1,139 @@
+package analytics
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
+	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
+	"github.com/gpudyno/gpudyno/analytics/internal/loops"
+	"github.com/gpudyno/gpudyno/analytics/internal/order"
+	"github.com/gpudyno/gpudyno/analytics/internal/sim"
+)
+
+// inferSteps adds the steps of the processes whose sources mark none, from the sequence of their launches.
+func (l *timelineLoader) inferSteps(steps map[hostProcess][]hostStep) {
+	marked := l.bestMarks()
+	// processOf has the process of each thread of sim.Timeline that needs steps.
+	processOf := make([]*hostProcess, len(l.Threads))
+	processes := map[hostProcess]*hostProcess{}
+	for _, row := range l.rows[1:] {
+		if _, has := marked[row.Source]; has {
+			continue
+		}
+		if processes[row.hostProcess] == nil {
+			processes[row.hostProcess] = &row.hostProcess
+		}
+		for _, thread := range row.indexes {
+			if thread != sim.None {
+				processOf[thread] = processes[row.hostProcess]
+			}
+		}
+	}
+	if len(processes) == 0 {
+		return
+	}
+	callsOf := map[*hostProcess]*[]int32{}
+	lists := make([]*[]int32, len(l.Threads))
+	for thread, process := range processOf {
+		if process != nil && callsOf[process] == nil {
+			callsOf[process] = new([]int32)
+		}
+		lists[thread] = callsOf[process]
+	}
+	for i := range l.Calls {
+		if list := lists[l.Calls[i].Thread]; list != nil {
+			*list = append(*list, int32(i))
+		}
+	}
+	lister := newLaunchLister(l.loadedTimeline)
+	for process, calls := range callsOf {
+		order.ByTime(*calls, func(call int32) int64 { return l.Calls[call].StartNS })
+		for _, step := range loops.Find(lister.list(*calls)) {
+			steps[*process] = append(steps[*process], hostStep{
+				hostProcess: *process, Range: sim.Range{StartNS: step.StartNS, EndNS: step.EndNS}, inferred: true, beforeBreak: step.BeforeBreak,
+			})
+		}
+	}
+}
+
+// launchLister describes launches for package loops.
+type launchLister struct {
+	*loadedTimeline
+	// kernels has the Name, Family and Traits of a launch of each name_id.
+	kernels []loops.Launch
+	// firstOp has an op of each call, and nextOp the next op of the same call. Both use sim.None.
+	firstOp, nextOp []int32
+}
+
+func newLaunchLister(t *loadedTimeline) launchLister {
+	l := launchLister{t, make([]loops.Launch, len(t.names)), slices.Repeat([]int32{sim.None}, len(t.Calls)), make([]int32, len(t.Ops))}
+	families := map[string]int32{}
+	for id, name := range t.names {
+		family := kernelname.Family(name.name)
+		if _, known := families[family]; !known {
+			families[family] = int32(len(families))
+		}
+		kernel := loops.Launch{Name: int32(id), Family: families[family]}
+		for trait, has := range map[loops.Traits]bool{
+			loops.Computes:   name.work != gputime.Copy,
+			loops.Multiplies: family == kernelname.Matrix || family == kernelname.Convolution || family == kernelname.Attention,
+			loops.Updates:    kernelname.UpdatesWeights(name.name),
+			loops.Picks:      kernelname.Picks(name.name),
+			loops.Waits:      name.work == gputime.Copy && strings.Contains(name.name, "DtoH"),
+		} {
+			if has {
+				kernel.Traits |= trait
+			}
+		}
+		l.kernels[id] = kernel
+	}
+	for i := range t.Ops {
+		if call := t.Ops[i].Call; call != sim.None {
+			l.nextOp[i], l.firstOp[call] = l.firstOp[call], int32(i)
+		}
+	}
+	return l
+}
+
+// maxSyncDelayNS is how soon after a launch a blocking call must begin to belong to the same step.
+const maxSyncDelayNS = 1_000_000
+
+// list returns the arguments of loops.Find for the calls of one process, which are in order.
+func (l launchLister) list(calls []int32) (launches []loops.Launch, resumed []int) {
+	launches = make([]loops.Launch, 0, len(calls))
+	graphs, window := map[uint64]int32{}, int32(sim.None)
+	for _, i := range calls {
+		call := &l.Calls[i]
+		if l.firstOp[i] == sim.None {
+			if last := len(launches) - 1; last >= 0 && call.Role >= sim.StreamSync && call.Role <= sim.DeviceSync {
+				if launches[last].Traits |= loops.Waits; call.StartNS-launches[last].EndNS < maxSyncDelayNS {
+					launches[last].EndNS = max(launches[last].EndNS, call.EndNS)
+				}
+			}
+			continue
+		}
+		if process := l.Threads[call.Thread].Process; process != window {
+			window, resumed = process, append(resumed, len(launches))
+		}
+		launch := l.kernels[l.Ops[l.firstOp[i]].Name]
+		launch.StartNS, launch.EndNS, launch.Thread = call.StartNS, call.EndNS, call.Thread
+		var families uint64 // a hash that does not depend on the order of the ops
+		for n := l.firstOp[i]; n != sim.None; n = l.nextOp[n] {
+			op := &l.Ops[n]
+			kernel := &l.kernels[op.Name]
+			launch.Traits, launch.BusyNS, launch.DoneNS = launch.Traits|kernel.Traits, launch.BusyNS+op.EndNS-op.StartNS, max(launch.DoneNS, op.EndNS)
+			if families += 1<<32 + uint64(kernel.Family)*uint64(kernel.Family); l.traits[n].input {
+				launch.Traits |= loops.Loads
+			}
+		}
+		if l.nextOp[l.firstOp[i]] != sim.None {
+			if _, known := graphs[families]; !known {
+				graphs[families] = int32(len(l.names) + len(graphs))
+			}
+			launch.Name, launch.Family, launch.Traits = graphs[families], graphs[families], launch.Traits|loops.Replays
+		}
+		launches = append(launches, launch)
+	}
+	return launches, resumed
+}
