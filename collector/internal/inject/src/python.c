@@ -115,7 +115,8 @@ static bool prepare(void) {
     introduce();
     py.Py_AtExit(python_stop); // in case the program clears atexit's list
     py.Py_IncRef(current_frames = py.PySys_GetObject("_current_frames"));
-    return current_frames && python_stack_prepare(minor_version) && (exit_module = builtin_module("atexit")) &&
+    // Only the built-in function is sure to return frames.
+    return current_frames && py.PyCFunction_GetFunction(current_frames) && python_stack_prepare(minor_version) && (exit_module = builtin_module("atexit")) &&
            (function = py.PyCFunction_NewEx(&exit_method, NULL, NULL)) && py.PyObject_CallMethod(exit_module, "register", "O", function) &&
            (gc = builtin_module("gc")) && (gc_is_enabled = py.PyObject_GetAttrString(gc, "isenabled")) &&
            (gc_disable = py.PyObject_GetAttrString(gc, "disable")) && (gc_enable = py.PyObject_GetAttrString(gc, "enable")) &&

@@ -39,6 +39,7 @@ enum { METH_VARARGS = 1 };
     F(object *, PyModule_New, (const char *))                                  \
     F(int, PyModule_AddStringConstant, (object *, const char *, const char *)) \
     F(object *, PyCFunction_NewEx, (struct method *, object *, object *))      \
+    F(void *, PyCFunction_GetFunction, (object *))                             \
     F(object *, PyObject_GetAttr, (object *, object *))                        \
     F(object *, PyObject_GetAttrString, (object *, const char *))              \
     F(object *, PyObject_CallObject, (object *, object *))                     \

@@ -27,7 +27,7 @@ def recurse(depth):
 
 
 garbage = [[] for _ in range(500_000)]
-threading.Thread(target=sleep, daemon=True).start()
+threading.Thread(target=sleep, name="sleeper", daemon=True).start()
 gpu.start()
 trainer.fit(lambda: Model().forward(api_key="do not store this"))
 feeder = threading.Thread(target=feed)
