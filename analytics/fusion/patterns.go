@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // pattern is a well-known computation, recognized by the order of its steps.
@@ -67,13 +68,13 @@ var patterns = []pattern{
 	{"activation and dropout backward", "", `dropout_backward (threshold|gelu|silu|tanh|sigmoid)_backward `},
 }
 
-// patternExpressions has the compiled steps of each pattern. \b makes a match start with a whole word.
-var patternExpressions = func() (compiled []*regexp.Regexp) {
+// patternExpressions returns the compiled steps of each pattern. \b makes a match start with a whole word.
+var patternExpressions = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 	for _, p := range patterns {
 		compiled = append(compiled, regexp.MustCompile(`\b(?:`+p.steps+`)`))
 	}
 	return compiled
-}()
+})
 
 // step is a node or a kernel, with the word by which patterns know it.
 type step struct{ node, word string }
@@ -91,7 +92,7 @@ func findPatterns(steps []step) (matches []match) {
 	for _, s := range steps {
 		text = append(text, s.word+" "...)
 	}
-	for i, expression := range patternExpressions {
+	for i, expression := range patternExpressions() {
 		for _, at := range expression.FindAllIndex(text, -1) {
 			first, end := strings.Count(string(text[:at[0]]), " "), strings.Count(string(text[:at[1]]), " ")
 			matches = append(matches, match{patterns[i], steps[first:end]})
