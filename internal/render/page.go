@@ -64,11 +64,12 @@ func (p *Page) Section(alignment string, rows [][]string) {
 }
 
 // EscapeControls writes the control characters in text as Go escapes such as \x1b, except for those in keep.
-// Names come from traces and from other users, and must not be able to send escape sequences to the terminal.
+// Names come from traces and from other users, and must not be able to send escape sequences to the terminal,
+// or to reverse the direction of the text after them.
 func EscapeControls(text, keep string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		} else {
 			out.WriteRune(r)

@@ -62,11 +62,15 @@ func (p *Page) Report(report schemas.Report, full bool) {
 	p.runHeading(report)
 	p.timeByCause(report.Time, full)
 	p.work(report, full)
+	if !full {
+		p.moduleSentence(report.Modules)
+	}
 	p.stepSentences(report, full)
 	p.memory(report.Memory)
 	p.sampled(report.Sampled)
 	p.serving(report.Serving)
 	p.devices(report, full)
+	p.sourceLines(report.Lines, full)
 	p.collectives(report.Collectives, full)
 	if roomLeft := len(explained) < briefFindings; full || roomLeft {
 		p.kernels(report.Kernels, full)
@@ -77,6 +81,7 @@ func (p *Page) Report(report schemas.Report, full bool) {
 	}
 	p.replay(report.Replay)
 	p.workTable(report.Work)
+	p.moduleTable(report.Modules)
 	p.deviceDetails(report)
 	p.paces(report.Balance)
 	p.steps(report.Steps)

@@ -13,6 +13,13 @@ type findingRow struct {
 	Rule      string               `json:"rule"`
 	SavingPct schemas.Opt[float64] `json:"saving_pct"`
 	schemas.Case
+	// The finding's first place, as in schemas.Cause.
+	File      string             `json:"file"`
+	Line      schemas.Opt[int32] `json:"line"`
+	Function  string             `json:"function"`
+	Text      string             `json:"text"`
+	FirstLine *bool              `json:"first_line"`
+	Inside    string             `json:"inside"`
 }
 
 func findingRows(findings []schemas.Finding) (rows []findingRow) {
@@ -21,8 +28,15 @@ func findingRows(findings []schemas.Finding) (rows []findingRow) {
 		if cases == nil {
 			cases = []schemas.Case{{Priority: f.Priority, Evidence: f.Evidence, Action: f.Action}}
 		}
-		for _, c := range cases {
-			rows = append(rows, findingRow{f.Rule, f.SavingPct, c})
+		row := findingRow{Rule: f.Rule, SavingPct: f.SavingPct}
+		if len(f.Where) > 0 {
+			first := f.Where[0]
+			row.File, row.Line, row.FirstLine = EscapeControls(first.File, ""), first.Line, &first.FirstLine
+			row.Function, row.Inside = EscapeControls(first.Function, ""), EscapeControls(first.Inside, "")
+			row.Text = EscapeControls(strings.TrimSpace(first.Text), "")
+		}
+		for _, row.Case = range cases {
+			rows = append(rows, row)
 		}
 	}
 	return rows
@@ -68,6 +82,7 @@ func (p *Page) findings(report schemas.Report, explained []schemas.Finding, full
 		}
 		p.Line("")
 		p.Line(findingTitle(finding, report))
+		p.where(finding.Where, full)
 		p.Paragraph("  ", finding.Evidence)
 		p.Paragraph("  ", "Fix: "+finding.Action)
 	}

@@ -10,26 +10,45 @@ import (
 )
 
 // plan adds the fixes in the order in which to make them, each with the step time or the saving up to it.
+// They form one sentence, or a list if their places are known.
 func (p *Page) plan(report schemas.Report) {
 	if len(report.Plan) == 0 {
 		return
 	}
-	var parts []string
+	var now, fixes []string
 	if report.StepMS.Valid {
-		parts = append(parts, milliseconds(report.StepMS.V)+" a step")
+		now = []string{milliseconds(report.StepMS.V) + " a step"}
 	}
-	for _, step := range report.Plan {
+	var rows [][]string
+	placed := false
+	for i, step := range report.Plan {
 		outcome := Figure(schemas.Some(step.TotalSavingPct), "% saved")
 		if step.StepMS.Valid {
 			outcome = milliseconds(step.StepMS.V)
 		}
-		parts = append(parts, step.Fix+" → "+outcome)
+		fixes = append(fixes, step.Fix+" → "+outcome)
+		rows = append(rows, []string{fmt.Sprintf("  %d. %s", i+1, step.Fix), "→ " + outcome})
+		// With several runs, a rule's finding may be from another run than the plan.
+		at := slices.IndexFunc(report.Findings, func(f schemas.Finding) bool { return f.Rule == step.Rule && len(f.Where) > 0 })
+		if at >= 0 && len(report.Runs) == 1 {
+			rows[i], placed = append(rows[i], placeText(report.Findings[at].Where[0].Place)), true
+		}
 	}
 	subject := map[int]string{1: "That fix is", 2: "Both fixes are"}[len(report.Plan)]
 	if subject == "" {
 		subject = fmt.Sprintf("All %d fixes are", len(report.Plan))
 	}
-	p.Paragraph("", "Plan: "+strings.Join(parts, "; ")+"."+worth(subject, report.Plan[len(report.Plan)-1].TotalSavingPct))
+	totalPct := report.Plan[len(report.Plan)-1].TotalSavingPct
+	if !placed {
+		p.Paragraph("", "Plan: "+strings.Join(append(now, fixes...), "; ")+"."+worth(subject, totalPct))
+		return
+	}
+	heading := "Plan:"
+	if now != nil {
+		heading += " " + now[0] + "."
+	}
+	p.Line(heading + worth(strings.Replace(subject, "That", "This", 1), totalPct))
+	p.Table("lll", rows...)
 }
 
 // worth is a sentence that gives a saving as a speed-up. It is empty for a saving of all the time.

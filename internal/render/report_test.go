@@ -25,8 +25,8 @@ func TestEachCaseKeepsItsPriorityAndFix(t *testing.T) {
 	}{
 		{render.FormatTable, true, start + "  D had 13.\n  Fix: Debug.\n\nxid (low)\n  C had 45.\n  Fix: Ignore.\n"},
 		{render.FormatTable, false, start + "  Fix: Debug.\n\nxid (low)\n  C had 45.\n  Fix: Ignore.\n  --full shows 1 more.\n"},
-		{render.FormatCSV, false, "rule,saving_pct,subject,host,gpu_uuid,priority,evidence,action,gpu_uuids\n" +
-			"xid,,a,,,critical,A had 79.,Drain.,\nxid,,b,,,low,B had 13.,Debug.,\nxid,,c,,,low,C had 45.,Ignore.,\nxid,,d,,,low,D had 13.,Debug.,\n"},
+		{render.FormatCSV, false, "rule,saving_pct,subject,host,gpu_uuid,priority,evidence,action,gpu_uuids,file,line,function,text,first_line,inside\n" +
+			"xid,,a,,,critical,A had 79.,Drain.,,,,,,,\nxid,,b,,,low,B had 13.,Debug.,,,,,,,\nxid,,c,,,low,C had 45.,Ignore.,,,,,,,\nxid,,d,,,low,D had 13.,Debug.,,,,,,,\n"},
 	} {
 		for _, scope := range []schemas.Scope{{From: time.Now()}, {Runs: []string{"a log"}}} {
 			var out strings.Builder

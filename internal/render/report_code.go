@@ -1,0 +1,114 @@
+package render
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// How many of each a report shows without --full.
+const (
+	briefPlaces  = 3
+	briefLines   = 3
+	briefModules = 4
+)
+
+const (
+	// briefMinPlacePct is the share of a finding that a place after the first needs, to be shown without --full.
+	briefMinPlacePct = 10
+	// wholeFindingPct is the share from which a finding's only place is shown without its share.
+	wholeFindingPct = 90
+	// sourceWidth is where source text and the names of functions are cut. A path is never cut, so that it can be opened.
+	sourceWidth = 60
+)
+
+// placeText gives a place as a terminal can open it, followed by what is there: "train.py:25  ids = next(loader)".
+func placeText(place schemas.Place) string {
+	function, text := Truncate(place.Function, sourceWidth), strings.TrimSpace(place.Text)
+	if place.File == "" {
+		return "in the range " + function
+	}
+	location := shortPath(place.File)
+	if place.Line.Valid {
+		location += fmt.Sprintf(":%d", place.Line.V)
+	}
+	switch {
+	case place.FirstLine && function == "<module>":
+		return shortPath(place.File) + "  somewhere in its top-level code"
+	case place.FirstLine:
+		return location + "  somewhere in " + function + ", which begins here"
+	case text == "":
+		return location + "  in " + function
+	}
+	return location + "  " + Truncate(text, sourceWidth)
+}
+
+// shortPath makes a path beneath the working directory relative, and leaves any other as it is.
+func shortPath(path string) string {
+	dir, err := os.Getwd()
+	if err != nil {
+		return path
+	}
+	// The shell's name for the directory may pass through a symbolic link, which Python resolves.
+	resolved, _ := filepath.EvalSymlinks(dir)
+	for _, dir := range []string{dir, resolved} {
+		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsAbs(path) && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return path
+}
+
+// where adds the places of a finding. Without full, only the first has a line for the library function inside it.
+func (p *Page) where(causes []schemas.Cause, full bool) {
+	causes = firstUnlessFull(causes, briefPlaces, full)
+	for !full && len(causes) > 1 && causes[len(causes)-1].SharePct < briefMinPlacePct {
+		causes = causes[:len(causes)-1]
+	}
+	for i, cause := range causes {
+		line := "  " + placeText(cause.Place)
+		if cause.SharePct < wholeFindingPct || len(causes) > 1 {
+			line += "  (" + units.Figure(cause.SharePct) + "%)"
+		}
+		p.Line(line)
+		if cause.Inside != "" && (i == 0 || full) {
+			p.Line("    inside " + Truncate(cause.Inside, pageWidth-len("    inside ")))
+		}
+	}
+}
+
+// sourceLines adds the GPU time by source line. Without full, it leaves out the lines that are tiny beside the first.
+func (p *Page) sourceLines(lines []schemas.LineTime, full bool) {
+	rows := [][]string{{"GPU TIME", "SHARE", "GPU IDLE", "SOURCE LINE"}}
+	for _, line := range firstUnlessFull(lines, briefLines, full) {
+		if full || 100*float64(line.GPUNS+line.IdleNS) >= briefMinSharePct*float64(lines[0].GPUNS+lines[0].IdleNS) {
+			rows = append(rows, []string{Nanoseconds(line.GPUNS), units.Figure(line.SharePct) + "%", Nanoseconds(line.IdleNS), placeText(line.Place)})
+		}
+	}
+	p.Section("rrrl", rows)
+}
+
+// moduleSentence names the modules that launched the most GPU time.
+func (p *Page) moduleSentence(modules []schemas.ModuleTime) {
+	var parts []string
+	for _, module := range firstUnlessFull(modules, briefModules, false) {
+		if module.SharePct >= briefMinSharePct {
+			parts = append(parts, fmt.Sprintf("%s %.0f%%", Truncate(module.Module, sourceWidth), module.SharePct))
+		}
+	}
+	if parts != nil {
+		p.Paragraph("", "By module: "+strings.Join(parts, ", ")+".")
+	}
+}
+
+func (p *Page) moduleTable(modules []schemas.ModuleTime) {
+	rows := [][]string{{"MODULE", "GPU TIME", "SHARE"}}
+	for _, module := range modules {
+		rows = append(rows, []string{Truncate(module.Module, sourceWidth), Nanoseconds(module.GPUNS), units.Figure(module.SharePct) + "%"})
+	}
+	p.Section("lrr", rows)
+}
