@@ -20,21 +20,62 @@ import (
 // Export writes the requested file under scratch, a folder that db is allowed to write to. It returns
 // the file open for reading and already unlinked, so that closing it frees the disk space.
 func Export(ctx context.Context, db *sql.DB, scratch string, request schemas.ExportRequest) (*os.File, error) {
-	s, err := takeSnapshot(ctx, db)
+	if err := checkExport(request); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(scratch, "")
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
-	e := exporter{snapshot: s, ExportRequest: request}
-	if e.dir, err = os.MkdirTemp(scratch, ""); err != nil {
-		return nil, err
+	defer os.RemoveAll(dir)
+	path, write := filepath.Join(dir, "export"), writeTables
+	if request.Format == schemas.ExportPprof {
+		write = writePprof
 	}
-	defer os.RemoveAll(e.dir)
-	path := filepath.Join(e.dir, "export")
-	if err := e.write(ctx, path); err != nil {
+	if err := write(ctx, db, request, path); err != nil {
 		return nil, err
 	}
 	return os.Open(path)
+}
+
+// checkExport refuses a request whose fields do not fit each other.
+func checkExport(r schemas.ExportRequest) error {
+	switch ofOneRun := r.Run != "" && r.Table == "" && r.SQL == ""; {
+	case r.Format == schemas.ExportChrome && !ofOneRun:
+		return badRequestf("a Chrome trace is of one whole run; name a run, and no table or query")
+	case r.Format == schemas.ExportT4 && !ofOneRun:
+		return badRequestf("a T4 file holds the trials of a run; name a run, and no table or query")
+	case r.Format == schemas.ExportPprof && !ofOneRun:
+		return badRequestf("a pprof profile is of one run; name a run, and no table or query")
+	case r.Format != schemas.ExportT4 && r.Setting != nil:
+		return badRequestf("a kernel, GPU or size chooses the trials of a T4 file; for other formats, give a query")
+	case r.Format != schemas.ExportPprof && r.Steady:
+		return badRequestf("only a pprof profile can be restricted to the steady state")
+	case r.SQL != "" && (r.Run != "" || r.Table != ""):
+		return badRequestf("give a query, or a run and a table, not both")
+	}
+	return nil
+}
+
+func writePprof(ctx context.Context, db *sql.DB, request schemas.ExportRequest, path string) error {
+	profile, err := Profile(ctx, db, schemas.Scope{Runs: []string{request.Run}, Steady: request.Steady})
+	if err != nil {
+		return err
+	}
+	if len(profile.Stacks) == 0 {
+		return badRequestf("run %s has no GPU ops; export it as Parquet, CSV, Arrow or DuckDB", request.Run)
+	}
+	return createFile(path, func(out *os.File) error { return convert.Pprof(out, request.Run, profile) })
+}
+
+// writeTables writes a file in one of the formats that are made from rows. It keeps its parts in the file's folder.
+func writeTables(ctx context.Context, db *sql.DB, request schemas.ExportRequest, path string) error {
+	s, err := takeSnapshot(ctx, db)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	return exporter{snapshot: s, ExportRequest: request, dir: filepath.Dir(path)}.write(ctx, path)
 }
 
 type exporter struct {
@@ -56,7 +97,7 @@ func (e exporter) write(ctx context.Context, path string) error {
 	case e.Format == schemas.ExportDuckDB:
 		return e.writeDuckDB(ctx, queries, path)
 	case !slices.Contains([]schemas.ExportFormat{schemas.ExportCSV, schemas.ExportParquet, schemas.ExportArrow}, e.Format):
-		return badRequestf("no format is called %q; these are: chrome, parquet, csv, arrow, duckdb, t4", e.Format)
+		return badRequestf("no format is called %q; these are: chrome, parquet, csv, arrow, duckdb, t4, pprof", e.Format)
 	case !singleTable:
 		return badRequestf("a %s file holds one table; name a table or give a query", e.Format)
 	case e.Format == schemas.ExportCSV:
@@ -71,18 +112,9 @@ func (e exporter) write(ctx context.Context, path string) error {
 // resultTable names the table that holds a query's result in an exported DuckDB file.
 const resultTable = "result"
 
-// queries validates the request, and returns a query for each table to export, by table name.
+// queries returns a query for each table to export, by table name.
 func (e exporter) queries(ctx context.Context) (map[string]string, error) {
-	switch {
-	case e.Format == schemas.ExportChrome && (e.Run == "" || e.Table != "" || e.SQL != ""):
-		return nil, badRequestf("a Chrome trace is of one whole run; name a run, and no table or query")
-	case e.Format == schemas.ExportT4 && (e.Run == "" || e.Table != "" || e.SQL != ""):
-		return nil, badRequestf("a T4 file holds the trials of a run; name a run, and no table or query")
-	case e.Format != schemas.ExportT4 && e.Setting != nil:
-		return nil, badRequestf("a kernel, GPU or size chooses the trials of a T4 file; for other formats, give a query")
-	case e.SQL != "" && (e.Run != "" || e.Table != ""):
-		return nil, badRequestf("give a query, or a run and a table, not both")
-	case e.SQL != "":
+	if e.SQL != "" {
 		if err := guard.Check(ctx, e.conn, e.SQL); err != nil {
 			return nil, badRequest{err}
 		}

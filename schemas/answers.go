@@ -103,11 +103,12 @@ const (
 	ExportArrow   ExportFormat = "arrow"
 	ExportDuckDB  ExportFormat = "duckdb"
 	ExportT4      ExportFormat = "t4"
+	ExportPprof   ExportFormat = "pprof"
 )
 
 // ExportRequest asks for one exported file. The file holds the result of SQL if that is set, and otherwise Table. If
 // neither is set, a DuckDB file holds every table. Run restricts the tables to one run, and is required for a Chrome
-// trace or a T4 file.
+// trace, a T4 file or a pprof profile.
 type ExportRequest struct {
 	Format ExportFormat `json:"format"`
 	Run    string       `json:"run,omitempty"`
@@ -115,4 +116,6 @@ type ExportRequest struct {
 	SQL    string       `json:"sql,omitempty"`
 	// Setting selects the trials for a T4 file, if the run has trials of several settings.
 	Setting *Setting `json:"setting,omitempty"`
+	// Steady restricts a pprof profile to the steady state.
+	Steady bool `json:"steady,omitempty"`
 }

@@ -54,7 +54,7 @@ func (a *app) flagCompletions() map[string]cobra.CompletionFunc {
 		"--statistic": oneOf("median", "mean", "min"),
 
 		"best --format":   oneOf(render.BestFormats()...),
-		"export --format": oneOf(schemas.ExportChrome, schemas.ExportParquet, schemas.ExportCSV, schemas.ExportArrow, schemas.ExportDuckDB, schemas.ExportT4),
+		"export --format": oneOf(schemas.ExportChrome, schemas.ExportParquet, schemas.ExportCSV, schemas.ExportArrow, schemas.ExportDuckDB, schemas.ExportT4, schemas.ExportPprof),
 		"export --kernel": a.storedNames(tunedKernels),
 		"fuse --strategies": listOf(oneOf(fusion.FuseElementwise, fusion.FuseMatrix, fusion.FuseReduction,
 			fusion.FuseMemoryBound, fusion.FuseComputeBound, fusion.FuseByRules)),

@@ -21,12 +21,14 @@ func (a *app) exportCommand() *cobra.Command {
 	var flags exportFlags
 	command := &cobra.Command{
 		Use:   "export FILE",
-		Short: "Write a run, table or query as a Chrome trace, Parquet, CSV, Arrow, DuckDB or T4",
+		Short: "Write a run, table or query as a Chrome trace, pprof, Parquet, CSV, Arrow, DuckDB or T4",
 		Long: "Write a run, a table or a query's result to FILE, or to standard output if FILE is -.\n" +
 			"FILE's suffix chooses the format: .json (a Chrome trace, which Perfetto opens), .parquet, .csv, .arrow, .duckdb,\n" +
-			"or .t4.json (a run's tuning trials). Add .gz to compress the file.\n" +
+			".pprof or .pb.gz (a run's time by call stack, for `go tool pprof`), or .t4.json (a run's tuning trials).\n" +
+			"Add .gz to compress the file.\n" +
 			"A Parquet, CSV or Arrow file holds one table, so without --table or --query, FILE is a folder with a file for each table.",
-		Example: "  gpudyno export timeline.json.gz --run baseline\n  gpudyno export ops.parquet --run baseline --table gpu_ops\n" +
+		Example: "  gpudyno export timeline.json.gz --run baseline\n  gpudyno export gpu.pprof --run baseline --steady\n" +
+			"  gpudyno export ops.parquet --run baseline --table gpu_ops\n" +
 			"  gpudyno export best.csv --query 'SELECT kernel, min(time_ms) FROM trials GROUP BY kernel'\n  gpudyno export everything.duckdb",
 		Args: cobra.ExactArgs(1),
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, args []string) error {
@@ -37,9 +39,10 @@ func (a *app) exportCommand() *cobra.Command {
 	set.StringVar(&flags.request.Run, "run", "", "export the run of this `name`")
 	set.StringVar(&flags.request.Table, "table", "", "export the table of this `name`")
 	set.StringVar(&flags.request.SQL, "query", "", "export the result of this read-only `SQL`")
-	set.StringVar(&flags.format, "format", "", "the file's `format`, whatever its suffix: chrome, parquet, csv, arrow, duckdb or t4")
+	set.StringVar(&flags.format, "format", "", "the file's `format`, whatever its suffix: chrome, pprof, parquet, csv, arrow, duckdb or t4")
 	set.StringVar(&flags.setting.Kernel, "kernel", "", "`name` of the kernel (default: the only one in the run; used only for T4)")
 	settingFlags(set, &flags.setting, "the only one in the run; used only for T4")
+	set.BoolVar(&flags.request.Steady, "steady", false, "leave out start-up, and whatever follows the program's main loop (only for pprof)")
 	set.BoolVar(&flags.force, "force", false, "replace FILE if it exists")
 	command.MarkFlagsMutuallyExclusive("query", "run")
 	command.MarkFlagsMutuallyExclusive("query", "table")
@@ -55,11 +58,13 @@ func (a *app) export(ctx context.Context, hub *client.Client, flags exportFlags,
 	}
 	switch {
 	case format == "":
-		return errUsage("end the file's name in .json, .parquet, .csv, .arrow, .duckdb or .t4.json, or give --format chrome, parquet, csv, arrow, duckdb or t4")
+		return errUsage("end the file's name in .json, .pprof, .parquet, .csv, .arrow, .duckdb or .t4.json, or give --format chrome, pprof, parquet, csv, arrow, duckdb or t4")
 	case outputs.NeedsFolder(request) && (path == "-" || gzipped):
 		return errUsage("standard output or a .gz file can hold only one table in this format; add --table or --query")
 	case format == schemas.ExportChrome && request.Run == "":
 		return errUsage("a Chrome trace holds one run; name it with --run")
+	case format == schemas.ExportPprof && request.Run == "":
+		return errUsage("a pprof profile holds one run; name it with --run")
 	case path == "-":
 		return hub.Export(ctx, request, a.stdout)
 	}

@@ -14,11 +14,14 @@ import (
 )
 
 // ExportFormat returns the format with the given name, or without a name the format that the suffix of path stands for.
-// The format is empty if it is unknown. gzipped says that path ends in .gz.
+// The format is empty if it is unknown. gzipped says that path ends in .gz, and that the format is not compressed already.
 func ExportFormat(name, path string) (format schemas.ExportFormat, gzipped bool) {
 	path, gzipped = strings.CutSuffix(strings.ToLower(path), ".gz")
 	if strings.HasSuffix(path, ".t4.json") {
 		path = strings.TrimSuffix(path, ".json")
+	}
+	if gzipped && strings.HasSuffix(path, ".pb") {
+		path = ".pprof"
 	}
 	byNameOrSuffix := map[string]schemas.ExportFormat{
 		"chrome": schemas.ExportChrome, "json": schemas.ExportChrome,
@@ -26,14 +29,16 @@ func ExportFormat(name, path string) (format schemas.ExportFormat, gzipped bool)
 		"csv":     schemas.ExportCSV,
 		"arrow":   schemas.ExportArrow, "feather": schemas.ExportArrow,
 		"duckdb": schemas.ExportDuckDB, "db": schemas.ExportDuckDB,
-		"t4": schemas.ExportT4,
+		"t4":    schemas.ExportT4,
+		"pprof": schemas.ExportPprof,
 	}
-	return byNameOrSuffix[strings.ToLower(strings.TrimPrefix(cmp.Or(name, filepath.Ext(path)), "."))], gzipped
+	format = byNameOrSuffix[strings.ToLower(strings.TrimPrefix(cmp.Or(name, filepath.Ext(path)), "."))]
+	return format, gzipped && format != schemas.ExportPprof
 }
 
 // NeedsFolder reports whether an export is of all tables, in a format that holds only one table in a file.
 func NeedsFolder(export schemas.ExportRequest) bool {
-	oneTablePerFile := export.Format != schemas.ExportChrome && export.Format != schemas.ExportDuckDB && export.Format != schemas.ExportT4
+	oneTablePerFile := export.Format == schemas.ExportParquet || export.Format == schemas.ExportCSV || export.Format == schemas.ExportArrow
 	return oneTablePerFile && export.Table == "" && export.SQL == ""
 }
 
