@@ -154,6 +154,11 @@ func (c *Client) ReportHTML(ctx context.Context, analysis schemas.ReportRequest,
 	return c.download(ctx, request{path: "report/html", body: body}, out)
 }
 
+// Profile returns the time of a scope by call stack.
+func (c *Client) Profile(ctx context.Context, scope schemas.Scope) (schemas.Profile, error) {
+	return post[schemas.Profile](ctx, c, request{path: "profile"}, scope)
+}
+
 // Compare says what got faster or slower between two runs.
 func (c *Client) Compare(ctx context.Context, pair schemas.CompareRequest) (schemas.Comparison, error) {
 	return post[schemas.Comparison](ctx, c, request{path: "compare"}, pair)

@@ -45,10 +45,11 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/best", everyone, jsonHandler(a.best)},
 		{"GET /api/v1/known", everyone, jsonHandler(a.known)},
 		{"GET /api/v1/rates", everyone, jsonHandler(a.rates)},
-		// The next four limit an agent to its own runs.
+		// The next five limit an agent to its own runs.
 		{"GET /api/v1/progress", everyone, jsonHandler(a.progress)},
 		{"POST /api/v1/report", everyone, jsonHandler(a.report)},
 		{"POST /api/v1/report/html", everyone, a.savedReport},
+		{"POST /api/v1/profile", everyone, jsonHandler(a.profile)},
 		{"POST /api/v1/sequences", everyone, jsonHandler(a.sequences)},
 
 		{"POST /api/v1/sql", readers, a.sql},

@@ -217,6 +217,23 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/profile:
+    post:
+      operationId: profile
+      summary: Get a run's GPU time, idle time and host time by call stack
+      description: An agent's token must name runs that it started.
+      security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Scope"}}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: "#/components/schemas/Profile"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/sequences:
     post:
       operationId: sequences
@@ -573,7 +590,7 @@ components:
         sql: {type: string}
         max_rows: {type: integer, minimum: 0, maximum: 1000000, description: "For JSON only. A result with more rows is an error. Zero means 100,000; the maximum is 1,000,000."}
     Export:
-      description: A request for one file, with the result of `sql` or the rows of `table`. With neither, a DuckDB file gets every table. `run` limits the tables to one run, and is required for a Chrome trace or a T4 file.
+      description: A request for one file, with the result of `sql` or the rows of `table`. With neither, a DuckDB file gets every table. `run` limits the tables to one run, and is required for a Chrome trace, a T4 file or a pprof profile.
       type: object
       required: [format]
       properties:
@@ -582,6 +599,7 @@ components:
         table: {type: string}
         sql: {type: string}
         setting: {$ref: "#/components/schemas/Setting", description: "For a T4 file, chooses the trials to export if the run has those of several kernels, GPU models or sizes."}
+        steady: {type: boolean, description: "For a pprof profile, leaves out the start-up and whatever follows the main loop."}
     Uploaded:
       description: The outcome for one uploaded file. A file that was skipped has no run and no status.
       type: object
@@ -626,7 +644,7 @@ components:
     Report:
       description: A diagnosis of GPU timelines and telemetry.
       type: object
-      required: [score, summary, step_ms, plan, runs, notes, findings, time, devices, steps, kernels, copies, memory, collectives, operators, work]
+      required: [score, summary, step_ms, plan, runs, notes, findings, time, devices, steps, kernels, copies, memory, collectives, operators, work, lines, modules]
       properties:
         score: {type: [number, "null"], description: "100 minus the saving of the whole plan. Null if there are no ops, or if much of the time could not be judged, which a note then explains. Several runs are each analyzed separately; `score`, `step_ms`, `plan`, `what_if`, `replay`, `phases`, `time`, `kernels`, `copies`, `operators`, `memory` and `collectives` then describe the worst run."}
         scores: {type: object, additionalProperties: {type: number}, description: "The score of each run, by name, if there are several timelines."}
@@ -650,7 +668,9 @@ components:
         operators: {type: array, items: {$ref: "#/components/schemas/OperatorRate"}}
         memory: {type: array, items: {$ref: "#/components/schemas/MemoryPeak"}, description: "The GPUs that have memory events, the highest peak first."}
         collectives: {type: array, items: {$ref: "#/components/schemas/CollectiveRate"}}
-        work: {type: array, items: {$ref: "#/components/schemas/WorkShare"}, description: "The busy time by kind of work, largest first. It and the next four fields describe the same run as `score`."}
+        work: {type: array, items: {$ref: "#/components/schemas/WorkShare"}, description: "The busy time by kind of work, largest first. It and the next six fields describe the same run as `score`."}
+        lines: {type: array, items: {$ref: "#/components/schemas/LineTime"}, description: "The time of the ops by the user's line that launched them, ordered by `gpu_ns` plus `idle_ns`, largest first. Empty without stacks."}
+        modules: {type: array, items: {$ref: "#/components/schemas/ModuleTime"}, description: "The time of the ops by the class of module that launched them, largest first. Empty without stacks."}
         mfu: {$ref: "#/components/schemas/MFU"}
         slowest_step: {$ref: "#/components/schemas/SlowestStep"}
         balance: {$ref: "#/components/schemas/Balance"}
@@ -953,7 +973,7 @@ components:
       enum: [agent, reader, admin]
     ExportFormat:
       type: string
-      enum: [chrome, parquet, csv, arrow, duckdb, t4]
+      enum: [chrome, parquet, csv, arrow, duckdb, t4, pprof]
     Setting:
       description: "What a search tunes for: a kernel on one GPU model at one problem size. In a request, a field may be empty, and `device_name` may be any part of the model's name, ignoring case."
       type: object
@@ -1007,15 +1027,77 @@ components:
     Finding:
       description: A rule that fired.
       type: object
-      required: [rule, priority, saving_pct, evidence, action, sql]
+      required: [rule, priority, saving_pct, evidence, action, where, sql]
       properties:
         rule: {type: string}
         priority: {$ref: "#/components/schemas/Priority"}
         saving_pct: {type: [number, "null"], description: "The share of the time without a profiler that this fix removes by itself. Null for a symptom, and if the replay is not trusted."}
         evidence: {type: string}
         action: {type: string}
+        where: {type: array, items: {$ref: "#/components/schemas/Cause"}, description: "The places in the user's code that cause the finding, the most responsible first. Empty if they are unknown."}
         sql: {type: string, description: A query that returns the rows behind the finding.}
         cases: {type: array, items: {$ref: "#/components/schemas/Case"}, description: "For a rule on telemetry, everything that it fired on, highest priority first."}
+    Cause:
+      description: A place in the user's own code that is responsible for a finding.
+      type: object
+      required: [file, line, function, share_pct]
+      properties:
+        file: {type: string, description: "The path as the program saw it. Empty for a named range, such as an NVTX range, whose name is then the `function`."}
+        line: {type: [integer, "null"]}
+        function: {type: string}
+        text: {type: string, description: "The line's source text, if it was recorded."}
+        first_line: {type: boolean, description: "True if `line` is where the function begins, because the trace lacks the line that ran."}
+        inside: {type: string, description: "The library function in which the line spent that time, such as `torch: _BaseDataLoaderIter.__next__`."}
+        share_pct: {type: number, description: The place's share of the time that the finding is about.}
+    LineTime:
+      description: The time that one place in the user's own code accounts for.
+      type: object
+      required: [file, line, function, gpu_ns, share_pct, idle_ns]
+      properties:
+        file: {type: string, description: "`file`, `line`, `function`, `text` and `first_line` are as in Cause."}
+        line: {type: [integer, "null"]}
+        function: {type: string}
+        text: {type: string}
+        first_line: {type: boolean}
+        gpu_ns: {type: integer, format: int64, description: The time of the ops that the line launched.}
+        share_pct: {type: number, description: Its share of the time of all ops.}
+        idle_ns: {type: integer, format: int64, description: The time for which a GPU waited while the host was at the line.}
+    ModuleTime:
+      description: The time of the ops that one class of a model's modules launched itself, and not through another module.
+      type: object
+      required: [module, gpu_ns, share_pct]
+      properties:
+        module: {type: string}
+        gpu_ns: {type: integer, format: int64}
+        share_pct: {type: number}
+    Profile:
+      description: The time of a scope by call stack. It has no stacks if the scope has no GPU ops.
+      type: object
+      required: [sampled, frames, stacks]
+      properties:
+        sampled: {type: boolean, description: "True if the stacks are samples, so that the times are estimates."}
+        frames: {type: array, items: {$ref: "#/components/schemas/ProfileFrame"}}
+        stacks: {type: array, items: {$ref: "#/components/schemas/ProfileStack"}}
+    ProfileFrame:
+      description: A frame of a Profile's stacks.
+      type: object
+      required: [file, line, function, kind]
+      properties:
+        file: {type: string, description: "`file`, `line`, `function`, `text` and `first_line` are as in Cause."}
+        line: {type: [integer, "null"]}
+        function: {type: string}
+        text: {type: string}
+        first_line: {type: boolean}
+        kind: {enum: [own, library, range, gpu], description: "`own` is the user's code, `range` an annotation or an operator, and `gpu` a kernel or a copy."}
+    ProfileStack:
+      description: One distinct stack of a Profile.
+      type: object
+      required: [frames, gpu_ns, host_ns, idle_ns]
+      properties:
+        frames: {type: array, items: {type: integer}, description: "Indexes into the Profile's `frames`, from the outermost. A stack with `gpu_ns` ends in a frame of the kind `gpu`."}
+        gpu_ns: {type: integer, format: int64, description: The time of the ops that were launched there.}
+        host_ns: {type: integer, format: int64, description: The time that the launching threads spent there.}
+        idle_ns: {type: integer, format: int64, description: The time for which a GPU waited meanwhile.}
     PlanStep:
       description: One fix of a plan, with what the program gains from it and all the fixes before it.
       type: object

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"maps"
 	"mime/multipart"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -134,12 +136,12 @@ func (d *specChecker) walk(schema *openapi3.Schema, value json.RawMessage) {
 	}
 }
 
-func (d *specChecker) upload(run, name string) {
+func (d *specChecker) upload(run string, files fs.FS, name string) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	part, err := form.CreateFormFile("file", name)
 	hubtest.Must(d, err)
-	content, err := recordings.Files.ReadFile(name)
+	content, err := fs.ReadFile(files, name)
 	hubtest.Must(d, err)
 	_, _ = part.Write(content) // a buffer takes all
 	hubtest.Must(d, form.Close())
@@ -188,9 +190,10 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	for _, list := range lists {
 		d.send(200, "GET /api/v1/"+list, "")
 	}
-	d.upload("stall", recordings.InputStall)
-	d.upload("training", recordings.Training)
-	d.upload("cache", recordings.RowSumH100)
+	d.upload("stall", recordings.Files, recordings.InputStall)
+	d.upload("training", recordings.Files, recordings.Training)
+	d.upload("cache", recordings.Files, recordings.RowSumH100)
+	d.upload("stacks", os.DirFS("../../analytics/testdata/h100"), "vit_serve.stack.json.gz")
 	storeFleet(t, d.admin)
 	storeRanks(t, d.admin, "ranks")
 	checkLogRoutes(d)
@@ -209,6 +212,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 		{"report", `{"runs": ["training"], "combinations": true, "skip_ns": 1, "for_ns": 1000000000, "device": 0}`},
 		{"report", `{"runs": ["bare"], "steady": true}`}, {"report", `{"runs": ["cache"]}`}, {"report", `{"runs": ["ranks"], "fixes": ["exposed_communication"]}`},
 		{"report", `{"from": "` + hourAgo + `", "to": "` + time.Now().Add(time.Minute).Format(time.RFC3339) + `", "host": "h"}`},
+		{"report", `{"runs": ["stacks"]}`}, {"profile", `{"runs": ["stacks"]}`}, {"profile", `{"runs": ["cache"]}`}, {"export", `{"format": "pprof", "run": "stacks", "steady": true}`},
 		{"report/html", `{"runs": ["stall"]}`}, {"compare", `{"before": "stall", "after": "training"}`}, {"sequences", `{"runs": ["training"]}`},
 		{"export", `{"format": "t4", "run": "cache", "setting": {"device_name": "H100"}}`}, {"export", `{"format": "csv", "table": "runs"}`},
 		{"tokens", `{"role": "reader", "name": "once"}`}, {"tokens/revoke", `{"token": "once"}`}, {"tokens", `{"role": "agent", "name": "taken"}`},

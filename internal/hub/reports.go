@@ -58,6 +58,17 @@ func (a api) compare(r *http.Request) (schemas.Comparison, error) {
 	return analytics.Compare(r.Context(), a.pipeline.DB(), request)
 }
 
+func (a api) profile(r *http.Request) (schemas.Profile, error) {
+	scope, err := readJSON[schemas.Scope](r)
+	if err == nil {
+		err = a.checkAccess(r, schemas.ReportRequest{Scope: scope})
+	}
+	if err != nil {
+		return schemas.Profile{}, err
+	}
+	return analytics.Profile(r.Context(), a.pipeline.DB(), scope)
+}
+
 func (a api) sequences(r *http.Request) ([]schemas.Sequence, error) {
 	scope, err := readJSON[schemas.Scope](r)
 	if err != nil {

@@ -21,8 +21,8 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	_, err := c.RevokeToken(t.Context(), revoked.ID)
 	hubtest.Must(t, err)
 	agent, reader, other := hubtest.IssueToken(t, c, schemas.RoleAgent), hubtest.IssueToken(t, c, schemas.RoleReader), hubtest.IssueToken(t, c, schemas.RoleAdmin)
-	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials attempt progress history best known rates report report/html sequences")
-	readOnlyPosts := strings.Fields("sql report report/html sequences compare export /charts")
+	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials attempt progress history best known rates report report/html profile sequences")
+	readOnlyPosts := strings.Fields("sql report report/html profile sequences compare export /charts")
 	for pattern := range hub.Roles() {
 		method, path, _ := strings.Cut(pattern, " ")
 		name := strings.TrimPrefix(path, "/api/v1/")
@@ -82,10 +82,14 @@ func TestAgentReadsOnlyTheRunsThatItStarted(t *testing.T) {
 	}
 	_, err := mine.Sequences(t.Context(), own)
 	hubtest.Must(t, err)
+	_, err = mine.Profile(t.Context(), own)
+	hubtest.Must(t, err)
 	for _, scope := range []schemas.Scope{
 		{Runs: []string{"theirs"}}, {Runs: []string{"mine", "the admin's"}}, {Runs: []string{"none"}}, {Runs: []string{"theirs#1"}}, {Runs: []string{"theirs#2#1"}}, {}, {From: time.Unix(1, 0)},
 	} {
 		_, err := mine.Report(t.Context(), schemas.ReportRequest{Scope: scope})
+		hubtest.WantError(t, err, "only its own")
+		_, err = mine.Profile(t.Context(), scope)
 		hubtest.WantError(t, err, "only its own")
 		_, err = mine.Sequences(t.Context(), scope)
 		hubtest.WantError(t, err, "only its own")
