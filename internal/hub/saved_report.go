@@ -23,9 +23,12 @@ const (
 	savedPixels = 40_000
 	// savedProcesses is how many processes are saved, unless the findings need more.
 	savedProcesses = 8
+	// savedProfileBytes is the room for the flame graph.
+	savedProfileBytes = 1_500_000
 )
 
-// savedReport replies with a report as one self-contained HTML file. A report on a single run includes its timeline.
+// savedReport replies with a report as one self-contained HTML file. A report on a single run includes its timeline
+// and its flame graph.
 func (a api) savedReport(w http.ResponseWriter, r *http.Request) {
 	var page bytes.Buffer
 	saved := pages.Saved{Made: time.Now().UTC()}
@@ -67,7 +70,7 @@ type process struct {
 	LastNS  int64  `json:"last_ns"`
 }
 
-// addCharts adds the data of the run's timeline to a saved report.
+// addCharts adds the data of the run's timeline and flame graph to a saved report.
 func (a api) addCharts(ctx context.Context, saved *pages.Saved, request schemas.ReportRequest) error {
 	request.Runs = []string{saved.Report.Runs[0].Run}
 	var found timelineRows
@@ -99,6 +102,11 @@ func (a api) addCharts(ctx context.Context, saved *pages.Saved, request schemas.
 	for name, ns := range map[string]int64{"left_ns": left, "right_ns": right, "step_ns": saved.StepNS} {
 		parameters.Set(name, strconv.FormatInt(ns, 10))
 	}
+	profile, err := analytics.Profile(ctx, a.pipeline.DB(), request.Scope)
+	if err != nil {
+		return err
+	}
+	saved.Profile = pages.NewCallTree(profile, savedProfileBytes)
 	return add("marks", "sensors")
 }
 

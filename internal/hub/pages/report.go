@@ -17,6 +17,8 @@ type Saved struct {
 	Report schemas.Report `json:"report"`
 	// Charts has the rows of each of the run's charts, by name. It is nil if the report has no timeline.
 	Charts map[string]json.RawMessage `json:"charts"`
+	// Profile is nil if the report has no timeline.
+	Profile *CallTree `json:"profile"`
 	// StepNS is the time that one pixel of the timeline covers.
 	StepNS int64 `json:"step_ns"`
 	// WindowNS is the range that the timeline shows at first, as offsets from its origin. Nil means the default range.

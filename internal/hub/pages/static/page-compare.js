@@ -54,7 +54,7 @@ async function reportOf(name, signal) {
 /** @param {string} title @param {string} name */
 const side = (title, name) => card(title, el('a', { href: link('run', { name }) }, name),
   part(signal => reportOf(name, signal), report => [
-    verdict(report), el('ul', { class: 'brief' }, report.findings.map(finding => el('li', {}, el('a', { href: link('run', { name, finding: finding.rule }) }, finding.rule), saving(finding, report.replay)))),
+    verdict(report), el('ul', { class: 'brief' }, report.findings.map(finding => el('li', {}, el('a', { href: link('run', { name, finding: finding.rule }) }, finding.rule), saving(finding, report)))),
   ]).element);
 
 const page = part(signal => /** @type {Promise<import('./types.js').Run[]>} */ (api('runs', undefined, signal)), runs => {

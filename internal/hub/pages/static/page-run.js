@@ -1,6 +1,7 @@
 // One run: the verdict, and below it the timeline and the kernels.
 import { deleteButton } from './delete-run.js';
 import { el, empty, toggle } from './dom.js';
+import { FlameGraph } from './flame.js';
 import { api, charts, download } from './hub.js';
 import { candidateTable } from './kernels.js';
 import { action, part, showPage } from './page.js';
@@ -39,18 +40,23 @@ const page = part(get, ({ processes, sampled, report }) => {
   const evidence = async () => (await rest()).evidence, candidates = part(async () => (await rest()).candidates, candidateTable);
   const path = async () => (await charts(['critical_path'], scope, { origin_ns: origin })).critical_path;
   const ask = async (/** @type {string[]} */ fixes) => /** @type {import('./types.js').Report} */ (await api('report', { ...scope, fixes })).what_if;
+  const flame = new FlameGraph(async (range, signal) => {
+    await timeline.ready;
+    return api('profile', range ? { ...run, skip_ns: range[0], for_ns: range[1] - range[0] } : scope, signal);
+  }, timeline.element);
   return [
     el('div', { class: 'controls' }, toggle('Leave out start-up', Boolean(scope.steady), steady => {
       change({ steady: steady ? 'yes' : 'no' }, 'step');
       page.reload();
     }), !report.runs[0].complete && el('span', { class: 'hint' }, 'This run is still open, or was cut off. Load the page again to see what has come since.')),
-    ...reportView(report, { timeline, evidence, candidates: candidates.element, path }, rows, ask),
+    ...reportView(report, { timeline, evidence, candidates: candidates.element, path, flame: flame.element }, rows, ask),
   ];
 });
 
 showPage(name || 'Run', [
   el('a', { class: 'button', href: link('compare', { after: name }) }, 'Compare'),
   action('Export to Perfetto', () => download('export', { format: 'chrome', run: name }, `${name}.json`), 'Saves a Chrome trace, which Perfetto opens'),
+  action('Export to pprof', () => download('export', { format: 'pprof', run: name, steady: scope.steady }, `${name}.pprof`), 'Saves the time by call stack, for go tool pprof'),
   action('Save report', () => download('report/html', scope, `${name}.html`), 'Saves one HTML file that needs no hub'),
   deleteButton(name),
 ], page.element);

@@ -1,4 +1,5 @@
 // A report's plan: the fixes in the order in which to make them, with a box for each that shows what the ticked ones gain together.
+import { placeView } from './code.js';
 import { el, failure, fill, hint, prose } from './dom.js';
 import { figure, milliseconds, percent } from './format.js';
 import { change, setting } from './view.js';
@@ -63,7 +64,8 @@ function chooser(report, rules, ask) {
   show();
   return el('div', { class: 'chooser' }, el('ul', {}, rules.map((rule, i) => {
     const fix = report.plan.find(step => step.rule === rule)?.fix;
-    return el('li', {}, el('label', {}, boxes[i], el('strong', {}, rule), fix ? el('span', {}, prose(fix)) : el('small', {}, 'adds little to the plan')),
+    const place = report.runs.length === 1 && report.findings.find(finding => finding.rule === rule)?.where?.[0];
+    return el('li', {}, el('label', {}, boxes[i], el('strong', {}, rule), fix ? el('span', {}, prose(fix)) : el('small', {}, 'adds little to the plan'), place && placeView(place, report)),
       el('small', {}, `${percent(known.get(rule)?.saving_pct)} by itself`));
   })), result);
 }

@@ -1,4 +1,5 @@
 // Lays out a report, for a run's page and for a saved file alike.
+import { linesCard, modulesCard } from './code.js';
 import { collectivesCard } from './collectives.js';
 import { pathSwitch } from './critical-path.js';
 import { card, el, failure } from './dom.js';
@@ -13,7 +14,7 @@ import { workCard } from './work.js';
 /** @typedef {import('./dom.js').Child} Child */
 /** @typedef {import('./types.js').Report} Report */
 /**
- * @typedef {{timeline: import('./timeline.js').Timeline, evidence: () => Promise<import('./types.js').Stretch[]>, candidates: Child,
+ * @typedef {{timeline: import('./timeline.js').Timeline, evidence: () => Promise<import('./types.js').Stretch[]>, candidates: Child, flame: Child,
  *   path: () => Promise<import('./types.js').Charts['critical_path']>}} Traced
  */
 
@@ -26,10 +27,10 @@ export const steadyView = ({ phases }, origin) => (phases?.from_ns && phases.to_
 /** @param {Report} report @param {Traced} [traced] @param {(finding: import('./types.js').Finding) => Child} [more] @param {import('./plan.js').Ask} [ask] */
 export function reportView(report, traced, more, ask) {
   const timeline = traced && card('Timeline', pathSwitch(traced.timeline, traced.path), traced.timeline.element);
-  const findings = findingList(report.findings, traced && (({ rule }) => {
+  const findings = findingList(report, traced && (({ rule }) => {
     timeline?.scrollIntoView({ block: 'nearest', behavior: 'smooth' });
     choose(rule, 0);
-  }), more, report.replay);
+  }), more);
 
   /** @param {string} rule @param {number} [index] of the stretch to go to */
   async function choose(rule, index) {
@@ -48,6 +49,7 @@ export function reportView(report, traced, more, ask) {
   if (report.findings.some(({ rule }) => rule === setting('finding'))) choose(setting('finding'), setting('left') ? undefined : 0);
   return [
     planCard(report, ask), el('section', { class: 'card' }, verdict(report), report.findings.length > 0 && findings), timeline,
+    traced?.flame, linesCard(report), modulesCard(report),
     stepsCard(report), deviceTable(report), workCard(report), kernelTable(report), collectivesCard(report), memoryCard(report),
     report.devices.length > 0 && roofline(report), traced && report.devices.length > 0 && card('Fusion candidates', traced.candidates),
   ];

@@ -119,7 +119,10 @@ export class Timeline {
     if (!scene.lanes.length) return;
     scene.left = Math.max(whole.left, Math.min(left, whole.right - width));
     scene.right = scene.left + width;
-    if (!unasked) change({ left: Math.round(scene.left), right: Math.round(scene.right) });
+    if (!unasked) {
+      change({ left: Math.round(scene.left), right: Math.round(scene.right) });
+      this.element.dispatchEvent(new Event('look'));
+    }
     this.#repaint();
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#refine(), settleMS);

@@ -1,9 +1,14 @@
 // The hub's answers, as far as the pages read them. No page loads this file.
 
 /** @typedef {number | null} Measured */
-/** @typedef {{runs?: string[], from?: string, to?: string, host?: string, steady?: boolean}} Scope */
+/** @typedef {{runs?: string[], from?: string, to?: string, host?: string, steady?: boolean, skip_ns?: number, for_ns?: number}} Scope */
 /** @typedef {{run: string, complete: boolean, kinds: string, arrived: string, gpu_ops: number, gpu_samples: number, benchmarks: number, trials: number}} Run */
-/** @typedef {{rule: string, priority: string, saving_pct: Measured, evidence: string, action: string, sql: string, cases?: {priority: string, evidence: string, action: string}[]}} Finding */
+/** @typedef {{rule: string, priority: string, saving_pct: Measured, evidence: string, action: string, sql: string, where: Cause[] | null, cases?: {priority: string, evidence: string, action: string}[]}} Finding */
+/** @typedef {{file: string, line: Measured, function: string, text?: string, first_line?: boolean}} Place */
+/** @typedef {Place & {inside?: string, share_pct: number}} Cause */
+/** @typedef {Place & {kind: 'own' | 'library' | 'range' | 'gpu'}} Frame */
+/** @typedef {{sampled: boolean, frames: Frame[], stacks: {frames: number[], gpu_ns: number, idle_ns: number, host_ns: number}[], cut?: boolean}} Profile */
+/** @typedef {{sampled: boolean, frames: Frame[], nodes: number[][], rest: number[], cut: boolean}} SavedProfile See CallTree in call_tree.go. */
 /** @typedef {{saving_pct: Measured, step_ms: Measured}} Gain */
 /** @typedef {Gain & {fixes: string[]}} WhatIf */
 /** @typedef {{fixes: string[], detected: boolean, before_step_ms: Measured, predicted: Gain, measured: Gain}} PredictionCheck */
@@ -31,6 +36,8 @@
  * @property {{gpu: string, allocated_bytes: number, reserved_bytes: Measured, earlier_bytes: Measured, operators: {name: string | null, blocks: number, bytes: number}[]}[] | null} memory
  * @property {{collective: string | null, bytes: Measured, group_size: Measured, calls: number, total_ns: number, median_ns: number, bus_gb_per_s: Measured}[] | null} collectives
  * @property {{kind: string, total_ns: number, share_pct: number}[] | null} work
+ * @property {(Place & {gpu_ns: number, share_pct: number, idle_ns: number})[] | null} lines
+ * @property {{module: string, gpu_ns: number, share_pct: number}[] | null} modules
  * @property {{text: string}} [mfu]
  * @property {{text: string}} [slowest_step]
  * @property {{text: string, slowest: string | null, gpus: {gpu: string, step_ns: Measured, work_ns: number, collective_ns: number}[]}} [balance]

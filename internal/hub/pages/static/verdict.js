@@ -1,4 +1,5 @@
 // A report's verdict: its score, a bar of where the time went, and the findings by saving.
+import { whereList } from './code.js';
 import { badge, el, fold, legend, meter, prose } from './dom.js';
 import { counted, duration, figure, hours, percent } from './format.js';
 
@@ -51,9 +52,16 @@ export function verdict(report) {
     report.notes.map(note => el('p', { class: note.incomplete ? 'note' : 'hint' }, note.incomplete && 'The trace looks incomplete. ', prose(note.text))));
 }
 
-/** @param {Finding} finding @param {Report['replay']} [replay] if it is not trusted, no finding has a saving */
-export const saving = ({ saving_pct: pct, cases }, replay) => (pct != null ? meter(pct / 100, `saves ${percent(pct)}`, 'var(--warm)')
-  : el('span', { class: 'hint' }, cases ? 'from telemetry' : replay?.trusted === false ? 'no saving given' : 'a symptom'));
+/** A fix must save so many points more in the plan than alone for both savings to be shown. */
+const minExtraInPlanPct = 2;
+
+/** With several runs, the plan may be of another run than the finding. @param {Finding} finding @param {Report} report @returns {HTMLElement} */
+export function saving({ rule, saving_pct: pct, cases }, { replay, plan, runs }) {
+  if (pct == null) return el('span', { class: 'hint' }, cases ? 'from telemetry' : replay?.trusted === false ? 'no saving given' : 'a symptom');
+  const i = plan.findIndex(step => step.rule === rule), inPlan = i > 0 && runs.length === 1 ? plan[i].total_saving_pct - plan[i - 1].total_saving_pct : 0;
+  return inPlan >= pct + minExtraInPlanPct ? meter(inPlan / 100, `saves ${percent(inPlan)} in the plan, ${percent(pct)} alone`, 'var(--warm)')
+    : meter(pct / 100, `saves ${percent(pct)}`, 'var(--warm)');
+}
 
 /** @param {Finding} finding */
 function otherFixes({ action, cases = [] }) {
@@ -66,18 +74,17 @@ const caseGroups = cases => el('div', {}, [...Map.groupBy(cases, one => `${one.p
   el('ul', {}, alike.map(one => el('li', {}, badge(one.priority), ' ', prose(one.evidence)))), el('p', { class: 'fix' }, el('strong', {}, 'Fix: '), prose(alike[0].action)))));
 
 /**
- * @param {Finding[]} findings
+ * @param {Report} report
  * @param {(finding: Finding) => void} [choose] shows a finding's evidence
  * @param {(finding: Finding) => import('./dom.js').Child} [more]
- * @param {Report['replay']} [replay]
  */
-export const findingList = (findings, choose, more, replay) => el('ol', { class: 'findings' }, findings.map(finding => {
+export const findingList = (report, choose, more) => el('ol', { class: 'findings' }, report.findings.map(finding => {
   const { rule, cases = [] } = finding, shows = choose && !finding.cases;
   /** @param {Event} event */
-  const click = ({ target }) => void (shows && !(target instanceof HTMLAnchorElement) && getSelection()?.isCollapsed && choose(finding));
+  const click = ({ target }) => void (shows && !(target instanceof Element && target.closest('a, summary')) && getSelection()?.isCollapsed && choose(finding));
   return el('li', { 'data-rule': rule, class: shows && 'shows', click },
-    el('div', { class: 'rule' }, el('strong', {}, rule), badge(finding.priority), saving(finding, replay)),
-    el('div', {}, el('p', {}, prose(finding.evidence)), el('p', { class: 'fix' }, el('strong', {}, 'Fix: '), prose(finding.action)),
+    el('div', { class: 'rule' }, el('strong', {}, rule), badge(finding.priority), saving(finding, report)),
+    el('div', {}, whereList(finding, report), el('p', {}, prose(finding.evidence)), el('p', { class: 'fix' }, el('strong', {}, 'Fix: '), prose(finding.action)),
       cases.length > 1 && fold(`cases ${rule}`, [`All ${figure(cases.length)} cases`, otherFixes(finding)], () => caseGroups(cases))),
     el('div', { class: 'more' }, shows && el('button', { type: 'button' }, 'Show evidence'), more?.(finding)));
 }));
