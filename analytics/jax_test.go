@@ -109,3 +109,37 @@ func TestJAXIsToldFromOtherPrograms(t *testing.T) {
 		}
 	}
 }
+
+// The recorded loop passes a NumPy batch of 64 MiB to a jitted function, and calls float() on each loss. Of a step's
+// 19.3 ms, 14 go to staging the batch.
+func TestJAXRecordingNamesItsCauses(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, importFile(t, c, "testdata/jax_train.trace.json.gz", "jax"))
+	if f := mustFind(t, r, "input_stall"); !near(f.SavingPct, 100*14/19.3, 3) || !strings.Contains(f.Action, "NumPy arguments") {
+		t.Errorf("%v: %s %s", f.SavingPct, f.Evidence, f.Action)
+	}
+	if f := mustFind(t, r, "host_sync"); !strings.Contains(f.Evidence, "`np.asarray(jax.Array)` made it wait 4 times") {
+		t.Error(f.Evidence)
+	}
+	rows, err := c.SQL(t.Context(), schemas.Query{SQL: `SELECT string_agg(text, ', ' ORDER BY text) FROM (
+		SELECT concat_ws(' ', g.kind, h.name, count(launch_start_ns)) AS text
+		FROM gpu_ops AS g LEFT JOIN host_ops AS h ON h.kind = 'operator' AND g.external_id = h.external_id GROUP BY g.kind, h.name)`})
+	hubtest.Must(t, err)
+	if got := rows.Rows[0][0].String(); got != "kernel jit(multiply)/mul 4, kernel jit(subtract)/sub 4, kernel jit__lambda 60, memcpy 12, memset jit__lambda 20" {
+		t.Error(got)
+	}
+}
+
+func TestSampledStacksTellJAXFromTensorFlow(t *testing.T) {
+	c := hubtest.Open(t)
+	for file, jax := range map[string]bool{"jax/_src/pjit.py": true, "tensorflow/python/eager/execute.py": false} {
+		kernel := map[bool]string{true: "nvjet_tst", false: "loop_add_fusion"}[jax]
+		f := mustFind(t, report(t, c, storeScript(t, c, file, func(s *script) {
+			s.in(s.busy(3000), own(5, "batch = next(batches)"))
+			s.in(func() { s.hostAt += 200; s.launch(kernel, 500) }, own(6, "step(batch)"), library(file, "call"))
+		})), "input_stall")
+		if strings.Contains(f.Action, "jax.device_put") != jax {
+			t.Errorf("%s: %s", file, f.Action)
+		}
+	}
+}

@@ -34,7 +34,8 @@ func (s *snapshot) notes(ctx context.Context) ([]schemas.Note, error) {
 	}
 	notes.addLosses(sources)
 	notes.addRanks(sources, timeline.gpus)
-	notes.addUnknownLimits(timeline.gpus)
+	// XLA chooses the grids of its kernels, so no rule checks them.
+	notes.addUnknownLimits(timeline.gpus, slices.ContainsFunc(sources, func(source sourceRow) bool { return source.Kind != "xla" }))
 	if err := s.addTimelineNotes(ctx, timeline, &notes); err != nil {
 		return nil, err
 	}
@@ -121,10 +122,10 @@ func (n *noteList) addRanks(sources []sourceRow, gpus map[int64]gpuRow) {
 	}
 }
 
-func (n *noteList) addUnknownLimits(gpus map[int64]gpuRow) {
+func (n *noteList) addUnknownLimits(gpus map[int64]gpuRow, checksGrids bool) {
 	for _, gpu := range gpus {
 		model := cmp.Or(gpu.Model, "this GPU")
-		if !gpu.ComputeCapability.Valid || !gpu.SMs.Valid || !gpu.ThreadsPerSM.Valid {
+		if checksGrids && (!gpu.ComputeCapability.Valid || !gpu.SMs.Valid || !gpu.ThreadsPerSM.Valid) {
 			n.add("Grid and block sizes are not checked, because the hardware limits of %s are unknown.", model)
 		}
 		if !gpu.FP16TFLOPS.Valid && gpu.MemoryGBPerS.V > 0 {

@@ -168,8 +168,8 @@ func (s *snapshot) selectRuns(ctx context.Context, labels []string) ([]schemas.R
 	s.amounts[amountRuns] = float64(len(runs))
 	for i, run := range selected {
 		runs[i], ids[i] = run.ReportRun, run.RunID.String()
-		// A PyTorch trace has no samples, and no GPU UUIDs by which to find another source's samples.
-		if run.Kinds != "pytorch" {
+		// A trace of PyTorch or JAX has no samples, and no GPU UUIDs by which to find another source's samples.
+		if run.Kinds != "pytorch" && run.Kinds != "xla" {
 			s.amounts[amountSampledRuns]++
 		}
 		if run.HasMemory {

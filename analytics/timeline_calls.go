@@ -51,11 +51,26 @@ type callKind struct {
 	thread int32
 }
 
+// leadThread returns the thread that the simulator takes to make a thread's calls. XLA leaves copies to a pool of
+// threads, and the program's own thread waits for those without a CUDA call. So all its threads count as one.
+func (l *timelineLoader) leadThread(number int32) int32 {
+	if !slices.ContainsFunc(l.sources, func(s gpuSource) bool { return s.Source == l.rows[number].Source && s.RecordedBy == "xla" }) {
+		return number
+	}
+	lead, ranges := number, -1
+	for other, row := range l.rows {
+		if n := len(row.frames) + len(row.operators); row.Process == l.rows[number].Process && n > ranges {
+			lead, ranges = int32(other), n
+		}
+	}
+	return lead
+}
+
 // loadCallKinds returns a list that is indexed by call_kind.
 func (l *timelineLoader) loadCallKinds(ctx context.Context) ([]callKind, error) {
 	numbers := map[[3]int64]int32{}
 	for number, row := range l.rows {
-		numbers[[3]int64{row.Source, row.PID, row.Thread}] = int32(number)
+		numbers[[3]int64{row.Source, row.PID, row.Thread}] = l.leadThread(int32(number))
 	}
 	kinds := []callKind{{}}
 	var kind callKind

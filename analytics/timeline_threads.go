@@ -77,7 +77,7 @@ func (l *timelineLoader) thread(number int32, atNS int64) int32 {
 	return row.indexes[pauses]
 }
 
-var profilers = map[string]sim.Profiler{"pytorch": sim.PyTorch, "cupti": sim.CUPTI, "nsys": sim.CUPTI}
+var profilers = map[string]sim.Profiler{"pytorch": sim.PyTorch, "cupti": sim.CUPTI, "nsys": sim.CUPTI, "xla": sim.CUPTI}
 
 // describeProcesses gives each process its profiler, that profiler's own work, and its steps.
 func (l *timelineLoader) describeProcesses() {

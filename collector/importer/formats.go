@@ -20,6 +20,13 @@ var formats = []Format{
 		read:        readPyTorch,
 	},
 	{
+		Name:        "xla",
+		Title:       "a JAX trace",
+		Description: "JAX and TensorFlow profiler traces (HOST.trace.json.gz)",
+		signature:   isXLATrace,
+		read:        readXLA,
+	},
+	{
 		Name:        "nsys",
 		Title:       "an Nsight Systems SQLite export",
 		Description: "Nsight Systems reports, exported as SQLite",

@@ -13,6 +13,7 @@ import (
 // A new format needs a small example here. The test also shows that its signature takes no other format's file.
 func TestEveryFormatIsDetectedAndStoredOnce(t *testing.T) {
 	examples := map[string]string{
+		"xla":          xlaTrace,
 		"pytorch":      mergedTrace,
 		"nsys":         string(nsysExport(t)),
 		"smi":          indexedLog.whole(),

@@ -71,6 +71,8 @@ type Result struct {
 const (
 	// labelHashDigits is enough to give different labels to files that have the same name but different content.
 	labelHashDigits = 10
+	// maxRefusals is how many files the error for a folder with nothing to import explains.
+	maxRefusals = 3
 	// abortTimeout can be short, because a source that fails to abort only wastes space.
 	abortTimeout = 2 * time.Second
 )
@@ -87,6 +89,7 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 			_ = imp.source.Abort(ctx) // fails if the source has closed; otherwise its rows stay hidden even if this fails
 		}
 	}()
+	var refusals []string
 	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
 		file := queue[0]
 		imp := &fileImport{File: file, hub: hub, options: options, incrementalState: incrementalState{earlierFiles: imports}}
@@ -96,6 +99,9 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		imports = append(imports, imp)
 		if err := imp.read(ctx); errors.Is(err, errUnknownFormat) && file.Optional {
 			results = append(results, Result{Path: file.Path, Warnings: []string{"skipped: " + err.Error()}})
+			if _, explained := errors.AsType[unsupportedError](err); explained {
+				refusals = append(refusals, fmt.Sprintf("; skipped %s: %v", file.Path, err))
+			}
 			imports = imports[:len(imports)-1]
 			_ = imp.source.Abort(ctx) // the source has published nothing
 		} else if err != nil {
@@ -104,7 +110,8 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		queue = append(queue, imp.otherHosts...)
 	}
 	if len(imports) == 0 {
-		return nil, fmt.Errorf("import %s: it holds no trace, log or tuning results", cmp.Or(options.Name, "this set of files"))
+		return nil, fmt.Errorf("import %s: it holds no trace, log or tuning results%s", cmp.Or(options.Name, "this set of files"),
+			strings.Join(refusals[:min(len(refusals), maxRefusals)], ""))
 	}
 	label, sources := cmp.Or(options.Run, defaultRunLabel(imports, options.Name)), make([]*collector.Source, len(imports))
 	for i, imp := range imports {

@@ -103,8 +103,7 @@ var probablyUnsupported = []unsupportedFormat{
 	{"a raw stream of Nsight Systems (.qdstrm)", "convert it with `QdstrmImporter -i FILE`, and " + exportAsSQLite, func(start fileStart) bool {
 		return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(start.path), ".gz"), ".qdstrm")
 	}},
-	{"a JAX or TensorFlow trace", recordWithNsight, hasText(`"name"\s*:\s*"[^"]*/(?:device:[GT]PU:\d|host:CPU)`)},
-	{"an XPlane profile of JAX or TensorFlow (.xplane.pb)", recordWithNsight, hasText(`^` + protobufStart + `(?s:.{1,20})/(?:host|device):`)},
+	{"an XPlane profile of JAX or TensorFlow (.xplane.pb)", "import the .trace.json.gz that JAX writes beside it, or " + recordWithNsight, hasText(`^` + protobufStart + `(?s:.{1,20})/(?:host|device):`)},
 	{"a Perfetto trace, or another protocol buffer", "import the PyTorch trace that it was made from, or " + recordWithNsight, func(start fileStart) bool {
 		return strings.HasPrefix(start.bytes, protobufStart) && strings.ContainsAny(start.text, "\x00\x01\x02\x08\x10\x12\x18")
 	}},

@@ -50,7 +50,6 @@ func TestUnsupportedFormatIsNamedWithAdvice(t *testing.T) {
 		{"f", "\"Kind\",\"Agent_Id\",\"Queue_Id\"\n", "rocprof", "torch.profiler"},
 		{"f", "\x0a\xa1\xf0\x08\x12\x0e/host:metadata", "XPlane", "gpudyno run"},
 		{"f", "\x0a\x04\x40\x01\x50\x01", "Perfetto", "PyTorch trace"},
-		{"f", `{"traceEvents":[{"ph":"M","pid":1,"name":"process_name","args":{"name":"/device:GPU:0"}}]}`, "JAX", "gpudyno run"},
 		{"f", `[{"name":"mm","ph":"X","ts":1,"dur":1,"pid":"CPU functions"}]`, "legacy autograd", "torch.profiler"},
 		{"f", `{"schema": "1.1.1-chakra.0.0.4", "pid": 1, "nodes": []}`, "execution trace", "torch.profiler"},
 		{"f", "\x80\x04\x95\x01\x00}\x94(\x8c\x08segments", "memory snapshot", "memory_viz"},

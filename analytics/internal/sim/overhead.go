@@ -14,7 +14,7 @@ const (
 	NoProfiler Profiler = iota
 	// PyTorch is torch.profiler.
 	PyTorch
-	// CUPTI is gpudyno's tracer or Nsight Systems.
+	// CUPTI is gpudyno's tracer, Nsight Systems or XLA's profiler.
 	CUPTI
 )
 

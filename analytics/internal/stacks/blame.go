@@ -19,6 +19,8 @@ const (
 	Loading         Activity = "loader"
 	Tokenizing      Activity = "tokenizer"
 	Logging         Activity = "logging"
+	// PassingArguments is a call of a function that JAX has compiled. It launches nothing until its arguments are on their way to the GPU.
+	PassingArguments Activity = "a jitted call's arguments"
 )
 
 // activities are in order of precedence: a tokenizer that runs inside a DataLoader is mended by giving the loader workers.
@@ -29,12 +31,14 @@ var activities = []struct {
 }{
 	{Collecting, regexp.MustCompile(` <garbage collector>$|^ collect$`), regexp.MustCompile(`\bgc\.collect\(`)},
 	{Compiling, regexp.MustCompile(`^torch/_dynamo/convert_frame\.py|^torch/_inductor/(compile_fx|async_compile)\.py|^triton/compiler/compiler\.py .*\bcompile$|` +
-		`^triton/runtime/autotuner\.py .*_bench$|^jax/_src/compiler\.py|^jax/_src/interpreters/mlir\.py|^jax/_src/pjit\.py .*\b_infer_params`), nil},
+		`^triton/runtime/autotuner\.py .*_bench$|^jax/_src/compiler\.py|^jax/_src/interpreters/mlir\.py|^jax/_src/pjit\.py .*\b_infer_params|` +
+		` (backend_compile\w*|trace_to_jaxpr\w*|lower_sharding_computation)$`), nil},
 	{Checkpointing, regexp.MustCompile(`^torch/serialization\.py _?save$|^safetensors/.* save|^torch/distributed/checkpoint/|^orbax/|[ .]_?save_(checkpoint|pretrained|state)$`), nil},
 	{AwaitingWorkers, regexp.MustCompile(`^torch/utils/data/dataloader\.py (_MultiProcessingDataLoaderIter\.|_(try_)?get_data$)|#_MultiProcessingDataLoaderIter`), nil},
 	{Loading, regexp.MustCompile(`^torch/utils/data/dataloader\.py|#_SingleProcessDataLoaderIter`), nil},
 	{Tokenizing, regexp.MustCompile(`^transformers/tokenization_|^(tokenizers|tiktoken|sentencepiece)/`), regexp.MustCompile(`\btokenizer(\.(en|de)code\w*)?\(`)},
 	{Logging, regexp.MustCompile(`^(logging|tqdm|wandb|mlflow|tensorboardX?|rich|loguru|torch/utils/tensorboard)/|lightning\w*/.*(/loggers/|/progress/)|^ print$`), regexp.MustCompile(`^print\(`)},
+	{PassingArguments, regexp.MustCompile(`^ PjitFunction\(`), nil},
 }
 
 // plumbing matches the library functions that only pass a call on.

@@ -42,7 +42,8 @@ var (
 	// frameworkRange matches the annotations that libraries make by themselves.
 	frameworkRange = regexp.MustCompile(`^(?:ProfilerStep#|Optimizer\.|enumerate\(DataLoader\)|DistributedDataParallel\.|DataParallel\.|FSDP::|FullyShardedDataParallel\.|` +
 		`Torch-Compiled Region|TorchDynamo |CompiledFunction|CompiledFxGraph|## Call CompiledFxGraph|\[pl\]|nccl|NCCL|gloo:|c10d::|aten::|autograd::|torch::|` +
-		`cublas|cuBLAS|cudnn|cuDNN|cub::|thrust::|Xla|TSL:|Thunk:|PjitFunction|execute_(?:\d+_)?(?:context|new)_|gpu_model_runner: )|dynamo_timed\)$`)
+		`cublas|cuBLAS|cudnn|cuDNN|cub::|thrust::|Xla|TSL:|Thunk:|PjitFunction|H2D Dispatch|backend_compile|trace_to_jaxpr|lower_sharding_|` +
+		`execute_(?:\d+_)?(?:context|new)_|gpu_model_runner: )|dynamo_timed\)$`)
 	// stepRange matches the annotation of a whole step, which says nothing about where in the step the program is.
 	stepRange = regexp.MustCompile(`(?i)^(?:ProfilerStep#\d+|(?:train(?:ing)?[ _])?(?:step|iter|iteration)[ _#:]*\d*)$`)
 )

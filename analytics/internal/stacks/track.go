@@ -143,11 +143,17 @@ func (t Track) Spans(fromNS, toNS int64) iter.Seq[Span] {
 func (t Track) During(fromNS, toNS int64) iter.Seq2[Stack, int64] {
 	return func(yield func(Stack, int64) bool) {
 		if !t.IsSampled() {
+			unknownNS := toNS - fromNS
 			for span := range t.Spans(fromNS, toNS) {
-				if !yield(span.Stack, span.EndNS-span.StartNS) {
+				if unknownNS -= span.EndNS - span.StartNS; !yield(span.Stack, span.EndNS-span.StartNS) {
 					return
 				}
 			}
+			// A profiler may lack the frames that began before it did, such as that of the loop itself.
+			if unknownNS > 0 {
+				yield(0, unknownNS)
+			}
+			return
 		}
 		for _, s := range t.samples[sort.Search(len(t.samples), func(n int) bool { return t.samples[n].TimeNS > fromNS }):] {
 			if s.TimeNS >= toNS || !yield(s.Stack, min(s.PeriodNS, toNS-fromNS)) {

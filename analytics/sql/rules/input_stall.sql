@@ -34,6 +34,7 @@ SELECT activity,
         WHEN 'checkpoint' THEN 'save in the background'
         WHEN 'tokenizer' THEN 'tokenize ahead'
         WHEN 'logging' THEN 'log less often'
+        WHEN 'a jitted call''s arguments' THEN 'send them ahead'
         ELSE CASE WHEN loads THEN 'prefetch it' ELSE 'shorten or overlap it' END
     END AS remedy,
     CASE WHEN loads AND has_workers THEN 'speed up the loader' WHEN loads THEN 'load data in workers' WHEN work IS NULL THEN 'overlap the host''s work'
@@ -45,6 +46,7 @@ SELECT activity,
         WHEN work = 'checkpoint' THEN 'Save less often, or in the background: `torch.distributed.checkpoint.async_save(state, checkpoint_id=path)` returns once the state is copied.'
         WHEN work = 'tokenizer' THEN 'Tokenize the data once beforehand, or in the workers of a DataLoader. Give the tokenizer a whole batch in each call.'
         WHEN work = 'logging' THEN 'Log once in many steps, and leave slow output, such as images and histograms, to another thread.'
+        WHEN remedy = 'send them ahead' THEN 'A jitted call first copies its NumPy arguments into pinned memory, which takes long for a large batch. Call `jax.device_put` on the next batch while this step runs, and on constant arrays once.'
         WHEN NOT loads THEN 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.'
         WHEN jax THEN 'Prepare batches in other threads or processes, with Grain, tf.data or a queue, and call `jax.device_put` on the next batch while this step runs.'
         WHEN has_workers THEN 'The DataLoader''s workers do not keep up. Make each sample cheaper: cache or preprocess the data, or move decoding and augmentation to the GPU. If the stall comes once an epoch, set `persistent_workers=True`.'
@@ -61,7 +63,7 @@ SELECT activity,
     END AS hint,
     stalls, longest_ns, total_ns, [{'change': 'offload', 'ids': calls, 'ns': $stall_ns}] AS edits
 FROM (
-    SELECT *, coalesce(work LIKE 'loader%', regexp_matches(lower(concat(activity, ' ', text)), 'load|data[^p]|batch|next|read|fetch|decode|input|collate')) AS loads,
+    SELECT *, coalesce(work LIKE 'loader%', regexp_matches(lower(concat(activity, ' ', text)), 'load|data[^p]|batch|next|read|fetch|decode|input|collate|h2d')) AS loads,
         coalesce(work = 'loader with workers', loader = 'workers') AS has_workers
     FROM stall_activities, program
     WHERE work IS DISTINCT FROM 'compilation'

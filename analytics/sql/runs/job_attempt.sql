@@ -17,7 +17,7 @@ WITH attempts AS (
         world_size > 0 AND run IN (SELECT run FROM sources WHERE kind = 'run' AND status = 'live') AS can_grow,
         count(*) FILTER (rank = $rank::BIGINT) > 0 OR epoch(max(arrived)) < epoch(now()) - 600 AS is_over
     FROM sources
-    WHERE (run = $job::VARCHAR OR starts_with(run, $job::VARCHAR || '#')) AND kind IN ('cupti', 'pytorch', 'nsys')
+    WHERE (run = $job::VARCHAR OR starts_with(run, $job::VARCHAR || '#')) AND kind IN ('cupti', 'pytorch', 'xla', 'nsys')
         AND status IN ('live', 'stored', 'incomplete')
     GROUP BY run
 )

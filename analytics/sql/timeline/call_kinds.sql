@@ -22,7 +22,8 @@ SELECT row_number() OVER (ORDER BY source_id, pid, thread, kind, name)::INTEGER 
         WHEN kind = 'overhead' THEN CASE WHEN regexp_matches(name, '(?i)(function|module) loading|driver.*compiler') THEN 'driver' ELSE 'profiler' END
         WHEN regexp_matches(name, 'Malloc|Alloc|MemCreate|MemMap|MemSetAccess|HostRegister') THEN 'alloc'
         WHEN regexp_matches(name, 'Free|MemRelease|MemUnmap|HostUnregister') THEN 'free'
-        WHEN regexp_matches(name, 'Synchronize') OR (name LIKE '%Memcpy%' AND name NOT LIKE '%Async%') THEN 'sync'
+        -- JAX waits for an array without a CUDA call, so the importer stores its own ranges as calls.
+        WHEN regexp_matches(name, 'Synchronize|jax\.Array|block_until_ready') OR (name LIKE '%Memcpy%' AND name NOT LIKE '%Async%') THEN 'sync'
         WHEN regexp_matches(name, 'Launch|Memcpy|Memset') THEN 'launch'
         WHEN regexp_matches(name, 'EventRecord|StreamWaitEvent') THEN 'event'
     END AS usual_role,

@@ -1,6 +1,6 @@
 -- What kind of program was traced? Rules read this single row to give advice that the program can follow.
 --
--- Reads: gpu_sources, op_names
+-- Reads: gpu_sources, op_names, xla_users
 -- Parameters:
 --   $stack_loader  NULL without Python stacks; else the kind of DataLoader that they show, as an Activity of package stacks, or ''
 -- Columns:
@@ -15,14 +15,14 @@
 WITH host_names AS (
     SELECT DISTINCT kind, name FROM host_ops SEMI JOIN gpu_sources USING (source_id) WHERE kind <> 'api'
 ), all_names AS (
-    FROM host_names UNION ALL SELECT kind, name FROM op_names
+    FROM host_names UNION ALL SELECT kind, name FROM op_names UNION ALL SELECT 'library', 'import ' || library FROM xla_users
 )
 SELECT count(*) FILTER (regexp_matches(name, '^aten::|^ProfilerStep#|at::native|_ZN2at6native|^triton_(poi|red|per)_')) > 0 AS pytorch,
     -- XLA names a kernel after its instruction. Under a tracer, it also marks each program and instruction with a range.
     count(*) FILTER (regexp_matches(name, '^((loop|input)_(\w+_)?fusion|gemm_fusion_dot\w*|fusion_\d+|wrapped_(add|subtract|multiply|divide|convert|broadcast|slice|transpose))(_\d+)*$'
-        || '|^(TSL:)?XlaModule:|^PjitFunction\(')) > 0 AND NOT pytorch AS xla,
-    xla AND (count(*) FILTER (regexp_matches(name, '^PjitFunction\(|^p?jit\(|hlo_module=(jit|pjit|pmap)_')) > 0
-        OR count(*) FILTER (regexp_matches(name, '_GPU_DT_|tensorflow::|^TFE_|^EagerExecute|(hlo_module=|^)(cluster_\d|a_inference_|SyncTensorsGraph)')) = 0) AS jax,
+        || '|^(TSL:)?XlaModule:|^PjitFunction\(|^import jax$')) > 0 AND NOT pytorch AS xla,
+    xla AND (count(*) FILTER (regexp_matches(name, '^PjitFunction\(|^p?jit\(|hlo_module=(jit|pjit|pmap)_|^import jax$')) > 0
+        OR count(*) FILTER (regexp_matches(name, '_GPU_DT_|tensorflow::|^TFE_|^EagerExecute|(hlo_module=|^)(cluster_\d|a_inference_|SyncTensorsGraph)|^import (tensorflow|torch_xla)$')) = 0) AS jax,
     count(*) FILTER (regexp_matches(name, '\bvllm(::|/)|_ZN4vllm|^gpu_model_runner: |^execute_((\d+_)?context_\d+\(|new_\d+_cached_)')) > 0
         AND count(*) FILTER (name LIKE 'Optimizer.%') = 0 AS vllm,
     count(*) FILTER (regexp_matches(name, '^autograd::|^Optimizer\.|[Bb]ackward|[dw]grad|multi_tensor_apply|transpose\(jvp\(')) > 0 AS training,

@@ -24,7 +24,7 @@ WITH host_ranges AS (
     WHERE 2 * (least(end_ns, to_ns) - greatest(start_ns, began_ns)) >= to_ns - began_ns AND duration_ns <= 100 * (to_ns - began_ns)
     GROUP BY call
 )
-SELECT activity, CASE WHEN regexp_matches(lower(activity), 'compile($|[^d])|compilation|dynamo_timed|autotun') THEN 'compilation' END AS work,
+SELECT activity, CASE WHEN regexp_matches(lower(activity), 'compile($|[^d])|compilation|dynamo_timed|autotun|trace_to_jaxpr|lower_sharding') THEN 'compilation' END AS work,
     NULL::VARCHAR AS text, count(nullif(ns, 0)) AS stalls, max(nullif(ns, 0)) AS longest_ns, sum(nullif(ns, 0))::BIGINT AS total_ns, list(call) AS calls
 FROM stall_times LEFT JOIN labels USING (call)
 WHERE $stalls_by_stack = '[]'

@@ -1,4 +1,4 @@
-package kineto
+package chrometrace
 
 import (
 	"bytes"
@@ -206,7 +206,7 @@ func BenchmarkRead(b *testing.B) {
 	text, unread := io.ReadAll(plain)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		_, err := Read(bytes.NewReader(text), timeline.Sink{GPUOp: func(*schemas.GPUOp) error { return nil }, HostOp: func(*schemas.HostOp) error { return nil }})
+		_, err := ReadPyTorch(bytes.NewReader(text), timeline.Sink{GPUOp: func(*schemas.GPUOp) error { return nil }, HostOp: func(*schemas.HostOp) error { return nil }})
 		if err := cmp.Or(unread, err); err != nil {
 			b.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package kineto
+package chrometrace
 
 import (
 	"errors"
@@ -75,7 +75,7 @@ func (c *converter) convert(e *event) (bool, error) {
 
 func (c *converter) convertGPUOp(e *event, t *track, kind schemas.OpKind) error {
 	start, end, ok := e.interval()
-	op := schemas.GPUOp{Kind: kind, Name: c.name(e), StartNS: start, EndNS: end, TimedBy: "profiler", Stream: trackNumber(e.tid)}
+	op := schemas.GPUOp{Kind: kind, Name: c.name(e.name), StartNS: start, EndNS: end, TimedBy: "profiler", Stream: trackNumber(e.tid)}
 	device := schemas.Opt[int32]{V: int32(t.pid.V), Valid: t.pid.Valid && t.pid.V == int64(int32(t.pid.V))}
 	c.metadata = c.metadata[:0]
 	for _, arg := range e.args {
@@ -122,7 +122,7 @@ func (c *converter) convertHostOp(e *event, t *track, kind schemas.HostKind) err
 		return errDamaged
 	}
 	op := &c.hostOp
-	*op = schemas.HostOp{Kind: kind, Name: c.name(e), Thread: trackNumber(e.tid), StartNS: start, EndNS: end}
+	*op = schemas.HostOp{Kind: kind, Name: c.name(e.name), Thread: trackNumber(e.tid), StartNS: start, EndNS: end}
 	c.metadata = c.metadata[:0]
 	for _, arg := range e.args {
 		switch string(arg.key) {
@@ -239,12 +239,12 @@ func (c *converter) value(value loosejson.Value) schemas.JSON {
 	}))
 }
 
-func (c *converter) name(e *event) string {
-	if len(e.name) > timeline.MaxFieldBytes {
+func (c *converter) name(text loosejson.Value) string {
+	if len(text) > timeline.MaxFieldBytes {
 		c.trimmed++
-		return storedName(e.name[:timeline.MaxFieldBytes])
+		return storedName(text[:timeline.MaxFieldBytes])
 	}
-	if name := c.names.get(e.name, storedName); name != "" {
+	if name := c.names.get(text, storedName); name != "" {
 		return name
 	}
 	return "(unnamed)"

@@ -1,5 +1,6 @@
-// Package kineto reads the Chrome-format traces that the PyTorch profiler writes, as a stream.
-package kineto
+// Package chrometrace reads the Chrome-format traces that the profilers of PyTorch and XLA write, as a stream. The files
+// xla*.go have what is particular to XLA, whose profiler JAX and TensorFlow use.
+package chrometrace
 
 import (
 	"errors"
@@ -14,7 +15,7 @@ import (
 )
 
 // ErrNotTrace says that the input is some other kind of file.
-var ErrNotTrace = errors.New("not a PyTorch profiler trace")
+var ErrNotTrace = errors.New("not a profiler's trace")
 
 // Trace is everything in a file other than its ops. Any of it may come after the ops in the file.
 type Trace struct {
@@ -29,20 +30,35 @@ type Trace struct {
 }
 
 type reader struct {
-	stream  *loosejson.Stream
-	trace   Trace
-	header  jsonObject
-	ops     converter
+	stream *loosejson.Stream
+	trace  Trace
+	header jsonObject
+	ops    converter
+	// convert adds an event to ops, and reports whether it was one.
+	convert func(*event) (bool, error)
 	event   event
 	opCount int
 	// nextEvent finds the next event, or the end of the list, after a damaged one.
 	nextEvent *regexp.Regexp
 }
 
-// Read passes each op and memory event of a trace to the sink, once it has read the whole trace.
-func Read(file io.Reader, sink timeline.Sink) (Trace, error) {
-	r := &reader{stream: loosejson.NewStream(file)}
-	r.ops = converter{processes: newProcesses(), unknown: unknownEvents{}}
+// ReadPyTorch passes each op and memory event of a trace to the sink, once it has read the whole trace.
+func ReadPyTorch(file io.Reader, sink timeline.Sink) (Trace, error) {
+	r := newReader(file)
+	r.convert = r.ops.convert
+	if err := r.read(); err != nil {
+		return r.trace, err
+	}
+	r.trace.UnknownKinds = r.ops.unknown.onGPUs(r.ops.buffered.tracks, &r.ops.processes)
+	return r.finish(sink)
+}
+
+func newReader(file io.Reader) *reader {
+	return &reader{stream: loosejson.NewStream(file), ops: converter{processes: newProcesses(), unknown: unknownEvents{}}}
+}
+
+// read converts all events of the file.
+func (r *reader) read() error {
 	err := r.readDocument()
 	if r.trace.CutOff = errors.Is(err, loosejson.ErrCutOff); r.trace.CutOff {
 		err = nil
@@ -51,15 +67,17 @@ func Read(file io.Reader, sink timeline.Sink) (Trace, error) {
 		err = r.checkEnd()
 	}
 	if r.opCount == 0 && (err == nil || errors.Is(err, loosejson.ErrSyntax)) {
-		return r.trace, ErrNotTrace
+		return ErrNotTrace
 	}
 	if err != nil {
-		return r.trace, fmt.Errorf("line %d: %w", r.stream.Line(), err)
+		return fmt.Errorf("line %d: %w", r.stream.Line(), err)
 	}
-	ops := &r.ops
-	r.trace.Metadata, r.trace.Trimmed = redact.JSON(schemas.JSON(r.header.close())), ops.trimmed
-	r.trace.UnknownKinds = ops.unknown.onGPUs(ops.buffered.tracks, &ops.processes)
-	err = ops.finish(&r.trace.Header, sink)
+	return nil
+}
+
+func (r *reader) finish(sink timeline.Sink) (Trace, error) {
+	r.trace.Metadata, r.trace.Trimmed = redact.JSON(schemas.JSON(r.header.close())), r.ops.trimmed
+	err := r.ops.finish(&r.trace.Header, sink)
 	return r.trace, err
 }
 
@@ -151,7 +169,7 @@ func (r *reader) convertEvent() error {
 	if r.nextEvent == nil && r.event.firstKey != nil {
 		r.nextEvent = eventStart(string(r.event.firstKey))
 	}
-	kept, err := r.ops.convert(&r.event)
+	kept, err := r.convert(&r.event)
 	if errors.Is(err, errDamaged) {
 		r.countDamaged()
 		return nil

@@ -1,4 +1,4 @@
-package kineto
+package chrometrace
 
 import (
 	"bytes"
@@ -57,6 +57,16 @@ func (e *event) read(c *loosejson.Cursor) {
 			e.duration = value
 		}
 	}
+}
+
+// arg returns the value of an argument, or nil.
+func (e *event) arg(key string) loosejson.Value {
+	for _, arg := range e.args {
+		if string(arg.key) == key {
+			return arg.value
+		}
+	}
+	return nil
 }
 
 // interval returns the event's start and end. It rejects an event at time 0 with no duration: some PyTorch versions

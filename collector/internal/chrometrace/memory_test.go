@@ -1,4 +1,4 @@
-package kineto
+package chrometrace
 
 import (
 	"testing"

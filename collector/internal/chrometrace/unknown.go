@@ -1,4 +1,4 @@
-package kineto
+package chrometrace
 
 import (
 	"bytes"
@@ -33,12 +33,9 @@ func (u unknownEvents) add(e *event, t *track) {
 	if slices.Contains(nonWorkCategories, string(category)) {
 		return
 	}
-	has := func(key string) bool {
-		return slices.ContainsFunc(e.args, func(arg member) bool { return string(arg.key) == key })
-	}
 	kind := unknownKind{
 		loosejson.Value(category[:min(len(category), maxLabelBytes)]).Text(), t,
-		has("device") && has("stream") || bytes.HasPrefix(category, []byte("gpu_")),
+		e.arg("device") != nil && e.arg("stream") != nil || bytes.HasPrefix(category, []byte("gpu_")),
 	}
 	if string(e.phase) == `"B"` {
 		kind.category += " as begin and end"

@@ -1,4 +1,4 @@
-package kineto
+package chrometrace
 
 import (
 	"errors"
@@ -39,7 +39,7 @@ type result struct {
 }
 
 func read(text string) (r result, err error) {
-	r.Trace, err = Read(strings.NewReader(text), timeline.Sink{
+	r.Trace, err = ReadPyTorch(strings.NewReader(text), timeline.Sink{
 		GPUOp:       func(op *schemas.GPUOp) error { r.gpu = append(r.gpu, *op); return nil },
 		HostOp:      func(op *schemas.HostOp) error { r.host = append(r.host, *op); return nil },
 		MemoryEvent: func(e *schemas.MemoryEvent) error { r.memory = append(r.memory, *e); return nil },
