@@ -49,6 +49,12 @@ func Compare(ctx context.Context, db *sql.DB, pair schemas.CompareRequest) (sche
 			}
 		}
 	}
+	if (runs[0].inferred || runs[1].inferred) && stepsDiffer(sides) {
+		result.Warnings = append(result.Warnings, "The steps that were inferred hold different amounts of work in the two runs, so the runs are compared whole. Mark the steps to compare them.")
+		for i := range sides {
+			sides[i], runs[i].StepMS = slices.DeleteFunc(sides[i], func(s series) bool { return s.Per == "step" }), schemas.Opt[float64]{}
+		}
+	}
 	for _, m := range chooseMeasures(sides) {
 		if m == (measure{"total", "run"}) {
 			result.Uneven = launchCountsDiffer(sides)
@@ -83,7 +89,7 @@ func loadRun(ctx context.Context, db *sql.DB, run string, later map[string]strin
 	if err == nil && len(measure{"benchmark", "launch"}.selectFrom(all)) == 0 {
 		analyzed, err = s.priceFixes(ctx, len(measure{"total", "step"}.selectFrom(all)) > 0)
 	}
-	analyzed.Notes = notes
+	analyzed.Notes, analyzed.inferred = notes, s.timeline != nil && s.timeline.hasInferredSteps()
 	return all, analyzed, err
 }
 
@@ -134,6 +140,25 @@ func launchCountsDiffer(sides [2][]series) bool {
 	}
 	slices.Sort(ratios)
 	return len(ratios) > 0 && (ratios[(len(ratios)-1)/2] > maxLaunchCountRatio || ratios[len(ratios)/2] < 1/maxLaunchCountRatio)
+}
+
+// stepsDiffer reports whether a step of one run is several steps of the other. That happens when a fix removes the
+// only sign of a step, such as the sync after a loop over tokens. Nearly every kernel then runs more often in a step.
+func stepsDiffer(sides [2][]series) bool {
+	steps, kernels := measure{"total", "step"}, measure{"kernel", "launch"}
+	before, after := steps.selectFrom(sides[0]), steps.selectFrom(sides[1])
+	if len(before) == 0 || len(after) == 0 {
+		return false
+	}
+	var ratios []float64
+	for _, p := range pairByName(kernels.selectFrom(sides[0]), kernels.selectFrom(sides[1])) {
+		if p.before.Count >= before[0].Count && p.after.Count >= after[0].Count {
+			ratios = append(ratios, p.after.Count/after[0].Count/(p.before.Count/before[0].Count))
+		}
+	}
+	slices.Sort(ratios)
+	const several = 1.9
+	return len(ratios) > 0 && (ratios[len(ratios)/4] > several || ratios[len(ratios)-1-len(ratios)/4] < 1/several)
 }
 
 // compareMeasure compares the series of one measure between the two runs, largest effect first.

@@ -18,6 +18,8 @@ type analyzedRun struct {
 	*prediction
 	// steady says that start-up is left out. perStep says that its times are those of a step, and not of the whole run.
 	steady, perStep bool
+	// inferred says that the program marked no steps, and some were inferred.
+	inferred bool
 }
 
 // priceFixes finds and prices the fixes of the one run that the snapshot has selected. If a program that `gpudyno run`

@@ -80,13 +80,16 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 	if err := s.planFusion(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.recognizeKernels(ctx); err != nil {
+		return nil, err
+	}
 	err = s.runRules(ctx, timelineRulesFolder, func(rule sqlFile, rows []untypedRow, query string) error {
 		found := firedRule{sqlFile: rule, rows: rows, query: query}
 		if _, hasFix := rows[0]["edits"]; hasFix {
 			// The ids in the edits mean nothing outside this report.
 			found.query, found.fix = "SELECT * EXCLUDE (edits) FROM (\n"+query+"\n)", &fix{rule: rule.name}
 			found.fix.laborious = slices.Equal(rule.section("Effort"), []string{"high"})
-			if found.fix.edits, err = decodeEdits(rows, s.fusedOps); err != nil {
+			if found.fix.edits, err = decodeEdits(rows, s.opGroups); err != nil {
 				return fmt.Errorf("%s.sql: %w", rule.name, err)
 			}
 		}

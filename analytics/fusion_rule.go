@@ -32,7 +32,7 @@ func KernelSequences(ctx context.Context, db *sql.DB, scope schemas.Scope) ([]sc
 // fusionGroup is a group of kernels that the planner would fuse into one. rules/fusion.sql receives a JSON array of
 // these, and describes most of the fields.
 type fusionGroup struct {
-	// Number is the group's index in snapshot.fusedOps.
+	// Number is the group's index in snapshot.opGroups.
 	Number        int     `json:"number"`
 	Sequence      int     `json:"sequence"`
 	Operators     string  `json:"operators"`
@@ -54,10 +54,10 @@ type fusionGroup struct {
 // planFusion runs the fusion planner on the scope's kernel sequences, and binds the groups that it finds for
 // rules/fusion.sql. It does so only once.
 func (s *snapshot) planFusion(ctx context.Context) error {
-	if s.fusedOps != nil {
+	if s.opGroups != nil {
 		return nil
 	}
-	s.fusedOps, s.amounts[amountFusionGroups] = [][]int32{}, 0
+	s.opGroups, s.amounts[amountFusionGroups] = [][]int32{}, 0
 	rest, found, err := s.kernelSequences(ctx)
 	if err != nil || len(rest) == 0 {
 		return err
@@ -78,7 +78,7 @@ func (s *snapshot) planFusion(ctx context.Context) error {
 		for _, candidate := range plan.Candidates {
 			if group := describeGroup(candidate, traced, ofModel, found); group.SavedNS > 0 {
 				group.Number = len(planned)
-				planned, s.fusedOps = append(planned, group), append(s.fusedOps, group.ops)
+				planned, s.opGroups = append(planned, group), append(s.opGroups, group.ops)
 			}
 		}
 	}

@@ -57,6 +57,10 @@ func (l *timelineLoader) inferSteps(steps map[hostProcess][]hostStep) {
 	}
 }
 
+func (t *loadedTimeline) hasInferredSteps() bool {
+	return slices.ContainsFunc(t.steps, func(step gpuStep) bool { return step.host.inferred })
+}
+
 // launchLister describes launches for package loops.
 type launchLister struct {
 	*loadedTimeline

@@ -98,3 +98,26 @@ func TestEachWindowOfADutyCycleHasTheSameInferredSteps(t *testing.T) {
 	// The pauses cut the first step of the later windows.
 	expectStepsOf3MS(t, report(t, c, scope), 10, true)
 }
+
+func TestCompareTakesNoTokenForAStep(t *testing.T) {
+	c := hubtest.Open(t)
+	for run, sync := range map[string]bool{"before": true, "after": false} {
+		storeRun(t, c, run, func(l *timeline) {
+			p := &program{timeline: l}
+			for range 30 {
+				for range 10 {
+					p.launch("embed", 100)
+					p.launch("sgemm", 100)
+				}
+				if sync {
+					p.sync("cudaStreamSynchronize")
+				}
+			}
+		})
+	}
+	result, err := c.Compare(t.Context(), schemas.CompareRequest{Before: "before", After: "after"})
+	hubtest.Must(t, err)
+	if total := result.Changes[0]; total.Per != "run" || !strings.Contains(fmt.Sprint(result.Warnings), "compared whole") {
+		t.Errorf("the total is %+v, and the warnings are %v", total, result.Warnings)
+	}
+}

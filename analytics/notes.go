@@ -152,7 +152,7 @@ func (s *snapshot) addTimelineNotes(ctx context.Context, t *loadedTimeline, n *n
 	if notable(t.opsWithoutLaunch, 10*minPct) {
 		n.add("%d of %d ops have no launch record, so the cause of the idle time before them is unknown.", t.opsWithoutLaunch, len(t.Ops))
 	}
-	if slices.ContainsFunc(t.steps, func(step gpuStep) bool { return step.host.inferred }) {
+	if t.hasInferredSteps() {
 		n.add("The program marks no steps, so they were inferred from the repeating sequence of its launches.")
 	}
 	if t.opsTimedOnHost > 0 {

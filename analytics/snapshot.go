@@ -40,8 +40,10 @@ type snapshot struct {
 	// devices and code are set by loadDevices and loadCode.
 	devices []deviceRow
 	code    *codeMap
-	// fusedOps has the ops of each group in $fusion_groups, once the fusion planner has run.
-	fusedOps [][]int32
+	// opGroups has the ops of each group in $fusion_groups, once the fusion planner has run, and then those of recognized.
+	opGroups [][]int32
+	// recognized is set by recognizeKernels.
+	recognized []recognizedGroup
 	// large is set if the timeline is so large that its queries take much longer to run than to plan.
 	large bool
 	// askedFixes are the rules whose fixes the request asks to price together, or nil.
@@ -81,6 +83,7 @@ func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *sna
 	params := parameters{}
 	params.setNull("from_ns", "to_ns", "since_ns", "until_ns", "rollup_cutoff_ns", "host", "device", "requested_gpu")
 	params.setText("fusion_groups", "[]")
+	params.setText("recognized_kernels", "[]")
 	params.setText("collective_kernels", schemas.CollectiveKernelPattern)
 	params.setText("generated_kernels", schemas.GeneratedKernelPattern)
 	params.setInteger("running", 0)

@@ -64,7 +64,7 @@ func (s *snapshot) dropTempTables(ctx context.Context) error {
 		}
 	}
 	clear(s.materialized)
-	s.timeline, s.devices, s.code, s.fusedOps, s.steadySteps = nil, nil, nil, nil, nil
+	s.timeline, s.devices, s.code, s.opGroups, s.recognized, s.steadySteps = nil, nil, nil, nil, nil, nil
 	clear(s.shownParams)
 	clear(s.computed)
 	return nil

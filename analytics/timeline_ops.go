@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
@@ -31,8 +32,9 @@ func (r *opTimes) measured(name int64, work gputime.Cause) gputime.Op {
 	return op
 }
 
-// opTraits is what the searches for fusable sequences and for steps need to know of an op, beyond sim.Op.
+// opTraits is what the searches for fusable sequences, patterns and steps need to know of an op, beyond sim.Op.
 type opTraits struct {
+	blocks               uint32
 	size                 uint16
 	hasOperator, clipped bool
 	// input marks a copy to the GPU that is larger than a constant.
@@ -60,7 +62,7 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 		if !row.benchmarked { // no fix can make a benchmark's launches earlier
 			op.Call = l.callOf(at.source, correlation)
 		}
-		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{sequences.SizeClass(blocks), hasOperator, fullNS != op.EndNS-op.StartNS, input}
+		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{uint32(min(blocks, math.MaxUint32)), sequences.SizeClass(blocks), hasOperator, fullNS != op.EndNS-op.StartNS, input}
 		if l.traits[i].clipped {
 			l.clippedNS[i] = fullNS
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
+	"github.com/gpudyno/gpudyno/analytics/internal/patterns"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -38,11 +39,34 @@ func (s *snapshot) addWork(ctx context.Context, report *schemas.Report) (model m
 			s.amounts[amountAttentionOperators]++
 		}
 	}
+	s.moveRecognizedWork(kernelNS)
 	report.Work = workShares(kernelNS, report.Devices)
 	if model.totalNS > 0 {
 		model.flops, err = queryRows[flopsRow](ctx, s, "model_flops")
 	}
 	return model, err
+}
+
+// moveRecognizedWork counts the kernels of attention and optimizers as such, where only their order says what they are.
+func (s *snapshot) moveRecognizedWork(kernelNS map[string]float64) {
+	kinds := map[int32]string{}
+	for _, group := range s.recognized {
+		kind := map[patterns.Pattern]string{patterns.Attention: kernelname.Attention, patterns.Optimizer: kernelname.Optimizer}[group.Pattern]
+		if kind == "" {
+			continue
+		}
+		for _, i := range group.Ops {
+			op := &s.timeline.Ops[i]
+			if !op.Compute || s.timeline.traits[i].hasOperator {
+				continue
+			}
+			if kinds[op.Name] == "" {
+				kinds[op.Name] = kernelname.Kind(s.timeline.names[op.Name].name, "")
+			}
+			kernelNS[kinds[op.Name]] -= float64(op.EndNS - op.StartNS)
+			kernelNS[kind] += float64(op.EndNS - op.StartNS)
+		}
+	}
 }
 
 // modelWork is the time of a run's matrix products, convolutions and attention, and the FLOPs that are known of them.

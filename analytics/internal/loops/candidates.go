@@ -17,6 +17,8 @@ type candidate struct {
 	// model is a pass of the median length. sample has some passes, without those far from that length.
 	model  span
 	sample []span
+	// traits are those that most passes have.
+	traits Traits
 	// regular counts the regular passes. busyNS is their GPU time, and first their first launch.
 	regular int
 	busyNS  int64
@@ -166,6 +168,11 @@ func (s *sequence) measure(cuts []int32) *candidate {
 	})
 	if c.regular < minSteps-1 {
 		return nil
+	}
+	middle := (len(sample) - 1) / 2
+	a, b, model := s.traitsOf(sample[max(0, middle-1)]), s.traitsOf(sample[min(middle+1, len(sample)-1)]), s.traitsOf(sample[middle])
+	if c.traits = a&b | model&(a|b); len(sample) < 3 {
+		c.traits = a & b
 	}
 	return c
 }

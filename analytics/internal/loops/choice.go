@@ -19,14 +19,14 @@ const (
 func (s *sequence) chooseStep(all []*candidate) *candidate {
 	hasModel := s.traitsOf(span{0, int32(len(s.launches))})&Multiplies != 0
 	all = slices.DeleteFunc(all, func(c *candidate) bool {
-		traits := s.traitsOf(c.model) // a loop may only copy weights, or update them one by one
-		return traits&Computes == 0 || hasModel && traits&(Updates|Multiplies) == Updates
+		// A loop may only copy weights, or update them one by one.
+		return c.traits&Computes == 0 || hasModel && c.traits&(Updates|Multiplies) == Updates
 	})
 	slices.SortStableFunc(all, func(a, b *candidate) int { return cmp.Compare(b.length, a.length) })
 	totalNS := s.busyBefore[len(s.launches)]
 	// A training step runs the model and then the optimizer. Anything longer is an epoch, or the time between two logs.
 	for _, c := range slices.Backward(all) {
-		if c.afterUpdates && s.traitsOf(c.model)&Multiplies != 0 && 10*c.busyNS >= totalNS {
+		if c.afterUpdates && c.traits&Multiplies != 0 && 10*c.busyNS >= totalNS {
 			if c = s.afterClosing(c); s.repeats(c) {
 				return c
 			}
@@ -38,7 +38,7 @@ func (s *sequence) chooseStep(all []*candidate) *candidate {
 	}
 	// A pass that picks a token and fetches it is a step, however many of them make a request.
 	for _, c := range slices.Backward(levels) {
-		if s.traitsOf(c.model)&(Picks|Waits) == Picks|Waits && s.traitsOf(c.model)&Multiplies != 0 {
+		if c.traits&(Picks|Waits|Multiplies) == Picks|Waits|Multiplies {
 			return c
 		}
 	}
@@ -88,7 +88,7 @@ func (s *sequence) repeats(c *candidate) bool {
 
 // onlyGroups reports whether the passes of outer are merely groups of steps, which are the passes of inner.
 func (s *sequence) onlyGroups(outer, inner *candidate) bool {
-	traits := s.traitsOf(inner.model)
+	traits := inner.traits
 	switch {
 	case traits&(Loads|Waits|Replays) == 0: // a step has some contact with the host
 		return false
@@ -116,7 +116,7 @@ func (s *sequence) newKernels(p, known span) int {
 // mayBeLayers reports whether the outermost loop could be the layers of the only step that was recorded.
 func (s *sequence) mayBeLayers(levels []*candidate) bool {
 	c := levels[0]
-	traits, after := s.traitsOf(c.model), span{c.passes[len(c.passes)-1].end, int32(len(s.launches))}
+	traits, after := c.traits, span{c.passes[len(c.passes)-1].end, int32(len(s.launches))}
 	switch {
 	case len(c.passes) > maxLayers*len(s.windows), traits&(Updates|Loads) != 0:
 		return false

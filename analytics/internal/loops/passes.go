@@ -40,7 +40,7 @@ type usualPass struct {
 }
 
 func (s *sequence) usualPass(c *candidate) *usualPass {
-	u := &usualPass{sequence: s, candidate: c, edgeLength: min(edgeLength, c.length), updates: s.traitsOf(c.model)&Updates != 0}
+	u := &usualPass{sequence: s, candidate: c, edgeLength: min(edgeLength, c.length), updates: c.traits&Updates != 0}
 	for _, context := range s.contexts[c.model.first:c.model.end] {
 		u.seen[context] = true
 	}

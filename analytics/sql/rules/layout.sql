@@ -1,8 +1,8 @@
 -- Do convolutions convert their tensors from NCHW to NHWC and back? Tensor cores need NHWC, which PyTorch calls channels_last.
 --
--- Saving: The conversions go. With recorded shapes, batch norms and 16-bit depthwise convolutions take the time of their NHWC
---   kernels. One-dimensional convolutions are left out, because PyTorch has no channels_last for them.
--- Reads: gpu_sources, gpus, op_names, ops, program
+-- Saving: The conversions go. Batch norms and 16-bit depthwise convolutions take the time of their NHWC kernels, for the recorded
+--   shapes, or else for the sizes that the times of the activations beside them imply. One-dimensional convolutions are left out, because PyTorch has no channels_last for them.
+-- Reads: gpu_sources, gpus, op_names, ops, recognized_kernels, program
 -- Only with: layout kernels
 -- Not with: vllm
 -- Fix: use {memory_format}
@@ -62,13 +62,26 @@ WITH convolutions AS (
     WHERE name LIKE '%conv_depthwise2d%' AND dimensions = 2 AND in_16_bits
     GROUP BY name_id, dims, weights, memory_gb_per_s, fp32_tflops
     HAVING nhwc_ns < total_ns
+), faster AS (
+    SELECT true AS norm, total_ns, nhwc_ns, {'change': 'shorten', 'ids': ops, 'keep': nhwc_ns / total_ns} AS edit FROM norms
+    UNION ALL
+    SELECT false, total_ns, nhwc_ns, {'change': 'shorten', 'ids': ops, 'keep': nhwc_ns / total_ns} FROM depthwise
+    UNION ALL
+    -- The same rates without shapes. An activation reaches 90% of the memory's peak.
+    SELECT part <> 'depthwise', total_ns,
+        CASE part WHEN 'depthwise' THEN occurrences * $kernel_floor_ns + 0.9 * tensor_ns * 2 * 3
+            ELSE occurrences * 3 * $kernel_floor_ns + 0.9 * tensor_ns * CASE WHEN backward THEN 5 WHEN part = 'norm' THEN 3 ELSE 2 END
+                / CASE variant WHEN '16 bits' THEN 0.6 ELSE 0.8 END END AS nhwc_ns,
+        {'change': 'shorten', 'group': number, 'keep': nhwc_ns / total_ns}
+    FROM recognized_kernels
+    WHERE pattern = 'nchw' AND (part <> 'depthwise' OR variant = '16 bits') AND nhwc_ns < total_ns
 )
 SELECT conversions, conversion_ns, norm_ns, nhwc_norm_ns, depthwise_ns, CASE WHEN xla THEN 'NHWC' ELSE memory_format END AS memory_format,
     CASE WHEN pytorch THEN format('Convert the model once with `model.to(memory_format=torch.{0})`, and each input with `x.contiguous(memory_format=torch.{0})`.', memory_format)
         WHEN jax THEN 'Compute the convolutions in 16 bits, with a multiple of 8 channels, and keep the images in NHWC: `jax.lax.conv_general_dilated(…, dimension_numbers=("NHWC", "HWIO", "NHWC"))`.'
         ELSE 'Keep the tensors in NHWC from layer to layer.' END AS fix,
-    [{'change': 'shorten', 'ids': ops, 'keep': 0::DOUBLE}] || coalesce(norm_edits, []) || coalesce(depthwise_edits, []) AS edits
+    [{'change': 'shorten', 'ids': ops, 'keep': 0::DOUBLE}] || coalesce(faster_edits, []) AS edits
 FROM conversions, program,
-    (SELECT sum(total_ns)::BIGINT AS norm_ns, sum(nhwc_ns) AS nhwc_norm_ns, list({'change': 'shorten', 'ids': ops, 'keep': nhwc_ns / total_ns}) AS norm_edits FROM norms),
-    (SELECT sum(total_ns)::BIGINT AS depthwise_ns, list({'change': 'shorten', 'ids': ops, 'keep': nhwc_ns / total_ns}) AS depthwise_edits FROM depthwise)
+    (SELECT sum(total_ns) FILTER (norm)::BIGINT AS norm_ns, sum(nhwc_ns) FILTER (norm) AS nhwc_norm_ns,
+        sum(total_ns) FILTER (NOT norm)::BIGINT AS depthwise_ns, list(edit) AS faster_edits FROM faster)
 WHERE conversions > 0

@@ -2,9 +2,9 @@
 --
 -- The advice is TF32 on the GPUs where that is faster than FP32, and otherwise 16 bits.
 --
--- Saving: With recorded shapes, each takes the time that the roofline gives at the faster precision. Without, it speeds up by the
---   ratio of the peak rates, or by 2 if those are unknown.
--- Reads: gpus, op_names, ops, operators, program
+-- Saving: With recorded shapes, each takes the time that the roofline gives at the faster precision. Without, it is taken to run at
+--   75% of the FP32 peak now, and then at the same share of the faster peak as with shapes. If the peaks are unknown, it takes half the time.
+-- Reads: gpus, op_names, ops, operators, recognized_kernels, program
 -- Only with: fp32 kernels
 -- Fix: allow {precision}
 -- Summary: {saving_pct} of this run is lost to FP32 matrix products without tensor cores; allow {precision}
@@ -36,10 +36,18 @@ WITH rooflines AS (
     WHERE fp32 AND flops * tensor_speedup * memory_gb_per_s > 0
 ), alike AS (
     SELECT gpu, name_id, count(*) AS calls, sum(full_duration_ns) AS total_ns, list(op) AS ops,
-        round(least(1, coalesce(keep, (1 + (coalesce(tensor_speedup, 2) - 1) * $kernel_floor_ns / full_duration_ns) / coalesce(tensor_speedup, 2))), 3) AS kept
-    FROM ops JOIN op_names USING (name_id) JOIN gpus USING (gpu) LEFT JOIN rooflines USING (op)
+        round(least(1, coalesce(keep, share + (1 - share) * $kernel_floor_ns / full_duration_ns)), 3) AS kept
+    FROM ops JOIN (
+        SELECT gpu, name_id, fp32, faster_precision,
+            coalesce(0.75 / tensor_speedup / CASE WHEN regexp_matches(name, 'conv|cudnn|fprop|[dw]grad') THEN 0.5 ELSE 0.7 END, 0.5) AS share
+        FROM op_names, gpus
+    ) USING (gpu, name_id) LEFT JOIN rooflines USING (op)
     WHERE (fp32 OR keep IS NOT NULL) AND faster_precision IS NOT NULL AND full_duration_ns > 0
     GROUP BY gpu, name_id, kept
+), unaligned AS (
+    SELECT coalesce(list({'change': 'replace', 'group': number, 'keep': least(1, coalesce(0.75 / tensor_speedup / 0.27, 0.5))}), []) AS unaligned_edits
+    FROM recognized_kernels JOIN gpus USING (gpu)
+    WHERE pattern = 'unaligned' AND variant = 'FP32'
 )
 SELECT name AS kernel, model, faster_precision AS precision,
     CASE
@@ -52,7 +60,7 @@ SELECT name AS kernel, model, faster_precision AS precision,
         ELSE 'Run the model under `with torch.autocast("cuda"):`, with sizes that are multiples of 8.'
     END AS fix,
     tensor_speedup AS speedup, CASE WHEN tf32_tflops <= fp32_tflops THEN model END AS no_tf32_gain,
-    sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns, list({'change': 'shorten', 'ids': ops, 'keep': kept}) AS edits
-FROM alike JOIN op_names USING (name_id) JOIN gpus USING (gpu), program
+    sum(calls)::BIGINT AS calls, sum(total_ns)::BIGINT AS total_ns, list({'change': 'shorten', 'ids': ops, 'keep': kept}) || any_value(unaligned_edits) AS edits
+FROM alike JOIN op_names USING (name_id) JOIN gpus USING (gpu), unaligned, program
 GROUP BY kernel, model, precision, speedup, no_tf32_gain, vllm, pytorch, jax
 ORDER BY total_ns DESC, kernel, model

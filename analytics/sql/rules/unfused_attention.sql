@@ -1,22 +1,24 @@
 -- Is attention written out, so that its matrix of scores goes through memory several times? It is recognized by its shapes: a
--- softmax over a tensor that one batched product writes and another reads.
+-- softmax over a tensor that one batched product writes and another reads. Without shapes, it is a softmax that only elementwise
+-- kernels separate from a product on either side.
 --
 -- Saving: Every operator on a tensor of that shape goes, and so do the copies that make the heads contiguous for the products.
 --   Fused attention takes their place, at about half of the tensor cores' peak rate in 16 bits, or 40% of the FP32 peak.
---   With few queries or keys, its time is that of reading its inputs and writing its result.
--- Reads: gpu_sources, gpus, ops, program
+--   With few queries or keys, its time is that of reading its inputs and writing its result. Without shapes, its time
+--   is estimated from that of the products.
+-- Reads: gpu_sources, gpus, ops, recognized_kernels, program
 -- Only with: softmax kernels
 -- Not with: vllm
 -- Fix: use fused attention
 -- Summary: {saving_pct} of this run goes to attention that is not fused; use a fused kernel
 -- Evidence:
---   Attention ran {layers} times with scores of shape {scores}. The {kernels} kernels on those took {total_ns}, where fused attention would take about {fused_ns}.
+--   Attention ran {layers} times{scores}. Its {kernels} kernels took {total_ns}, where fused attention would take about {fused_ns}.
 -- Action:
 --   {fix}
 -- Parameters:
 --   $kernel_floor_ns  threshold, declared in launch_configs
 -- Columns:
---   scores    the shape of the scores: batch times heads, queries and keys
+--   scores    a phrase with the shape of the scores, if known: batch times heads, queries and keys
 --   layers    how often the forward pass computed them
 --   kernels   how many kernels read or wrote them
 --   total_ns  their total duration
@@ -65,17 +67,36 @@ WITH shaped_calls AS (
     JOIN attentions ON result = scores OR list_has_any(operands, shapes)
         OR len(copied) >= 4 AND list_contains(copied, head_size) AND list_product(copied) / scores[1] / head_size IN (scores[2], scores[3])
     JOIN ops USING (source_id, external_id) JOIN gpus USING (gpu)
+), by_shapes AS (
+    SELECT ' with scores of shape ' || scores::BIGINT[]::VARCHAR AS scores, count(*) FILTER (forward) AS layers, count(*) AS kernels,
+        sum(full_duration_ns)::BIGINT AS total_ns, sum(fused_ns) AS fused_ns,
+        [{'change': 'merge', 'ids': list(op) FILTER (NOT softmax)}, {'change': 'shorten', 'ids': list(op) FILTER (NOT softmax), 'keep': 0::DOUBLE},
+            {'change': 'replace', 'ids': list(op) FILTER (softmax), 'keep': sum(on_scores.fused_ns) / sum(full_duration_ns) FILTER (softmax)}] AS edits
+    FROM on_scores
+    GROUP BY on_scores.scores
+    HAVING sum(on_scores.fused_ns) > 0 AND sum(full_duration_ns) FILTER (softmax) > 0
+), recognized AS (
+    -- The factors follow from the rates above, for heads of 64 to 128 elements. In 16 bits and TF32, a product takes the time to move
+    -- the scores. In FP32 it runs at half the peak. Fused kernels use no TF32. Products that outweigh the softmax mostly read keys
+    -- and values, which the fused kernel must do too.
+    SELECT *, sum(CASE part WHEN 'softmax' THEN 2 * $kernel_floor_ns * occurrences
+        WHEN 'products' THEN greatest(0, total_ns - 0.5 * $kernel_floor_ns * kernels) * CASE WHEN backward THEN 1.25 ELSE 1 END
+            * CASE WHEN variant = 'FP32' THEN 1.2 WHEN size = 1 THEN 0.9 WHEN variant = 'TF32' THEN 2.5 ELSE 0.5 END
+        END) OVER (PARTITION BY variant, backward, size) AS fused_ns
+    FROM recognized_kernels WHERE pattern = 'attention' AND variant <> 'FP64'
+), by_order AS (
+    SELECT '' AS scores, sum(occurrences) FILTER (part = 'softmax' AND NOT backward)::BIGINT AS layers, sum(kernels)::BIGINT AS kernels,
+        sum(total_ns)::BIGINT AS total_ns, sum(fused_ns) FILTER (part = 'softmax') AS fused_ns,
+        flatten(list(CASE WHEN part = 'softmax' THEN [{'change': 'replace', 'group': number, 'keep': fused_ns / greatest(1, total_ns)}]
+            ELSE [{'change': 'merge', 'group': number, 'keep': 0}, {'change': 'shorten', 'group': number, 'keep': 0}] END)) AS edits
+    FROM recognized HAVING count(*) > 0
 )
-SELECT scores::BIGINT[]::VARCHAR AS scores, count(*) FILTER (forward) AS layers, count(*) AS kernels, sum(full_duration_ns)::BIGINT AS total_ns,
-    sum(fused_ns) AS fused_ns,
+SELECT scores, layers, kernels, total_ns, fused_ns,
     CASE WHEN jax THEN 'Replace the two products and the softmax with `jax.nn.dot_product_attention(q, k, v, is_causal=…, implementation="cudnn")`, on 16-bit inputs. Without that `implementation`, it is not fused.'
         WHEN falls_back
         THEN 'scaled_dot_product_attention falls back on its `MATH` backend. Allow the others: call it under `with torch.nn.attention.sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):`, which warns of the reason if neither can run. They need inputs with 4 dimensions.'
         ELSE 'Replace the two products and the softmax with `torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=…)`. For a Hugging Face model, pass `attn_implementation="sdpa"`, and for nn.MultiheadAttention `need_weights=False`.'
     END AS fix,
-    [{'change': 'merge', 'ids': list(op) FILTER (NOT softmax)}, {'change': 'shorten', 'ids': list(op) FILTER (NOT softmax), 'keep': 0::DOUBLE},
-        {'change': 'replace', 'ids': list(op) FILTER (softmax), 'keep': sum(on_scores.fused_ns) / sum(full_duration_ns) FILTER (softmax)}] AS edits
-FROM on_scores, math_backend, program
-GROUP BY on_scores.scores, falls_back, jax
-HAVING sum(on_scores.fused_ns) > 0 AND sum(full_duration_ns) FILTER (softmax) > 0
+    edits
+FROM (FROM by_shapes UNION ALL FROM by_order), math_backend, program
 ORDER BY total_ns DESC, scores

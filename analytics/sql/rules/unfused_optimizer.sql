@@ -1,9 +1,10 @@
--- Does the optimizer update the parameters with many kernels, each of which reads and writes them again?
+-- Does the optimizer update the parameters with many kernels, each of which reads and writes them again? Without a range for
+-- the optimizer's step, its class is recognized by the order of its kernels.
 --
 -- Saving: One pass over the parameters replaces many: 7 reads and writes replace about 20 for Adam and its variants, 5 replace 13 for
 --   Adagrad and RMSprop, and 5 replace 8 for SGD. The launches of the other passes go.
--- Reads: op_names, optimizer_ops
--- Only with: optimizer steps
+-- Reads: op_names, optimizer_ops, recognized_kernels
+-- Only with: optimizer steps + recognized optimizers
 -- Fix: use a fused optimizer
 -- Summary: {saving_pct} of this run goes to an optimizer that is not fused; {remedy}
 -- Evidence:
@@ -39,6 +40,17 @@ WITH update_ops AS (
     FROM update_ops
     GROUP BY optimizer
     HAVING NOT bool_or(fused_or_model)
+), priced AS (
+    SELECT optimizer, updates, launches, total_ns,
+        [{'change': 'shorten', 'ids': ops, 'keep': keep * moving_ns / greatest(1, total_ns)}, {'change': 'merge', 'ids': merged_ops}] AS edits
+    FROM totals
+    UNION ALL
+    SELECT variant, sum(occurrences) FILTER (part <> 'other passes')::BIGINT, sum(kernels)::BIGINT, sum(total_ns),
+        list({'change': 'shorten', 'group': number, 'keep': CASE variant WHEN 'SGD' THEN 0.65 ELSE 0.38 END
+            * CASE part WHEN 'tensors' THEN greatest(0, 1 - 0.3 * $kernel_floor_ns * kernels / greatest(1, total_ns)) ELSE 1 END})
+            || list({'change': 'merge', 'group': number, 'keep': 0::DOUBLE}) FILTER (part <> 'last pass')
+    FROM recognized_kernels WHERE pattern = 'optimizer'
+    GROUP BY variant
 )
 SELECT optimizer, updates, round(launches / updates) AS kernels, total_ns / updates AS update_ns,
     CASE WHEN optimizer IN ('Adam', 'AdamW', 'SGD', 'Adagrad') THEN 'pass fused=True' ELSE 'compile its step' END AS remedy,
@@ -47,6 +59,6 @@ SELECT optimizer, updates, round(launches / updates) AS kernels, total_ns / upda
             CASE optimizer WHEN 'Adagrad' THEN ' If your PyTorch refuses that on a GPU, use `torch.compile(optimizer.step)`.' END)
         ELSE optimizer || ' has no `fused=True`. Create `step = torch.compile(optimizer.step)` once, and call that instead.'
     END AS fix,
-    [{'change': 'shorten', 'ids': ops, 'keep': keep * moving_ns / greatest(1, total_ns)}, {'change': 'merge', 'ids': merged_ops}] AS edits
-FROM totals
+    edits
+FROM priced
 ORDER BY total_ns DESC, optimizer

@@ -1,0 +1,23 @@
+-- Which kernels were recognized as parts of a model by their names and order? Package patterns looks for those parts that the trace
+-- has no operators or shapes for. There is a row for the kernels that play one part in all occurrences of a pattern.
+--
+-- Only with: recognized kernels
+-- Otherwise: number INTEGER, gpu INTEGER, pattern VARCHAR, variant VARCHAR, part VARCHAR, backward BOOLEAN, size INTEGER, occurrences BIGINT,
+--   kernels BIGINT, total_ns BIGINT, tensor_ns BIGINT
+-- Parameters:
+--   $recognized_kernels  the rows, as a JSON array of recognizedGroup
+-- Columns:
+--   number       the number by which an edit names the kernels, as its group
+--   gpu          the GPU of the first kernel, as in gpus
+--   pattern      'attention', 'optimizer', 'nchw' (kernels that are faster in NHWC) or 'unaligned' (matrix products with such rows)
+--   variant      an optimizer's class, or else the precision
+--   part         for attention 'products', 'softmax', 'scores' or 'copies'; for an optimizer 'last pass', 'other passes' or 'tensors';
+--                for NCHW 'norm', 'inference norm' or 'depthwise'
+--   backward     whether the kernels belong to the backward pass
+--   size         for attention, 1 if the products take far longer than the softmax; for NCHW, a class of the tensors' sizes
+--   occurrences  how often the pattern occurred
+--   kernels      the number of kernels
+--   total_ns     their total duration
+--   tensor_ns    for NCHW, the time in which an elementwise kernel reads the tensor of each occurrence, added up
+SELECT unnest(from_json($recognized_kernels, '[{"number": "INTEGER", "gpu": "INTEGER", "pattern": "VARCHAR", "variant": "VARCHAR", "part": "VARCHAR",
+    "backward": "BOOLEAN", "size": "INTEGER", "occurrences": "BIGINT", "kernels": "BIGINT", "total_ns": "BIGINT", "tensor_ns": "BIGINT"}]'), max_depth := 2)
