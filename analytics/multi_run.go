@@ -43,6 +43,10 @@ func (s *snapshot) analyzeEachRun(ctx context.Context, runs []runLabel, scope sc
 			report.Notes = append(report.Notes, schemas.Note{Incomplete: note.Incomplete, Text: run.Run + ": " + note.Text})
 		}
 	}
+	// The fleet rules read this table, and making it later would set its amount again.
+	if err := s.materialize(ctx, "gpu_sources"); err != nil {
+		return err
+	}
 	s.amounts["gpu_sources"] = 0 // skip the timeline rules, so that only the fleet rules run
 	results, err := s.runAllRules(ctx, nil, report)
 	if err != nil {
