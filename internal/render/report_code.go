@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/internal/units"
@@ -81,8 +82,12 @@ func (p *Page) where(causes []schemas.Cause, full bool) {
 	}
 }
 
-// sourceLines adds the GPU time by source line. Without full, it leaves out the lines that are tiny beside the first.
+// sourceLines adds the GPU time by source line. Without full, it leaves out the lines that are tiny beside the first,
+// and a table of only ranges, which says no more than the findings.
 func (p *Page) sourceLines(lines []schemas.LineTime, full bool) {
+	if !full && !slices.ContainsFunc(lines, func(line schemas.LineTime) bool { return line.File != "" }) {
+		return
+	}
 	rows := [][]string{{"GPU TIME", "SHARE", "GPU IDLE", "SOURCE LINE"}}
 	for _, line := range firstUnlessFull(lines, briefLines, full) {
 		if full || 100*float64(line.GPUNS+line.IdleNS) >= briefMinSharePct*float64(lines[0].GPUNS+lines[0].IdleNS) {

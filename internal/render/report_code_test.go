@@ -117,6 +117,18 @@ func TestTimeByLineAndModuleIsShortUnlessFull(t *testing.T) {
 	}
 }
 
+func TestBriefReportListsALineThatOnlyMakesTheGPUWait(t *testing.T) {
+	report := reportWith()
+	report.Lines = []schemas.LineTime{{Place: lineOf("a.py", 1, "load()"), IdleNS: 1e9}, {Place: lineOf("a.py", 2, "tiny()"), GPUNS: 1000}}
+	if got := textOf(report, false); !strings.Contains(got, "1.00 s  a.py:1  load()") || strings.Contains(got, "tiny") {
+		t.Errorf("want only load() in\n%s", got)
+	}
+	report.Lines = []schemas.LineTime{{Place: schemas.Place{Function: "load"}, IdleNS: 1e9}}
+	if strings.Contains(textOf(report, false), "SOURCE LINE") || !strings.Contains(textOf(report, true), "1.00 s  in the range load") {
+		t.Error("want a table of only ranges in the full report alone")
+	}
+}
+
 func TestCSVHasTheFirstPlaceAsInertText(t *testing.T) {
 	var out strings.Builder
 	report := reportWith(schemas.Cause{Place: lineOf("=a\x1b.py", 7, "  @jit"), Inside: "+f"}, schemas.Cause{Place: lineOf("b.py", 1, "")})

@@ -1,9 +1,8 @@
 package pages
 
 import (
-	"cmp"
+	"container/heap"
 	"encoding/json"
-	"slices"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -24,78 +23,97 @@ type CallTree struct {
 // nodeBytes is about the most that one of CallTree.Nodes takes as JSON.
 const nodeBytes = 50
 
-// callNode is a node of the whole tree. Node 0 is the root, which has no frame.
+// callNode stands for all stacks that begin with the same frames.
 type callNode struct {
-	parent, frame int32
-	// totalNS is the GPU, idle and host time, with that of all descendants.
+	// parent is an index into CallTree.Nodes, or -1.
+	parent int64
+	frame  int32
+	depth  int
+	stacks []*schemas.ProfileStack
+	// totalNS is the GPU, idle and host time of the stacks, and share the largest of the three as a share of the profile's.
 	totalNS [3]int64
+	share   float64
+}
+
+func (n *callNode) add(stack *schemas.ProfileStack) {
+	n.stacks = append(n.stacks, stack)
+	n.totalNS = [3]int64{n.totalNS[0] + stack.GPUNS, n.totalNS[1] + stack.IdleNS, n.totalNS[2] + stack.HostNS}
+}
+
+// children divides the node's stacks by their next frame. index is the node's own in CallTree.Nodes.
+func (n *callNode) children(index int64) (children []*callNode) {
+	byFrame := map[int32]*callNode{}
+	for _, stack := range n.stacks {
+		if len(stack.Frames) == n.depth {
+			continue
+		}
+		frame := stack.Frames[n.depth]
+		if byFrame[frame] == nil {
+			byFrame[frame] = &callNode{parent: index, frame: frame, depth: n.depth + 1}
+			children = append(children, byFrame[frame])
+		}
+		byFrame[frame].add(stack)
+	}
+	return children
 }
 
 // NewCallTree keeps as many of a profile's largest nodes as fit in maxBytes of JSON. Each keeps its whole time.
 func NewCallTree(profile schemas.Profile, maxBytes int) *CallTree {
-	nodes := mergeStacks(profile.Stacks)
-	tree := &CallTree{Sampled: profile.Sampled, Frames: []schemas.ProfileFrame{}, Nodes: [][5]int64{}, Rest: nodes[0].totalNS}
-	keptNodes, keptFrames := map[int32]int64{0: -1}, map[int32]int64{}
-	for _, i := range largestFirst(nodes)[1:] {
-		node := nodes[i]
-		frame, isKept := keptFrames[node.frame]
-		if maxBytes -= nodeBytes; !isKept {
-			text, _ := json.Marshal(profile.Frames[node.frame]) // text and whole numbers cannot fail
-			maxBytes -= len(text) + 1
+	var root callNode
+	for i := range profile.Stacks {
+		root.add(&profile.Stacks[i])
+	}
+	tree := &CallTree{Sampled: profile.Sampled, Frames: []schemas.ProfileFrame{}, Nodes: [][5]int64{}, Rest: root.totalNS}
+	var waiting largestFirst
+	offer := func(nodes []*callNode) {
+		for _, node := range nodes {
+			for kind, ns := range node.totalNS {
+				node.share = max(node.share, float64(ns)/float64(max(root.totalNS[kind], 1)))
+			}
+			heap.Push(&waiting, node)
 		}
-		if tree.Cut = maxBytes < 0; tree.Cut {
+	}
+	keptFrames := map[int32]int64{}
+	for offer(root.children(-1)); len(waiting) > 0; {
+		node := heap.Pop(&waiting).(*callNode)
+		if _, isKept := keptFrames[node.frame]; !isKept {
+			text, _ := json.Marshal(profile.Frames[node.frame]) // text and whole numbers cannot fail
+			if maxBytes -= len(text) + 1; maxBytes >= nodeBytes {
+				keptFrames[node.frame], tree.Frames = int64(len(tree.Frames)), append(tree.Frames, profile.Frames[node.frame])
+			}
+		}
+		if maxBytes -= nodeBytes; maxBytes < 0 {
+			tree.Cut = true
 			break
 		}
-		if !isKept {
-			frame = int64(len(tree.Frames))
-			keptFrames[node.frame], tree.Frames = frame, append(tree.Frames, profile.Frames[node.frame])
-		}
-		parent, parentsOwnNS := keptNodes[node.parent], tree.Rest[:]
-		if parent >= 0 {
-			parentsOwnNS = tree.Nodes[parent][2:]
-		}
-		for kind, ns := range node.totalNS {
-			parentsOwnNS[kind] -= ns
-		}
-		keptNodes[i] = int64(len(tree.Nodes))
-		tree.Nodes = append(tree.Nodes, [5]int64{parent, frame, node.totalNS[0], node.totalNS[1], node.totalNS[2]})
+		offer(node.children(tree.keep(node, keptFrames[node.frame])))
 	}
 	return tree
 }
 
-func mergeStacks(stacks []schemas.ProfileStack) []callNode {
-	nodes, children := []callNode{{}}, map[[2]int32]int32{}
-	for _, stack := range stacks {
-		add := func(node int32) {
-			for kind, ns := range [3]int64{stack.GPUNS, stack.IdleNS, stack.HostNS} {
-				nodes[node].totalNS[kind] += max(ns, 0)
-			}
-		}
-		parent := int32(0)
-		add(parent)
-		for _, frame := range stack.Frames {
-			child, found := children[[2]int32{parent, frame}]
-			if !found {
-				child = int32(len(nodes))
-				children[[2]int32{parent, frame}], nodes = child, append(nodes, callNode{parent: parent, frame: frame})
-			}
-			add(child)
-			parent = child
-		}
+// keep adds a node, moves its time out of its parent's own, and returns its index.
+func (t *CallTree) keep(node *callNode, frame int64) int64 {
+	parentNS := t.Rest[:]
+	if node.parent >= 0 {
+		parentNS = t.Nodes[node.parent][2:]
 	}
-	return nodes
+	for kind, ns := range node.totalNS {
+		parentNS[kind] -= ns
+	}
+	t.Nodes = append(t.Nodes, [5]int64{node.parent, frame, node.totalNS[0], node.totalNS[1], node.totalNS[2]})
+	return int64(len(t.Nodes) - 1)
 }
 
-// largestFirst orders nodes by their largest share of any kind of time. A parent stays before its children, as it has
-// at least their time and a lower index.
-func largestFirst(nodes []callNode) []int32 {
-	order, shares := make([]int32, len(nodes)), make([]float64, len(nodes))
-	for i, node := range nodes {
-		order[i] = int32(i)
-		for kind, ns := range node.totalNS {
-			shares[i] = max(shares[i], float64(ns)/float64(max(nodes[0].totalNS[kind], 1)))
-		}
-	}
-	slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(shares[b], shares[a]), cmp.Compare(a, b)) })
-	return order
+// largestFirst is a heap of nodes.
+type largestFirst []*callNode
+
+func (h largestFirst) Len() int           { return len(h) }
+func (h largestFirst) Less(a, b int) bool { return h[a].share > h[b].share }
+func (h largestFirst) Swap(a, b int)      { h[a], h[b] = h[b], h[a] }
+func (h *largestFirst) Push(node any)     { *h = append(*h, node.(*callNode)) }
+
+func (h *largestFirst) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }

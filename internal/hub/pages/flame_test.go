@@ -156,6 +156,26 @@ func TestFlameGraphOfARecordingFollowsTheTimeline(t *testing.T) {
 	b.open("run?name=bare", "This run has no call stacks")
 }
 
+func TestDeepFlameGraphScrollsWithTheKeys(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	profile := schemas.Profile{
+		Frames: []schemas.ProfileFrame{{Place: lineOf("a.py", 1, "recurse", ""), Kind: "own"}, {Place: schemas.Place{Function: "gemm"}, Kind: "gpu"}},
+		Stacks: []schemas.ProfileStack{{Frames: append(make([]int32, 4000), 1), GPUNS: 1000}},
+	}
+	b.openEdited(func(saved *pages.Saved) { saved.Profile = pages.NewCallTree(profile, 1e6) }, "1 µs of GPU time")
+	b.set("Find frames", "gemm")
+	b.typeInto(".flame [type=search]", kb.Enter)
+	b.waitForText("Zoomed to gemm")
+	// The last row is in view, and has the colour of a match.
+	b.equal(`(canvas => [canvas.getBoundingClientRect().bottom - canvas.parentNode.getBoundingClientRect().bottom,
+		'rgb(' + canvas.getContext('2d').getImageData(500, canvas.height - 10, 1, 1).data.slice(0, 3).join(', ') + ')'].join(' '))(`+node(".flames canvas")+")",
+		"0 "+evaluate[string](b, "import('theme.js').then(theme => theme.resolve('frame-match'))"))
+	before := evaluate[float64](b, node(".flames")+".scrollTop")
+	b.typeInto(".flames canvas", strings.Repeat(kb.ArrowUp, 60))
+	b.waitUntil(fmt.Sprintf("%s.scrollTop < %v", node(".flames"), before))
+	b.checkLayout("deep")
+}
+
 func TestSavedFlameGraphSaysThatItIsCut(t *testing.T) {
 	b := newBrowser(t, hub.Options{})
 	b.openEdited(func(saved *pages.Saved) { saved.Profile = pages.NewCallTree(largeProfile(5000), 100_000) }, "5 ms of GPU time", "leaves out the smallest frames")
