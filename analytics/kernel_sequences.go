@@ -90,7 +90,8 @@ func (t *loadedTimeline) streamsWithoutMemsets() (streams [][]int32) {
 		}
 	}
 	for _, stream := range streams {
-		order.ByTime(stream, func(i int32) int64 { return t.Ops[i].StartNS })
+		// An op that takes no time comes before one with the same start.
+		order.ByTime(stream, func(i int32) int64 { return min(t.Ops[i].StartNS+1, t.Ops[i].EndNS) })
 	}
 	return streams
 }

@@ -157,16 +157,23 @@ func (s *sequence) measure(cuts []int32) *candidate {
 	slices.Sort(distances)
 	c.spread = distances[(len(distances)-1)/2]
 	c.exact, c.slack = 50*distances[2*(len(distances)-1)/3] <= c.length, max(c.length/4, 4*c.spread)
+	var leftOver int
+	var afterRegular bool
 	s.eachPiece(cuts, func(p span, cutAtStart, cutAtEnd bool) {
+		if afterRegular && cutAtStart && cutAtEnd && p.length() < c.length-c.slack {
+			leftOver++
+		}
 		// A piece at the edge of a window may be part of a pass, so it counts only if it has exactly the length.
-		if off := distance(p.length(), c.length); off == 0 || cutAtStart && cutAtEnd && off <= c.slack {
+		off := distance(p.length(), c.length)
+		if afterRegular = off == 0 || cutAtStart && cutAtEnd && off <= c.slack; afterRegular {
 			if c.regular == 0 {
 				c.first = p.first
 			}
 			c.regular, c.busyNS = c.regular+1, c.busyNS+s.busyNS(p)
 		}
 	})
-	if c.regular < minSteps-1 {
+	// If a short piece follows most passes, it is a part of them.
+	if c.regular < minSteps-1 || 2*leftOver > c.regular {
 		return nil
 	}
 	middle := (len(sample) - 1) / 2

@@ -173,6 +173,9 @@ func TestFind(t *testing.T) {
 				p.steps(32, func() { p.forward(12, ""); p.run(1, "argmax cat max item") })
 			}
 		},
+		"a token that waits twice is one step": func(p *program) {
+			p.steps(100, func() { p.forward(12, ""); p.run(1, "argmax cat max item arange all item") })
+		},
 		"reading each answer is part of a batch": func(p *program) {
 			p.steps(10, func() { p.run(1, "upload"); p.forward(6, ""); p.run(1, "argmax"); p.run(64, "item") })
 		},
