@@ -31,7 +31,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: "Trace an unmodified CUDA program and its child processes, and report where it loses time.\n" +
 			"The program's input, output, signals and exit status pass through. If tracing fails, gpudyno warns and the program still runs.",
 		Example: "  gpudyno run -- python train.py\n  gpudyno run --skip 60s --for 20s -- torchrun --nproc-per-node 8 train.py\n" +
-			"  srun gpudyno run --for 5s --every 1m -- python train.py",
+			"  srun gpudyno run --watch -- python train.py",
 		RunE: func(command *cobra.Command, args []string) error {
 			flags.Command, flags.CacheDir, flags.Spool = args, tracerCacheDir(), a.spool
 			if err := flags.Validate(); err != nil {
@@ -46,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	set.DurationVar(&flags.Skip, "skip", 0, "start recording this long after the program starts")
 	set.DurationVar(&flags.For, "for", 0, "record for this long, then report, and leave the program running")
 	set.DurationVar(&flags.Every, "every", 0, "repeat the --for window with this period, and report when the program ends")
+	set.BoolVar(&flags.Watch, "watch", false, "record a few steps now and then, at under 1% of a whole job's time")
 	set.DurationVar(&flags.Interval, "interval", 500*time.Millisecond, "time between samples of clocks and power")
 	set.BoolVar(&flags.NoStacks, "no-stacks", false, "record no call stacks, and so no source text")
 	set.StringVar(&flags.reportPath, "report", "", "write the report to this `file`, and leave stdout to the program")

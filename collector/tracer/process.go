@@ -26,6 +26,7 @@ type process struct {
 	vars    processVars
 	dropped int64
 	ops     int64
+	recent  recentWindows
 
 	// batchMu guards the fields below.
 	batchMu sync.Mutex
@@ -54,7 +55,7 @@ func (p *process) read(stream io.Reader) {
 	})
 	err := inject.Read(stream, inject.Handler{
 		Sink: timeline.Sink{
-			GPUOp:  func(op *schemas.GPUOp) error { p.ops++; return p.add(op, nil) },
+			GPUOp:  func(op *schemas.GPUOp) error { p.countOp(op); return p.add(op, nil) },
 			HostOp: func(op *schemas.HostOp) error { return p.add(nil, op) },
 		},
 		Device:  p.addDevice,
@@ -66,6 +67,16 @@ func (p *process) read(stream io.Reader) {
 	close(done)
 	ticking.Wait()
 	p.finish(errors.Join(err, p.add(nil, nil), p.publishStacks(true)))
+}
+
+func (p *process) countOp(op *schemas.GPUOp) {
+	if p.ops++; p.ops == 1 {
+		_, ranks := p.vars.rankAndWorldSize()
+		p.recent.limit = maxWatchedOps / int64(max(1, ranks.V))
+	}
+	if p.options.Watch {
+		p.recent.add(op.StartNS)
+	}
 }
 
 func (p *process) warn(text string) {
@@ -123,7 +134,8 @@ func (p *process) open() error {
 		PID       schemas.Opt[int32] `json:"pid"`
 		CUPTI     string             `json:"cupti"`
 		WorldSize schemas.Opt[int32] `json:"world_size,omitzero"`
-	}{p.vars.number("pid"), p.vars["cupti"], ranks})
+		Watch     bool               `json:"watch,omitzero"`
+	}{p.vars.number("pid"), p.vars["cupti"], ranks, p.options.Watch})
 	if err != nil {
 		return err
 	}
@@ -136,6 +148,7 @@ func (p *process) finish(err error) {
 	cutOff := errors.Is(err, inject.ErrCutOff)
 	p.mu.Lock()
 	p.result.Processes++
+	p.result.ReportFromNS = max(p.result.ReportFromNS, p.recent.reportFromNS())
 	if p.result.Ops += p.ops; cutOff {
 		p.result.CutOff++
 	}

@@ -42,6 +42,8 @@ type sessionResult struct {
 	Processes, CutOff int
 	// Ops counts the GPU ops that were recorded.
 	Ops int64
+	// ReportFromNS, if not zero, is where the latest windows of a watched job begin, as all are too many for one report.
+	ReportFromNS int64
 	// Follower is set if the processes were ranks of a job, and rank 0 was not among them.
 	Follower bool
 }
@@ -113,7 +115,7 @@ func startSession(ctx context.Context, hub *client.Client, options Options) (*se
 	program, _ := exec.LookPath(options.Command[0])
 	cupti := cuda.CUPTIPaths(program)
 	s.started = time.Now()
-	s.env = inject.Environment(library, socket, cupti, inject.Schedule{Start: s.started.Add(options.Skip), Length: options.For, Period: options.Every})
+	s.env = inject.Environment(library, socket, cupti, inject.Schedule{Start: s.started.Add(options.Skip), Length: options.For, Period: options.Every, Watch: options.Watch})
 	if options.NoStacks {
 		s.env = append(s.env, inject.NoStacks)
 	}

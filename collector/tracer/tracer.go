@@ -35,6 +35,8 @@ type Options struct {
 	// Recording starts Skip after the program starts, lasts for For, and is repeated with the period Every.
 	// A zero For records until the program ends.
 	Skip, For, Every time.Duration
+	// Watch records a few steps now and then, from Skip on, so that it costs little over a whole job.
+	Watch bool
 	// Interval is the time between samples of the GPUs in use. Zero means half a second.
 	Interval time.Duration
 	// NoStacks turns off call stacks, and with them the storing of source text.
@@ -54,6 +56,8 @@ func (o Options) Validate() error {
 		return errors.New("no program to run; name it after --")
 	case o.Skip < 0:
 		return errors.New("--skip cannot be negative")
+	case o.Watch && (o.For != 0 || o.Every != 0):
+		return errors.New("--watch chooses its own windows, so leave out --for and --every")
 	case o.For != 0 && o.For < minWindow, o.Interval != 0 && o.Interval < minWindow:
 		return fmt.Errorf("--for and --interval must be %s or more", minWindow)
 	case o.Every != 0 && (o.For == 0 || o.Every < o.For+minWindow):
@@ -131,6 +135,10 @@ func (s *session) reportWhenDone(p *program, printReport func(schemas.Report) er
 	}
 	// A window that the user placed with Skip and For is analyzed whole. Otherwise the start-up is left out.
 	request := schemas.ReportRequest{Scope: schemas.Scope{Runs: []string{result.Run}, Steady: o.Skip == 0 || windowEnded == nil}}
+	if result.ReportFromNS != 0 {
+		request.Steady, request.From = false, time.Unix(0, result.ReportFromNS)
+		o.Logger.Info("the report covers the job's latest windows, from " + request.From.Format(time.DateTime))
+	}
 	waitForOtherRanks(ctx, s.hub, result.Run)
 	report, err := s.hub.Report(ctx, request)
 	if err != nil {
@@ -149,6 +157,8 @@ func explainEmptyTrace(result sessionResult, o Options, stillRunning bool) error
 		return fmt.Errorf("%s did not initialize CUDA while it was traced; `gpudyno doctor` checks this host", o.Command[0])
 	case result.CutOff > 0:
 		return fmt.Errorf("no GPU op was recorded; %d of %d processes were killed, or called _exit, before their first records were sent", result.CutOff, result.Processes)
+	case o.Watch:
+		return errors.New("no GPU op ran in any window; the first begins 4 to 8 s after CUDA starts, so leave out --watch for a short program")
 	case o.Every > 0:
 		return fmt.Errorf("no GPU op ran in any window of %s; the first begins %s after the program starts", o.For, o.Skip)
 	case o.For > 0:

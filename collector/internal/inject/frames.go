@@ -28,10 +28,13 @@ const (
 	frameRange
 	frameStack
 	frameSample
+	frameCaller
 	frameSetting
 	frameDropped
 	framePause
 	frameClock
+	frameCode
+	frameRelease
 	frameNotice
 	frameEnd
 )
@@ -74,6 +77,9 @@ type reader struct {
 	clock    clock
 	names    names
 	python   pythonStacks
+	compiled stacks.Compiled
+	// releases counts how often the library has let go of CUPTI.
+	releases int64
 	pid      schemas.Opt[int64]
 	// devices holds the devices that CUPTI has described. uuids holds the devices that have had an op.
 	devices map[uint32]schemas.Device
@@ -152,6 +158,12 @@ func (r *reader) handle(f frame, body, text []byte) error {
 		return r.emitHostOp(schemas.HostOp{Kind: schemas.HostPause, Name: "pause", StartNS: times[0], EndNS: times[1]})
 	case frameClock:
 		return r.readClock(decodeStruct[clockReading](body))
+	case frameCode:
+		r.compiled.Map(decodeStruct[stacks.Segment](body), string(text))
+	case frameCaller:
+		return r.addCaller(body)
+	case frameRelease:
+		return r.release()
 	case frameNotice:
 		r.Notice(string(text))
 	}

@@ -39,6 +39,7 @@ SAME(DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API) SAME(DOMAIN_RUNTIME, CUPTI_CB_DO
 SAME(KERNEL_BYTES, offsetof(Kernel, name)) SAME(DEVICE_NAME_AT, offsetof(Device, name)) SAME(4, offsetof(CUpti_ActivityAPI, cbid))
 SAME(CALL_CORRELATION_AT, offsetof(CUpti_ActivityAPI, correlationId)) SAME(SYNC_CORRELATION_AT, offsetof(CUpti_ActivitySynchronization2, correlationId))
 SAME(SYNC_BYTES, sizeof(CUpti_ActivitySynchronization)) SAME(EVENT_BYTES, sizeof(CUpti_ActivityCudaEvent))
+SAME(SITE_ENTER, CUPTI_API_ENTER) SAME(0, offsetof(CUpti_CallbackData, callbackSite)) SAME(CALLBACK_CORRELATION_AT, offsetof(CUpti_CallbackData, correlationId))
 SAME(4, offsetof(Memcpy, copyKind)) SAME(5, offsetof(Memcpy, srcKind)) SAME(6, offsetof(Memcpy, dstKind))
 SAME(offsetof(Memcpy, streamId), offsetof(CUpti_ActivityMemcpyPtoP4, streamId))
 SAME(offsetof(Memcpy, correlationId), offsetof(CUpti_ActivityMemset4, correlationId))

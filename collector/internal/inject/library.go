@@ -82,9 +82,11 @@ func compile(ctx context.Context, path string) error {
 }
 
 // Schedule says when to record: from Start, for Length (forever if Length is zero), and again after each Period.
+// With Watch, the library chooses short windows itself, from Start on.
 type Schedule struct {
 	Start          time.Time
 	Length, Period time.Duration
+	Watch          bool
 }
 
 // HookVariable is the environment variable that names a library for the CUDA driver to load. It can name only one tool.
@@ -95,11 +97,15 @@ const NoStacks = "GPUDYNO_TRACE_NO_STACKS=1"
 
 // Environment returns the variables that make CUDA processes load the library and send their records to socket.
 func Environment(library, socket string, cuptiPaths []string, s Schedule) []string {
+	watch := 0
+	if s.Watch {
+		watch = 1
+	}
 	return []string{
 		HookVariable + "=" + library,
 		"NVTX_INJECTION64_PATH=" + library,
 		"GPUDYNO_TRACE_SOCKET=" + socket,
 		"GPUDYNO_TRACE_CUPTI=" + strings.Join(cuptiPaths, ":"),
-		fmt.Sprintf("GPUDYNO_TRACE_SCHEDULE=%d %d %d", s.Start.UnixNano(), s.Length, s.Period),
+		fmt.Sprintf("GPUDYNO_TRACE_SCHEDULE=%d %d %d %d", s.Start.UnixNano(), s.Length, s.Period, watch),
 	}
 }

@@ -3,6 +3,7 @@
 // With OWN_CLOCK its clock has another origin than Unix time, and runs 1% fast.
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -52,6 +53,29 @@ static void call(uint32_t id, int64_t ns) {
     SET(uint32_t, r, 28, (uintptr_t)pthread_self()), SET(uint32_t, r, 32, correlation);
 }
 
+static void (*subscriber)(void *, uint32_t, uint32_t, void *);
+static uint8_t callbacks[16];
+
+// Calls the subscriber at a call's entry (0) or exit (1).
+static void notify(uint32_t site, uint32_t id, uint32_t number) {
+    uint32_t data[18] = {site, [16] = number};
+    __auto_type callback = subscriber;
+    if (callback && callbacks[id]) callback(NULL, 2, id, data);
+}
+
+int cuptiSubscribe(void **handle, void *callback, void *argument) { return subscriber ? 39 : (*handle = subscriber = callback, 0); }
+int cuptiUnsubscribe(void *handle) { return subscriber = NULL, memset(callbacks, 0, sizeof callbacks), 0; }
+int cuptiEnableCallback(uint32_t on, void *handle, uint32_t domain, uint32_t id) { return callbacks[id] = on, 0; }
+
+// Says whether CUPTI is in the program's calls, which costs them time even if nothing is recorded.
+int stub_started(void) { return __atomic_load_n(&request, __ATOMIC_SEQ_CST) != NULL; }
+
+int cuptiFinalize(void) {
+    if (buffer) puts("finalized with records in a buffer");
+    request = NULL, complete = NULL, correlation = 0;
+    return cuptiUnsubscribe(NULL);
+}
+
 // Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether that was recorded.
 int stub_launch(const char *name) {
     int64_t ns;
@@ -73,6 +97,7 @@ int stub_launch(const char *name) {
     }
     call(name ? LAUNCH_ID : COPY_ID, ns);
     pthread_mutex_unlock(&lock);
+    notify(0, name ? LAUNCH_ID : COPY_ID, correlation), notify(1, name ? LAUNCH_ID : COPY_ID, correlation);
     return recorded;
 }
 
@@ -80,13 +105,14 @@ int stub_launch(const char *name) {
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event) {
     int64_t ns;
     cuptiGetTimestamp(&ns);
+    notify(0, id, ++correlation);
     pthread_mutex_lock(&lock);
-    correlation++;
     if (id == STREAM_SYNC_ID) call(id, ns); // a call may come before its sync record
     if (id == RECORD_ID && kinds[EVENT]) memcpy(add(EVENT) + 4, (uint32_t[]){correlation, 1, stream, event}, 16);
     if (id != RECORD_ID && kinds[SYNC]) memcpy(add(SYNC) + 24, (uint32_t[]){correlation, 1, stream, event}, 16);
     if (id != STREAM_SYNC_ID) call(id, ns);
     pthread_mutex_unlock(&lock);
+    notify(1, id, correlation);
 }
 
 int cuptiActivityRegisterCallbacks_v2(void *subscriber, void *on_request, void *on_complete) { return request = on_request, complete = on_complete, 0; }

@@ -8,6 +8,8 @@
 //   profile_v2   the same, with the calls that name a subscriber
 //   events       record an event on two streams in turn, and wait for it each time
 //   poll         query an event a million times
+//   window:N     run steps of N launches and a sync until a window of recording has come and gone
+//   released     launch until CUPTI has been finalized
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
 //   interrupt    exit from a signal handler, which comes while the tracer copies a range's name
@@ -26,6 +28,8 @@ int cuptiActivityRegisterCallbacks(void *request, void *complete);
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event);
 int cuptiActivityRegisterCallbacks_v2(void *subscriber, void *request, void *complete);
 int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config);
+int stub_started(void);
+int cuptiSubscribe(void **subscriber, void *callback, void *argument);
 int cuptiActivityEnable(uint32_t kind);
 int cuptiActivityFlushAll(uint32_t flags);
 
@@ -49,20 +53,32 @@ static void complete(void *context, uint32_t stream, uint8_t *buffer, size_t siz
     buffer == own ? printf("profiled %zu\n", used / 256) : printf("foreign buffer\n");
 }
 
+static int enable_v2(uint32_t kind) { return cuptiActivityEnable_v2(NULL, kind, NULL); }
+
 static void profile(int (*enable)(uint32_t), int (*subscribe)(void *, void *)) {
+    void *subscriber;
+    if (enable != enable_v2 && cuptiSubscribe(&subscriber, complete, NULL) != 0) puts("there is another subscriber");
     enable(10);
     subscribe(request, complete);
     for (int i = 0; i < 3; i++) stub_launch(kernel);
     cuptiActivityFlushAll(1);
 }
 
-static int enable_v2(uint32_t kind) { return cuptiActivityEnable_v2(NULL, kind, NULL); }
 static int subscribe_v2(void *request, void *complete) { return cuptiActivityRegisterCallbacks_v2(NULL, request, complete); }
 
 enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, QUERY_ID = 9 };
 static void events(void) {
     stub_sync(RECORD_ID, 7, 1), stub_sync(RECORD_ID, 9, 2), stub_sync(WAIT_ID, 8, 1);
     stub_sync(RECORD_ID, 8, 1), stub_sync(EVENT_SYNC_ID, -1, 1), stub_sync(STREAM_SYNC_ID, 7, -1);
+}
+
+// A step has one kernel of its own, and takes 1 ms for each 100 launches.
+static void run_window(long launches) {
+    for (int seen = 0, on = 0; on || !seen; seen |= on) {
+        on = stub_launch("optimizer");
+        for (long i = 1; i < launches; i++) stub_launch(kernel), i % 100 == 1 && usleep(1000);
+        stub_sync(STREAM_SYNC_ID, 7, -1);
+    }
 }
 
 static void leave(int signal) { puts("left"), exit(0); }
@@ -84,6 +100,8 @@ int main(int n, char **words) {
         if (IS("profile_v2")) profile(enable_v2, subscribe_v2);
         if (IS("events")) events();
         for (int i = 0; IS("poll") && i < 1000000; i++) stub_sync(QUERY_ID, -1, 1);
+        if (strncmp(*word, "window:", 7) == 0) run_window(atol(*word + 7));
+        while (IS("released") && stub_started()) stub_launch(kernel), usleep(1000);
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
         if (IS("wait")) puts("waiting"), getchar();
         if (IS("interrupt")) signal(SIGSEGV, leave), ((int (*)(char *))nvtx[9])((char *)8);

@@ -15,6 +15,9 @@ enum {
     DOMAIN_DRIVER = 1,
     DOMAIN_RUNTIME = 2,
     FLUSH_FORCED = 1,
+    SITE_ENTER = 0,
+    // Before version 12.6, starting CUPTI again after cuptiFinalize could crash a program that has CUDA graphs.
+    FIRST_VERSION_TO_FINALIZE = 24,
 
     // How much of each record the collector reads. A kernel's name follows that part.
     KERNEL_BYTES = 104,
@@ -26,4 +29,5 @@ enum {
     DEVICE_NAME_AT = 136,
     CALL_CORRELATION_AT = 32,
     SYNC_CORRELATION_AT = 24,
+    CALLBACK_CORRELATION_AT = 64,
 };

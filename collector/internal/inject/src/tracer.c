@@ -21,6 +21,8 @@ atomic_bool recording;
 
 // Recording lasts length_ns from start_ns on, or for ever if that is 0, and again after each period_ns.
 static int64_t start_ns, length_ns, period_ns;
+// With --watch, watch.c decides instead, from start_ns on.
+static int watching;
 
 // It refuses the thread that holds it, in case CUPTI calls a function that is redirected.
 static pthread_mutex_t control = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -35,6 +37,7 @@ int64_t now_ns(void) {
 // Says whether to record at a time, and until when that holds.
 static bool due(int64_t at_ns, int64_t *until_ns) {
     *until_ns = at_ns < start_ns ? start_ns : INT64_MAX;
+    if (watching && at_ns >= start_ns) return watch_due(at_ns, until_ns);
     if (at_ns < start_ns || length_ns == 0) return at_ns >= start_ns;
     int64_t began_ns = period_ns > 0 ? at_ns - (at_ns - start_ns) % period_ns : start_ns;
     bool on = at_ns < began_ns + length_ns;
@@ -42,11 +45,22 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
     return on;
 }
 
-static void set_recording(bool on) {
-    if (atomic_exchange(&recording, on) != on) cupti_record(on, !attached);
+static void await_finish(void);
+
+// Returns NULL, or why CUPTI does not record.
+static const char *set_recording(bool on) {
+    if (recording == on) return NULL;
+    int64_t began_ns = now_ns();
+    const char *failure = on ? cupti_start() : NULL;
+    if (failure) return failure;
+    if (on && watching) atexit(await_finish); // again, to run before what CUPTI has just registered
+    recording = on;
+    cupti_record(on, !attached);
+    watch_count_cost(now_ns() - began_ns);
+    return NULL;
 }
 
-// Leaves CUPTI as the tracer found it. cuptiFinalize is not safe while the program makes calls.
+// Leaves CUPTI free for another profiler.
 static void stop(const char *notice) {
     if (!attached) return;
     int64_t deadline_ns = now_ns() + 5 * SECOND;
@@ -93,9 +107,11 @@ static int64_t tend(void) {
     bool on = due(at_ns, &until_ns), pending = true;
     pthread_mutex_lock(&control);
     if (attached) {
-        if (recording && !on && period_ns > 0) outbox_put(FRAME_PAUSE, (int64_t[]){at_ns, until_ns}, 2 * sizeof at_ns, NULL);
-        set_recording(on);
+        if (recording && !on && (period_ns > 0 || watching)) outbox_put(FRAME_PAUSE, (int64_t[]){at_ns, until_ns}, 2 * sizeof at_ns, NULL);
+        const char *failure = set_recording(on);
+        if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure), attached = false;
         if (llabs(at_ns - flushed_ns) >= FLUSH_EVERY_NS) pending = cupti_flush(), flushed_ns = at_ns;
+        if (watching && !on && !pending) cupti_release();
     }
     pthread_mutex_unlock(&control);
     if (!attached || (!on && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
@@ -141,10 +157,11 @@ EXPORT int InitializeInjection(void) {
     static atomic_flag called = ATOMIC_FLAG_INIT;
     const char *socket = getenv("GPUDYNO_TRACE_SOCKET"), *schedule = getenv("GPUDYNO_TRACE_SCHEDULE"), *candidates = getenv("GPUDYNO_TRACE_CUPTI");
     if (atomic_flag_test_and_set(&called) || !socket || !schedule || !candidates ||
-        sscanf(schedule, "%" SCNd64 " %" SCNd64 " %" SCNd64, &start_ns, &length_ns, &period_ns) != 3)
+        sscanf(schedule, "%" SCNd64 " %" SCNd64 " %" SCNd64 " %d", &start_ns, &length_ns, &period_ns, &watching) != 4)
         return 1;
-    int64_t until_ns;
-    bool on = due(now_ns(), &until_ns);
+    int64_t at_ns = now_ns(), until_ns;
+    if (watching) watch_start(at_ns > start_ns ? at_ns : start_ns);
+    bool on = due(at_ns, &until_ns);
     if (!on && until_ns == INT64_MAX) return 1;
     if (!(connected = outbox_open(socket))) {
         complain(errno == ECONNREFUSED ? "the collector has gone"
@@ -154,8 +171,9 @@ EXPORT int InitializeInjection(void) {
     pthread_atfork(NULL, NULL, after_fork);
     introduce();
     pthread_mutex_lock(&control);
-    const char *failure = cupti_attach(candidates, give_way);
-    if (!failure) set_recording(on);
+    const char *failure = cupti_load(candidates, give_way);
+    if (!failure && !watching) failure = cupti_start();
+    if (!failure) failure = set_recording(on);
     attached = !failure;
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);

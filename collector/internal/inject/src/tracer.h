@@ -26,10 +26,13 @@ enum frame_type {
     FRAME_RANGE,   // body: an edge of an NVTX range; text: its name
     FRAME_STACK,   // body: a slot; text: the Python stack that now fills it
     FRAME_SAMPLE,  // body: where a Python thread was
+    FRAME_CALLER,  // body: the start of a struct caller
     FRAME_SETTING, // text: NAME=value. This and the rest may use the outbox's reserve
     FRAME_DROPPED, // body: how many more records were lost
     FRAME_PAUSE,   // body: start and end
     FRAME_CLOCK,   // body: one moment on CUPTI's clock, and in Unix time
+    FRAME_CODE,    // body: start, end and load bias of a segment of code; text: its file
+    FRAME_RELEASE, // all records have been sent, and CUPTI will number later ones anew
     FRAME_NOTICE,  // text: a warning for the user
     FRAME_END,
 };
@@ -52,13 +55,35 @@ extern atomic_uint_fast64_t outbox_progress;
 void outbox_abandon(void);
 
 // cupti.c. The caller lets one thread in at a time.
-// Returns NULL, or why the program cannot be traced.
-const char *cupti_attach(const char *candidates, void (*before_other_profiler)(void));
+// These two return NULL, or why the program cannot be traced. Loading CUPTI does not yet slow the program's calls.
+const char *cupti_load(const char *candidates, void (*before_other_profiler)(void));
+const char *cupti_start(void);
 // starting says that CUDA has no context yet.
 void cupti_record(bool on, bool starting);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
+// Takes CUPTI out of the program's calls until the next cupti_start. No records may be pending.
+void cupti_release(void);
 void cupti_detach(void);
+
+// caller.c. The stack of a blocking call, innermost address first.
+enum { MAX_CALLER_DEPTH = 128 };
+struct caller {
+    int64_t at_ns, period_ns; // the call's end and duration
+    uint32_t thread, correlation;
+    uint64_t depth, addresses[MAX_CALLER_DEPTH];
+};
+// Returns false if this program's stacks are not to be taken so.
+bool caller_prepare(void);
+void caller_unwind(struct caller *caller);
+void caller_send(const struct caller *caller);
+
+// watch.c. Any thread may count; the tracer's own does the rest.
+void watch_start(int64_t at_ns);
+// Says whether to record at a time, and in a pause until when.
+bool watch_due(int64_t at_ns, int64_t *until_ns);
+void watch_count_op(const char *kernel_or_null);
+void watch_count_cost(int64_t ns);
 
 // handover.c. Arranges for a call before any other profiler begins to use CUPTI.
 void handover_prepare(void *cupti, void (*before_other_profiler)(void));

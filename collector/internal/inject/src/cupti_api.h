@@ -1,0 +1,52 @@
+// What the files that call CUPTI share.
+#include "tracer.h"
+
+#include "records.h"
+
+#define CUPTI_FUNCTIONS(F)                                                                                   \
+    F(version, cuptiGetVersion, (uint32_t *version))                                                         \
+    F(timestamp, cuptiGetTimestamp, (uint64_t *ns))                                                          \
+    F(call_name, cuptiGetCallbackName, (uint32_t domain, uint32_t id, const char **name))                    \
+    F(result_name, cuptiGetResultString, (int result, const char **name))                                    \
+    F(register_buffers, cuptiActivityRegisterCallbacks, (void *request, void *complete))                     \
+    F(enable, cuptiActivityEnable, (uint32_t kind))                                                          \
+    F(disable, cuptiActivityDisable, (uint32_t kind))                                                        \
+    F(flush, cuptiActivityFlushAll, (uint32_t flags))                                                        \
+    F(next_record, cuptiActivityGetNextRecord, (uint8_t *buffer, size_t valid, uint8_t **record))            \
+    F(dropped, cuptiActivityGetNumDroppedRecords, (void *context, uint32_t stream, size_t *dropped))         \
+    F(subscribe, cuptiSubscribe, (void **subscriber, void *callback, void *argument))                        \
+    F(unsubscribe, cuptiUnsubscribe, (void *subscriber))                                                     \
+    F(enable_callback, cuptiEnableCallback, (uint32_t on, void *subscriber, uint32_t domain, uint32_t id))   \
+    F(finalize, cuptiFinalize, (void))
+
+// cupti.c
+extern struct cupti {
+#define DECLARE(field, name, parameters) int(*field) parameters;
+    CUPTI_FUNCTIONS(DECLARE)
+    int (*record_unfinished_queries)(uint8_t on); // from version 12.8 on
+} cupti;
+
+enum { MAX_CALL_IDS = 2048 };
+
+// The runtime's API, and then the driver's.
+extern struct api {
+    uint32_t domain, kind;
+    const char *switch_name;
+    int (*enable_one)(uint32_t id, uint8_t on); // older versions lack it
+    const char *calls[MAX_CALL_IDS];            // the wanted ones, by id
+    uint32_t last_id;
+} apis[2];
+
+// buffers.c
+void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records);
+void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid);
+void send_clock(void);
+extern atomic_int buffers_lent;
+extern atomic_bool saw_kernel;
+
+// callbacks.c
+void callbacks_take_stacks(bool on);
+// Has one of the program's next CUDA calls call cuptiFinalize. CUPTI must not be called until that is canceled.
+void callbacks_finalize_soon(void);
+// Returns false if CUPTI has been finalized already.
+bool callbacks_cancel_finalize(void);

@@ -1,0 +1,154 @@
+"""Measures what `gpudyno run` costs a training step whose pace the host sets: without stacks, with them, and with --watch.
+
+Usage: python host_paced.py [ROUNDS]. Needs a GPU, PyTorch, and gpudyno on the PATH. Each variant has several long-lived
+processes, because two equal processes differ in speed too. They take turns, and all others are stopped meanwhile.
+"""
+
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+VARIANTS: dict[str, list[str] | None] = {"alone": None, "--no-stacks": ["--no-stacks"], "run": [], "--watch": ["--watch"]}
+COPIES = 3
+TURN_S = 0.12
+# The first window of --watch starts 4 to 8 s after CUDA does.
+FIRST_WINDOW_S = 10.0
+# Starting CUPTI before a window, and finalizing it afterwards, fall within these margins.
+BEFORE_WINDOW_NS, AFTER_WINDOW_NS = 700_000_000, 1_300_000_000
+
+
+class Step(NamedTuple):
+    start_ns: int
+    duration_ns: int
+
+
+def training() -> Callable[[], float]:
+    import torch
+
+    layer = torch.nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True, device="cuda", dtype=torch.bfloat16)
+    model = torch.nn.TransformerEncoder(layer, 12, enable_nested_tensor=False)
+    optimizer = torch.optim.AdamW(model.parameters())
+    batch = torch.randn(4, 64, 256, device="cuda", dtype=torch.bfloat16)
+
+    def step() -> float:
+        loss = model(batch).float().square().mean()
+        loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return float(loss.item())
+
+    return step
+
+
+def work() -> None:
+    """Reads a number of seconds from each line, and prints the steps that it made in that time."""
+    import torch._dynamo  # noqa: F401  # the optimizer's slow import must come before CUDA starts
+
+    print("[]", flush=True)
+    step = None
+    for line in sys.stdin:
+        end_ns = time.time_ns() + float(line) * 1e9
+        step = step or training()
+        step()  # refills the caches
+        steps: list[Step] = []
+        while (start_ns := time.time_ns()) < end_ns or not steps:
+            step()
+            steps.append(Step(start_ns, time.time_ns() - start_ns))
+        print(json.dumps(steps), flush=True)
+
+
+class Worker:
+    def __init__(self, variant: str, data: str) -> None:
+        self.variant, self.data = variant, data
+        self.turns_ms: list[float] = []
+        flags = VARIANTS[variant]
+        tracer = [] if flags is None else ["gpudyno", "run", "--data", data, "--report", f"{data}.txt", *flags, "--"]
+        self.process = subprocess.Popen(
+            [*tracer, sys.executable, __file__, "--work"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+        )
+
+    def begin(self, seconds: float) -> None:
+        os.killpg(self.process.pid, signal.SIGCONT)
+        print(seconds, file=self.process.stdin, flush=True)
+
+    def finish(self) -> list[Step]:
+        assert self.process.stdout
+        steps = [Step(*step) for step in json.loads(self.process.stdout.readline())]
+        os.killpg(self.process.pid, signal.SIGSTOP)
+        return steps
+
+    def close(self) -> None:
+        assert self.process.stdin
+        os.killpg(self.process.pid, signal.SIGCONT)
+        self.process.stdin.close()
+
+    def first_window(self) -> tuple[int, int]:
+        query = "SELECT min(start_ns) AS start_ns, (SELECT min(start_ns) FROM host_ops WHERE kind = 'pause') AS end_ns FROM gpu_ops"
+        [row] = json.loads(subprocess.check_output(["gpudyno", "sql", "--data", self.data, "--format", "json", query]))
+        return int(row["start_ns"]), int(row["end_ns"])
+
+
+def show(what: str, values: list[float]) -> None:
+    print(f"{what}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}, of {len(values)}")
+
+
+def show_window(steps: list[Step], start_ns: int, end_ns: int) -> None:
+    """Compares the steps of one process around its first window with those just before, when CUPTI had never started."""
+    from_ns, to_ns = start_ns - BEFORE_WINDOW_NS, end_ns + AFTER_WINDOW_NS
+    usual_ns = statistics.median([step.duration_ns for step in steps if step.start_ns < from_ns][-100:])
+    lost_ns = sum(step.duration_ns - usual_ns for step in steps if from_ns <= step.start_ns < to_ns)
+    inside = statistics.median(step.duration_ns for step in steps if start_ns <= step.start_ns < end_ns) / usual_ns
+    after = statistics.median(step.duration_ns for step in steps if step.start_ns > end_ns + AFTER_WINDOW_NS / 2) / usual_ns
+    print(f"a window of {(end_ns - start_ns) / 1e6:.0f} ms cost {lost_ns / 1e6:.0f} ms; a step in it {inside - 1:+.1%}, after it {after - 1:+.1%}")
+
+
+def compare(rounds: int, folder: str) -> None:
+    workers = [Worker(variant, f"{folder}/{copy}{variant}") for copy in range(COPIES) for variant in VARIANTS]
+    watching = [worker for worker in workers if worker.variant == "--watch"]
+    others = [worker for worker in workers if worker not in watching]
+    first_steps: list[list[Step]] = []
+    try:
+        for worker in workers:
+            worker.finish()
+        for worker in others:
+            worker.begin(0)
+        for worker in others:
+            worker.finish()
+        for worker in watching:
+            worker.begin(FIRST_WINDOW_S)
+            first_steps.append(worker.finish())
+        for number in range(rounds):
+            for worker in workers[:: 1 if number % 2 else -1]:
+                worker.begin(TURN_S)
+                worker.turns_ms.append(statistics.mean(step.duration_ns for step in worker.finish()) / 1e6)
+    finally:
+        for worker in workers:
+            worker.close()
+    for worker in workers:
+        if worker.process.wait() != 0 or (worker.variant != "alone" and not os.path.exists(f"{worker.data}.txt")):
+            sys.exit(f"{worker.variant} failed or made no report, so the program may have run untraced")
+
+    def by_round(variant: str) -> list[float]:
+        return [statistics.median(turns) for turns in zip(*(w.turns_ms for w in workers if w.variant == variant), strict=True)]
+
+    for variant in VARIANTS:
+        show(f"{variant}: a step of each process, ms", [statistics.median(w.turns_ms) for w in workers if w.variant == variant])
+        if variant != "alone":
+            show("  slower in each round, %", [100 * (ms / alone - 1) for ms, alone in zip(by_round(variant), by_round("alone"), strict=True)])
+    for worker, steps in zip(watching, first_steps, strict=True):
+        show_window(steps, *worker.first_window())
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--work"]:
+        work()
+    else:
+        with tempfile.TemporaryDirectory() as temporary:
+            compare(int(sys.argv[1]) if sys.argv[1:] else 25, temporary)
