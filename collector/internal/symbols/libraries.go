@@ -15,7 +15,7 @@ var (
 	// installedFolder matches the folders into which package managers put libraries.
 	installedFolder = regexp.MustCompile(`^(/usr)?/lib(64)?/|/site-packages/`)
 	// cudaHeader and systemHeader match the source files of code that is compiled into a program from installed headers.
-	cudaHeader   = regexp.MustCompile(`/include/(.*/)?(cuda[^/]*\.h|(crt|thrust|cub|cuda)/)`)
+	cudaHeader   = regexp.MustCompile(`/include/(cuda_runtime\.h|(crt|cccl|thrust|cub|cuda/std)/)`)
 	systemHeader = regexp.MustCompile(`^/usr/(local/)?include/|/include/c\+\+/`)
 	// cudaFunction matches the functions of a CUDA runtime that is linked statically, and of CUDA's template libraries.
 	cudaFunction = regexp.MustCompile(`^(libcudart_static_|__cudart|__cuda[A-Z]|(cudart|thrust|cub|cuda)::|` +

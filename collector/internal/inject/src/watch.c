@@ -9,6 +9,10 @@
 
 #define MIN_WINDOW_NS (250 * MILLISECOND)
 #define MAX_WINDOW_NS (60 * SECOND)
+// Short windows may never meet the rarest kernel of a long step, such as an optimizer's after many batches. So one
+// window is made long, once the program is old enough to afford it.
+#define LONG_WINDOW_NS (10 * SECOND)
+#define LONG_WINDOW_AGE_NS (900 * SECOND)
 #define MIN_PERIOD_NS (4 * SECOND)
 // The period grows with the program's age up to this, so that a job of days leaves little data.
 #define LONG_PERIOD_NS (512 * SECOND)
@@ -22,7 +26,7 @@
 enum { MIN_OPS = 10000, MAX_OPS = 1000000, STEPS = 5, KERNEL_SLOTS = 1 << 13, MAX_PROBES = 16 };
 
 static int64_t born_ns, due_ns, began_ns;
-static bool in_window;
+static bool in_window, had_long_window;
 static _Atomic int64_t cost_ns;
 
 static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER; // guards the rest
@@ -54,7 +58,8 @@ void watch_start(int64_t at_ns) { born_ns = at_ns, due_ns = next_multiple(MIN_PE
 static bool window_is_full(int64_t at_ns) {
     // Long steps get a longer window only as the program grows old enough to afford it.
     int64_t affordable_ops = (at_ns - born_ns) / (2 * PERIOD_PER_COST * OP_COST_NS);
-    bool has_steps = ops >= STEPS * step_ops && ops >= STEPS * earlier_step_ops;
+    bool too_short = !had_long_window && began_ns - born_ns >= LONG_WINDOW_AGE_NS && at_ns - began_ns < LONG_WINDOW_NS;
+    bool has_steps = !too_short && ops >= STEPS * step_ops && ops >= STEPS * earlier_step_ops;
     return at_ns - began_ns >= MAX_WINDOW_NS || (at_ns - began_ns >= MIN_WINDOW_NS && ops >= MIN_OPS && (has_steps || ops >= affordable_ops || ops >= MAX_OPS));
 }
 
@@ -74,7 +79,7 @@ bool watch_due(int64_t at_ns, int64_t *until_ns) {
     } else if (in_window && began_ns == 0) {
         began_ns = at_ns; // only now, as starting CUPTI takes time
     } else if (in_window && window_is_full(at_ns)) {
-        in_window = false;
+        in_window = false, had_long_window = began_ns - born_ns >= LONG_WINDOW_AGE_NS;
         plan_next_window(at_ns);
     }
     pthread_mutex_unlock(&counting);
