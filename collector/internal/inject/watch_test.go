@@ -65,7 +65,8 @@ func TestRanksThatStartApartShareTheirWindows(t *testing.T) {
 	apart := slices.DeleteFunc(slices.Clone(second), func(w watchWindow) bool {
 		return slices.ContainsFunc(first, func(other watchWindow) bool { return other.startNS == w.startNS })
 	})
-	if len(apart) > 3 {
+	// They may miss each other in the first window, and once at each of the seven doublings of the period.
+	if len(apart) > 8 {
 		t.Errorf("%d of %d windows are not shared: %+v", len(apart), len(second), apart)
 	}
 }
