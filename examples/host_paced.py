@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 VARIANTS: dict[str, list[str] | None] = {"alone": None, "--no-stacks": ["--no-stacks"], "run": [], "--watch": ["--watch"]}
@@ -106,7 +107,8 @@ def show_window(steps: list[Step], start_ns: int, end_ns: int) -> None:
     lost_ns = sum(step.duration_ns - usual_ns for step in steps if from_ns <= step.start_ns < to_ns)
     inside = statistics.median(step.duration_ns for step in steps if start_ns <= step.start_ns < end_ns) / usual_ns
     after = statistics.median(step.duration_ns for step in steps if step.start_ns > end_ns + AFTER_WINDOW_NS / 2) / usual_ns
-    print(f"a window of {(end_ns - start_ns) / 1e6:.0f} ms cost {lost_ns / 1e6:.0f} ms; a step in it {inside - 1:+.1%}, after it {after - 1:+.1%}")
+    window = f"a window of {(end_ns - start_ns) / 1e6:.0f} ms cost {lost_ns / 1e6:.0f} ms"
+    print(f"{window}; a step in it {inside - 1:+.1%}, after it {after - 1:+.1%}")
 
 
 def compare(rounds: int, folder: str) -> None:
@@ -132,7 +134,7 @@ def compare(rounds: int, folder: str) -> None:
         for worker in workers:
             worker.close()
     for worker in workers:
-        if worker.process.wait() != 0 or (worker.variant != "alone" and not os.path.exists(f"{worker.data}.txt")):
+        if worker.process.wait() != 0 or (worker.variant != "alone" and not Path(f"{worker.data}.txt").exists()):
             sys.exit(f"{worker.variant} failed or made no report, so the program may have run untraced")
 
     def by_round(variant: str) -> list[float]:
@@ -141,7 +143,10 @@ def compare(rounds: int, folder: str) -> None:
     for variant in VARIANTS:
         show(f"{variant}: a step of each process, ms", [statistics.median(w.turns_ms) for w in workers if w.variant == variant])
         if variant != "alone":
-            show("  slower in each round, %", [100 * (ms / alone - 1) for ms, alone in zip(by_round(variant), by_round("alone"), strict=True)])
+            show(
+                "  slower in each round, %",
+                [100 * (ms / alone - 1) for ms, alone in zip(by_round(variant), by_round("alone"), strict=True)],
+            )
     for worker, steps in zip(watching, first_steps, strict=True):
         show_window(steps, *worker.first_window())
 
