@@ -108,12 +108,13 @@ func TestSamplingDoesNotDisturbPython(t *testing.T) {
 	forEachPython(t, func(t *testing.T, p python) {
 		s := p.start(t, Options{})
 		for _, name := range strings.Fields(`threads signals fork exit_at_once execute raise_at_exit clear_hooks profilers trace_memory
-			lifetimes finalizers subinterpreter odd_names workers`) {
-			want := p.output(t, nil, "undisturbed.py", name)
+			lifetimes finalizers subinterpreter odd_names recompile workers`) {
+			// With -m, each stack also has code that is frozen into the interpreter.
+			want := p.output(t, nil, "-m", "undisturbed", name)
 			if strings.Contains(want, "Traceback") != (name == "raise_at_exit") {
 				t.Errorf("%s gives %s even untraced", name, want)
 			}
-			if got := p.output(t, s.Env(), "undisturbed.py", name); got != want {
+			if got := p.output(t, s.Env(), "-m", "undisturbed", name); got != want {
 				t.Errorf("%s gave %s, and untraced %s", name, got, want)
 			}
 		}
@@ -129,6 +130,7 @@ func TestSamplingDoesNotDisturbPython(t *testing.T) {
 		hubtest.Expect(t, p.hubClient, `SELECT function, count(DISTINCT source_id) FROM stack_frames SEMI JOIN stack_samples USING (source_id, stack_id)
 			WHERE function IN ('worker', 'profilers', 'fork', 'lifetimes.<locals>.step', 'finalizers') AND library IS NULL GROUP BY ALL ORDER BY ALL`,
 			"finalizers 1; fork 1; lifetimes.<locals>.step 1; profilers 1; worker 2")
+		hubtest.Expect(t, p.hubClient, "SELECT count(DISTINCT file) > 7 FROM stack_frames WHERE file LIKE '/generated/%'", "true")
 	})
 }
 

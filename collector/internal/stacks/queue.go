@@ -27,7 +27,7 @@ type thread struct {
 	waiting []Sample
 	// sampledNS and calledNS are the times of the latest sample and CUDA call.
 	sampledNS, calledNS int64
-	// exact is set for the main thread and those that call CUDA. Reports place launches between their samples.
+	// exact is set for a thread that calls CUDA. Reports place launches between its samples.
 	exact bool
 }
 
@@ -54,7 +54,6 @@ func (q *Queue) Add(sample Sample) {
 		return
 	}
 	t := q.thread(sample.Thread.V)
-	t.exact = t.exact || sample.MainThread
 	// A garbage collection has samples of its own, which the next regular sample must not cover again.
 	if sample.TimeNS >= t.sampledNS {
 		sample.PeriodNS = min(sample.PeriodNS, sample.TimeNS-t.sampledNS)
@@ -92,10 +91,12 @@ func (q *Queue) Take(nowNS int64) []Sample {
 // TakeAll removes and returns every sample.
 func (q *Queue) TakeAll() []Sample { return q.Take(math.MaxInt64) }
 
-// merge joins neighbors that have the same stack and no gap between them.
+// merge joins neighbors that have the same stack and no gap between them, except on the main thread. That is judged for
+// each sample, because the tracer takes another thread for the main one while the main thread has no frames.
 func merge(samples []Sample) (merged []Sample) {
 	for _, sample := range samples {
-		if last := len(merged) - 1; last >= 0 && merged[last].Stack == sample.Stack && merged[last].TimeNS == sample.TimeNS-sample.PeriodNS {
+		last := len(merged) - 1
+		if last >= 0 && !sample.MainThread && merged[last].TimeNS == sample.TimeNS-sample.PeriodNS && slices.Equal(merged[last].Stack.Frames, sample.Stack.Frames) {
 			sample.PeriodNS += merged[last].PeriodNS
 			merged = merged[:last]
 		}

@@ -34,7 +34,7 @@ func (s *Stack) InGarbageCollector() *Stack {
 type Sample struct {
 	schemas.StackSample
 	Stack *Stack
-	// MainThread is set if the sample is known to come from the process's main thread.
+	// MainThread is set if the sample comes from the process's main thread.
 	MainThread bool
 }
 

@@ -80,9 +80,10 @@ func TestOnlyBackgroundThreadsAreMerged(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	expect(q.Take(500*ms), "1:0-5 1:5-10 1:95-100 1:100-105")
+	expect(q.Take(500*ms), "")
 	q.NoteCall(2, 7*ms)
-	expect(q.Take(3000*ms), "2:0-5 2:5-10 2:95-100 2:100-105 3:0-10 3:95-105 3:105-110")
+	expect(q.Take(1000*ms), "2:0-5 2:5-10 2:95-100 2:100-105")
+	expect(q.Take(3000*ms), "1:0-5 1:5-10 1:95-100 1:100-105 3:0-10 3:95-105 3:105-110")
 	expect(q.TakeAll(), "3:2495-2500")
 }
 

@@ -1,4 +1,4 @@
-// Samples the stacks of a Python program, from a thread that takes the GIL for a few microseconds each time.
+// Samples the stacks of a Python program, from a thread that takes the GIL for some tens of microseconds each time.
 //
 // The thread runs no bytecode. So it never gives up the GIL halfway, and no tracer, profiler or import hook sees it.
 #include "python.h"
@@ -14,8 +14,10 @@
 
 // A prime rate does not fall into step with a program's own timers.
 #define INTERVAL_NS (SECOND / 199)
-// With many threads or deep stacks, the interval grows to this many times what a sample takes.
-#define INTERVAL_PER_COST 64
+// A sample costs the program the time for which the GIL is held, and about WAKE_NS until its thread runs again.
+// With many threads or deep stacks, the interval grows to INTERVAL_PER_COST times that.
+#define WAKE_NS 30000
+#define INTERVAL_PER_COST 80
 #define LONG_COLLECTION_NS MILLISECOND
 // The longest that the program waits for the sampler, once at its start and once at its end.
 #define HANDSHAKE_NS (100 * MILLISECOND)
@@ -55,6 +57,7 @@ static object *on_exit_of_python(object *self, object *arguments) {
         await_flag(&busy, false);
         py.PyEval_RestoreThread(state);
     }
+    python_stack_release();
     return py.Py_BuildValue("");
 }
 
@@ -139,7 +142,7 @@ static bool sample_threads(int64_t at_ns) {
     bool pause_gc = minor_version < 12 && call(gc_is_enabled);
     if (pause_gc) call(gc_disable);
     object *frames = py.PyObject_CallObject(current_frames, NULL), *id, *frame;
-    // The oldest thread comes last, and that is the main one.
+    // The oldest thread comes last, and that is the main one unless it has no frames.
     for (ssize_t position = 0, left = frames ? py.PyDict_Size(frames) : 0; left-- > 0 && py.PyDict_Next(frames, &position, &id, &frame);)
         python_stack_put(frame, (struct sample){.at_ns = at_ns, .period_ns = at_ns - sampled_ns, .thread = py.PyLong_AsUnsignedLongMask(id), .main_thread = left == 0});
     py.Py_DecRef(frames);
@@ -166,12 +169,12 @@ static void *work(void *unused) {
     thread_state *state = py.PyThreadState_New(py.PyInterpreterState_Main());
     registered = true;
     // The first round only prepares, unless the program is being recorded.
-    for (int64_t cost_ns = 0, due_ns = sampled_ns = now_ns(), round = 0; state && !stopped; round++) {
+    for (int64_t cost_ns = WAKE_NS, due_ns = sampled_ns = now_ns(), round = 0; state && !stopped; round++) {
         busy = true;
         if (!stopped && (recording || round == 0)) {
             // The estimate rises slowly, so that a sample during which the thread lost its core does not count.
-            int64_t held_ns = take_sample(state), most_ns = cost_ns + cost_ns / 4 + 1000;
-            cost_ns = held_ns < most_ns ? held_ns : most_ns;
+            int64_t taken_ns = take_sample(state) + WAKE_NS, most_ns = cost_ns + cost_ns / 4;
+            cost_ns = taken_ns < most_ns ? taken_ns : most_ns;
         } else {
             sampled_ns = now_ns();
         }

@@ -45,6 +45,7 @@ enum { METH_VARARGS = 1 };
     F(object *, PyObject_CallObject, (object *, object *))                     \
     F(object *, PyObject_CallMethod, (object *, const char *, const char *, ...)) \
     F(int, PyObject_IsTrue, (object *))                                        \
+    F(object *, PyWeakref_NewRef, (object *, object *))                        \
     F(object *, PyDict_GetItemString, (object *, const char *))                \
     F(int, PyDict_SetItemString, (object *, const char *, object *))           \
     F(int, PyDict_Next, (object *, ssize_t *, object **, object **))           \
@@ -72,5 +73,7 @@ struct sample {
 
 // python_stack.c. The caller holds the GIL, which also guards that file's state.
 bool python_stack_prepare(int minor_version);
+// Drops the weak references to code objects, before the interpreter ends.
+void python_stack_release(void);
 // Sends a sample of the stack whose innermost frame is given. It keeps no reference to any frame.
 void python_stack_put(object *frame, struct sample sample);

@@ -2,10 +2,12 @@
 // The text has "line US file US function RS" for each frame, from the innermost outward.
 #include "python.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 enum {
     STACK_SLOTS = 1 << 13,
+    PLACE_SLOTS = 1 << 12,
     // A deeper stack keeps this many frames at each end: the work is at one, and the user's code at the other.
     END_FRAMES = 100,
     MAX_FILE_BYTES = 1024,
@@ -18,10 +20,38 @@ static const char UNIT_SEPARATOR = 0x1f, RECORD_SEPARATOR = 0x1e;
 static object *file_attribute, *function_attribute;
 static uint64_t stack_hashes[STACK_SLOTS];
 
+// Finding a frame's line takes a search through its function. So the hash of each frame's text is remembered, by its
+// code object and its position in that.
+static struct place {
+    object *code;
+    // A weak reference to the code, which raises generation when the code is freed and its address can be reused.
+    object *watcher;
+    uint64_t hash;
+    int position;
+    unsigned generation;
+} places[PLACE_SLOTS];
+static unsigned generation;
+static object *code_freed;
+static int (*position_of)(object *frame);
+
+static object *on_code_freed(object *self, object *arguments) {
+    (void)self, (void)arguments;
+    generation++;
+    return py.Py_BuildValue("");
+}
+
 bool python_stack_prepare(int minor_version) {
+    static struct method freed_method = {"gpudyno_forget_code", on_code_freed, METH_VARARGS, NULL};
+    code_freed = py.PyCFunction_NewEx(&freed_method, NULL, NULL);
+    position_of = minor_version >= 11 ? dlsym(RTLD_DEFAULT, "PyFrame_GetLasti") : py.PyFrame_GetLineNumber;
     file_attribute = py.PyUnicode_InternFromString("co_filename");
     function_attribute = py.PyUnicode_InternFromString(minor_version >= 11 ? "co_qualname" : "co_name");
-    return file_attribute && function_attribute;
+    return code_freed && position_of && file_attribute && function_attribute;
+}
+
+void python_stack_release(void) {
+    for (struct place *place = places; place < places + PLACE_SLOTS; place++) py.Py_DecRef(place->watcher);
+    memset(places, 0, sizeof places);
 }
 
 // Appends a string attribute of a code object, and a separator.
@@ -57,6 +87,35 @@ static char *append_frame(char *end, object *frame) {
     return end;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 29;
+}
+
+static uint64_t hash_of_text(object *frame) {
+    char text[MAX_FRAME_BYTES];
+    uint64_t hash = 1;
+    for (char *at = text, *end = append_frame(text, frame); at < end; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, at, end - at < 8 ? end - at : 8);
+        hash = mix(hash, word);
+    }
+    return hash;
+}
+
+static uint64_t hash_of(object *frame) {
+    object *code = py.PyFrame_GetCode(frame);
+    int position = position_of(frame);
+    struct place *place = &places[mix(mix(1, (uintptr_t)code), position) % PLACE_SLOTS];
+    if (place->code != code || place->position != position || place->generation != generation) {
+        py.Py_DecRef(place->watcher);
+        object *watcher = py.PyWeakref_NewRef(code, code_freed);
+        *place = (struct place){watcher ? code : NULL, watcher, hash_of_text(frame), position, generation};
+    }
+    py.Py_DecRef(code);
+    return place->hash;
+}
+
 // A running frame belongs to its thread, which cannot leave it without the GIL. So the result can be borrowed.
 static object *caller_of(object *frame) {
     object *caller = py.PyFrame_GetBack(frame);
@@ -64,31 +123,30 @@ static object *caller_of(object *frame) {
     return caller;
 }
 
-static size_t describe(object *frame, char *text) {
-    char *end = text, *last_start = text + STACK_BYTES - MAX_FRAME_BYTES;
-    for (int depth = 0; frame && depth < END_FRAMES && end < last_start; depth++, frame = caller_of(frame)) end = append_frame(end, frame);
+// Lists a stack's frames from the innermost outward, without the middle of a deep one, and returns their number.
+static size_t list_frames(object *frame, object *frames[2 * END_FRAMES]) {
     object *outer[END_FRAMES];
-    size_t count = 0;
-    for (; frame; frame = caller_of(frame)) outer[count++ % END_FRAMES] = frame;
-    for (size_t i = count > END_FRAMES ? count - END_FRAMES : 0; i < count && end < last_start; i++) end = append_frame(end, outer[i % END_FRAMES]);
-    memset(end, 0, sizeof(uint64_t)); // ends the text, and pads its last word
-    return end - text;
+    size_t count = 0, outer_count = 0;
+    for (; frame && count < END_FRAMES; frame = caller_of(frame)) frames[count++] = frame;
+    for (; frame; frame = caller_of(frame)) outer[outer_count++ % END_FRAMES] = frame;
+    for (size_t i = outer_count > END_FRAMES ? outer_count - END_FRAMES : 0; i < outer_count; i++) frames[count++] = outer[i % END_FRAMES];
+    return count;
 }
 
-static uint64_t hash_of(const char *text, size_t bytes) {
-    uint64_t hash = 1, word;
-    for (size_t at = 0; at < bytes; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-        hash ^= hash >> 29;
-    }
-    return hash;
+static bool put_stack(uint64_t slot, object **frames, size_t count) {
+    static char text[STACK_BYTES];
+    char *end = text;
+    for (size_t i = 0; i < count && end < text + STACK_BYTES - MAX_FRAME_BYTES; i++) end = append_frame(end, frames[i]);
+    *end = 0;
+    return outbox_put(FRAME_STACK, &slot, sizeof slot, text);
 }
 
 void python_stack_put(object *frame, struct sample sample) {
-    static char text[STACK_BYTES + sizeof(uint64_t)];
-    uint64_t hash = hash_of(text, describe(frame, text)), slot = (hash >> 32) % STACK_SLOTS;
-    sample.stack = slot;
-    if (stack_hashes[slot] != hash && outbox_put(FRAME_STACK, &slot, sizeof slot, text)) stack_hashes[slot] = hash;
+    object *frames[2 * END_FRAMES];
+    size_t count = list_frames(frame, frames);
+    uint64_t hash = 1;
+    for (size_t i = 0; i < count; i++) hash = mix(hash, hash_of(frames[i]));
+    uint16_t slot = sample.stack = (hash >> 32) % STACK_SLOTS;
+    if (stack_hashes[slot] != hash && put_stack(slot, frames, count)) stack_hashes[slot] = hash;
     if (stack_hashes[slot] != hash || !outbox_put(FRAME_SAMPLE, &sample, sizeof sample, NULL)) outbox_count_dropped(1);
 }

@@ -145,6 +145,11 @@ def odd_names():
     exec(code.replace(co_name="\ud800"))
 
 
+def recompile():
+    for i in range(10):  # the code objects take each other's addresses
+        exec(compile("time.sleep(0.05)", f"/generated/{i}.py", "exec"))
+
+
 def worker():
     gpu.start()
     gpu.work(0.6)  # a forked worker ends with _exit, which loses its last records
