@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gpudyno/gpudyno/internal/units"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -23,13 +24,18 @@ const (
 	briefMinPlacePct = 10
 	// wholeFindingPct is the share from which a finding's only place is shown without its share.
 	wholeFindingPct = 90
-	// sourceWidth is where source text and the names of functions are cut. A path is never cut, so that it can be opened.
-	sourceWidth = 60
+	// nameWidth is where the name of a function, range or module is cut. A path is never cut, so that it can be opened.
+	nameWidth = 60
+	// minSourceWidth is how much of its source text a place keeps, even if a long path leaves no room for it.
+	minSourceWidth = 30
+	// lineColumnsWidth is about what the columns of numbers take in the table of lines.
+	lineColumnsWidth = 28
 )
 
 // placeText gives a place as a terminal can open it, followed by what is there: "train.py:25  ids = next(loader)".
-func placeText(place schemas.Place) string {
-	function, text := Truncate(place.Function, sourceWidth), strings.TrimSpace(place.Text)
+// The source text is cut so that the whole fits in width.
+func placeText(place schemas.Place, width int) string {
+	function, text := Truncate(place.Function, nameWidth), strings.TrimSpace(place.Text)
 	if place.File == "" {
 		return "in the range " + function
 	}
@@ -45,7 +51,7 @@ func placeText(place schemas.Place) string {
 	case text == "":
 		return location + "  in " + function
 	}
-	return location + "  " + Truncate(text, sourceWidth)
+	return location + "  " + Truncate(text, max(minSourceWidth, width-utf8.RuneCountInString(location)-2))
 }
 
 // shortPath makes a path beneath the working directory relative, and leaves any other as it is.
@@ -71,11 +77,11 @@ func (p *Page) where(causes []schemas.Cause, full bool) {
 		causes = causes[:len(causes)-1]
 	}
 	for i, cause := range causes {
-		line := "  " + placeText(cause.Place)
+		share := ""
 		if cause.SharePct < wholeFindingPct || len(causes) > 1 {
-			line += "  (" + units.Figure(cause.SharePct) + "%)"
+			share = "  (" + units.Figure(cause.SharePct) + "%)"
 		}
-		p.Line(line)
+		p.Line("  " + placeText(cause.Place, pageWidth-2-len(share)) + share)
 		if cause.Inside != "" && (i == 0 || full) {
 			p.Line("    inside " + Truncate(cause.Inside, pageWidth-len("    inside ")))
 		}
@@ -91,7 +97,8 @@ func (p *Page) sourceLines(lines []schemas.LineTime, full bool) {
 	rows := [][]string{{"GPU TIME", "SHARE", "GPU IDLE", "SOURCE LINE"}}
 	for _, line := range firstUnlessFull(lines, briefLines, full) {
 		if full || 100*float64(line.GPUNS+line.IdleNS) >= briefMinSharePct*float64(lines[0].GPUNS+lines[0].IdleNS) {
-			rows = append(rows, []string{Nanoseconds(line.GPUNS), units.Figure(line.SharePct) + "%", Nanoseconds(line.IdleNS), placeText(line.Place)})
+			rows = append(rows, []string{Nanoseconds(line.GPUNS), fmt.Sprintf("%.1f%%", line.SharePct), Nanoseconds(line.IdleNS),
+				placeText(line.Place, pageWidth-lineColumnsWidth)})
 		}
 	}
 	p.Section("rrrl", rows)
@@ -102,7 +109,7 @@ func (p *Page) moduleSentence(modules []schemas.ModuleTime) {
 	var parts []string
 	for _, module := range firstUnlessFull(modules, briefModules, false) {
 		if module.SharePct >= briefMinSharePct {
-			parts = append(parts, fmt.Sprintf("%s %.0f%%", Truncate(module.Module, sourceWidth), module.SharePct))
+			parts = append(parts, fmt.Sprintf("%s %.0f%%", Truncate(module.Module, nameWidth), module.SharePct))
 		}
 	}
 	if parts != nil {
@@ -113,7 +120,7 @@ func (p *Page) moduleSentence(modules []schemas.ModuleTime) {
 func (p *Page) moduleTable(modules []schemas.ModuleTime) {
 	rows := [][]string{{"MODULE", "GPU TIME", "SHARE"}}
 	for _, module := range modules {
-		rows = append(rows, []string{Truncate(module.Module, sourceWidth), Nanoseconds(module.GPUNS), units.Figure(module.SharePct) + "%"})
+		rows = append(rows, []string{Truncate(module.Module, nameWidth), Nanoseconds(module.GPUNS), units.Figure(module.SharePct) + "%"})
 	}
 	p.Section("lrr", rows)
 }

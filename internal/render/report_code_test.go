@@ -56,7 +56,7 @@ func TestPlaceIsShownSoThatItCanBeOpened(t *testing.T) {
 		"train.py:25  ids = next(loader)":                      lineOf(root+"/link/train.py", 25, "    ids = next(loader)"),
 		"my  data/load.py:3  in main":                          lineOf(root+"/job/my  data/load.py", 3, ""),
 		root + "/job2/train.py:1  in main":                     lineOf(root+"/job2/train.py", 1, ""),
-		"../train.py:1  " + strings.Repeat("x", 59) + "…":      lineOf("../train.py", 1, strings.Repeat("x", 200)),
+		"../train.py:1  " + strings.Repeat("x", 82) + "…":      lineOf("../train.py", 1, strings.Repeat("x", 200)),
 		`a\x1b[2J.py:1  x\n\u202ey`:                            lineOf("a\x1b[2J.py", 1, "x\n\u202ey"),
 		"model.py:12  somewhere in forward, which begins here": begins("forward"),
 		"model.py  somewhere in its top-level code":            begins("<module>"),

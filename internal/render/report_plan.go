@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gpudyno/gpudyno/internal/units"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -20,7 +21,7 @@ func (p *Page) plan(report schemas.Report) {
 		now = []string{milliseconds(report.StepMS.V) + " a step"}
 	}
 	var rows [][]string
-	placed := false
+	var widths [2]int
 	for i, step := range report.Plan {
 		outcome := Figure(schemas.Some(step.TotalSavingPct), "% saved")
 		if step.StepMS.Valid {
@@ -28,10 +29,14 @@ func (p *Page) plan(report schemas.Report) {
 		}
 		fixes = append(fixes, step.Fix+" → "+outcome)
 		rows = append(rows, []string{fmt.Sprintf("  %d. %s", i+1, step.Fix), "→ " + outcome})
+		widths = [2]int{max(widths[0], utf8.RuneCountInString(rows[i][0])), max(widths[1], utf8.RuneCountInString(rows[i][1]))}
+	}
+	placed, room := false, pageWidth-widths[0]-widths[1]-4
+	for i, step := range report.Plan {
 		// With several runs, a rule's finding may be from another run than the plan.
 		at := slices.IndexFunc(report.Findings, func(f schemas.Finding) bool { return f.Rule == step.Rule && len(f.Where) > 0 })
 		if at >= 0 && len(report.Runs) == 1 {
-			rows[i], placed = append(rows[i], placeText(report.Findings[at].Where[0].Place)), true
+			rows[i], placed = append(rows[i], placeText(report.Findings[at].Where[0].Place, room)), true
 		}
 	}
 	subject := map[int]string{1: "That fix is", 2: "Both fixes are"}[len(report.Plan)]
