@@ -8,7 +8,7 @@ import (
 
 // computedParameters are those that Go computes from the timeline when a statement first uses them. Most are JSON
 // arrays, from a sweep over all ops that would be slow in SQL.
-var computedParameters = []string{"first_call_ns", "gpu_times", "step_causes", "alone_shares", "steps", "gpu_steps", "first_step_ns", "stalls_by_stack", "stack_loader"}
+var computedParameters = []string{"first_call_ns", "gpu_times", "step_causes", "alone_shares", "steps", "gpu_steps", "first_step_ns", "stalls_by_stack", "stack_activities"}
 
 // bindComputed binds the computedParameters that a statement uses, unless that has been done.
 func (s *snapshot) bindComputed(ctx context.Context, statement string) error {
@@ -30,10 +30,10 @@ func (s *snapshot) compute(ctx context.Context, name string) error {
 		return s.bindCallRange(ctx)
 	case "stalls_by_stack":
 		return s.bindStallsByStack(ctx)
-	case "stack_loader":
+	case "stack_activities":
 		code, err := s.loadCode(ctx, false)
 		if s.params.setNull(name); err == nil && code.hasStacks {
-			s.params.setText(name, string(code.tree.Loader()))
+			return s.params.setJSON(name, code.tree.Activities())
 		}
 		return err
 	}

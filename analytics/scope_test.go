@@ -102,3 +102,17 @@ func TestFiltersKeepTheCausesOfIdleTime(t *testing.T) {
 		t.Errorf("the idle time is %v, with the notes %v", r.Devices[0].IdleNS, r.Notes)
 	}
 }
+
+func TestALaunchThatAGraphCapturesLacksNoKernel(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, storeRun(t, c, "captured", func(l *timeline) {
+		l.kernel("a", 0, 0, 10)
+		for i, name := range []string{"cudaStreamBeginCapture", "cudaLaunchKernel", "cudaLaunchKernel", "cudaStreamEndCapture", "cudaLaunchKernel"} {
+			l.call(schemas.HostAPI, name, int64(10+5*i), int64(12+5*i))
+		}
+		l.kernel("a", 40, 50, 60)
+	}))
+	if len(r.Notes) == 0 || r.Notes[0].Text != "1 kernel launches have no matching kernel in the trace." {
+		t.Errorf("the notes are %v, want one lost kernel", r.Notes)
+	}
+}

@@ -60,7 +60,7 @@ func labelOf(b *stacks.Blame) stallLabel {
 	} else if line != nil && (line.FirstLine || line.Line == 0) {
 		label.Activity = line.Function + " in " + path.Base(line.File)
 	} else if line != nil {
-		label.Activity, label.Text = fmt.Sprint(path.Base(line.File), ":", line.Line), line.Text
+		label.Activity, label.Text = fmt.Sprint(path.Base(line.File), ":", line.Line), line.Function+": "+line.Text
 	}
 	return label
 }

@@ -159,6 +159,8 @@ func TestStacksChooseTheAdviceForAStall(t *testing.T) {
 		"logging":             {[]schemas.StackFrame{library("wandb/sdk/wandb_run.py", "Run.log")}, "input_stall", "Log once"},
 		"collector":           {[]schemas.StackFrame{loader, {Function: schemas.GarbageCollector, Library: "python"}}, "input_stall", "gc.freeze"},
 		"compiler":            {[]schemas.StackFrame{library("torch/_dynamo/convert_frame.py", "_compile")}, "startup", "warm-up"},
+		"optimizer":           {[]schemas.StackFrame{library("torch/optim/adam.py", "adam")}, "input_stall", "fused=True"},
+		"generate":            {[]schemas.StackFrame{library("transformers/generation/utils.py", "GenerationMixin._sample")}, "input_stall", "cache_implementation"},
 		"other work":          {[]schemas.StackFrame{library("scipy/linalg.py", "solve")}, "input_stall", "Make this work shorter"},
 	} {
 		f := mustFind(t, report(t, c, storeScript(t, c, name, func(s *script) {

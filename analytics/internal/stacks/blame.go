@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 )
 
-// Activity is a kind of work on the host that has advice of its own. input_stall.sql knows these values.
+// Activity is a kind of work on the host that has advice of its own. The rules know these values.
 type Activity string
 
 // The activities.
@@ -19,6 +20,10 @@ const (
 	Loading         Activity = "loader"
 	Tokenizing      Activity = "tokenizer"
 	Logging         Activity = "logging"
+	// The rest is the framework's own time to prepare launches.
+	Optimizing  Activity = "optimizer"
+	Generating  Activity = "generate"
+	Dispatching Activity = "model"
 	// PassingArguments is a call of a function that JAX has compiled. It launches nothing until its arguments are on their way to the GPU.
 	PassingArguments Activity = "a jitted call's arguments"
 )
@@ -40,6 +45,22 @@ var activities = []struct {
 	{Logging, regexp.MustCompile(`^(logging|tqdm|wandb|mlflow|tensorboardX?|rich|loguru|torch/utils/tensorboard)/|lightning\w*/.*(/loggers/|/progress/)|^ print$`), regexp.MustCompile(`^print\(`)},
 	{PassingArguments, regexp.MustCompile(`^ PjitFunction\(`), nil},
 }
+
+// frameworkWork returns the Activity of a library's frame that runs the model, or "".
+func frameworkWork(file, function string) Activity {
+	switch {
+	case strings.HasPrefix(file, "torch/optim/"):
+		return Optimizing
+	case file == "transformers/generation/utils.py":
+		return Generating
+	case file == "torch/nn/modules/module.py", function == runsBackward:
+		return Dispatching
+	}
+	return ""
+}
+
+// runsBackward is the function in which PyTorch waits for the backward pass.
+const runsBackward = "_engine_run_backward"
 
 // plumbing matches the library functions that only pass a call on.
 var plumbing = regexp.MustCompile(`(^|\.)(_call_impl|_wrapped_call_impl|decorate_context|decorate_autocast|_?wrap(per|ped)?\w*|inner|_?fn|func|next|apply|__call__|<\w+>)$`)
@@ -74,7 +95,8 @@ func (t *Tree) Blame(s Stack) *Blame {
 	if at := t.innermost(numbers, func(f *Frame) bool { return f.module() != "" }); at >= 0 {
 		b.Module = t.frames[numbers[at]].module()
 	}
-	b.Backward = t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == "_engine_run_backward" }) >= 0
+	b.Backward = t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == runsBackward }) >= 0 ||
+		b.Line != nil && strings.Contains(b.Line.Text, ".backward(")
 	var began int
 	if b.Activity, began = t.activity(numbers, line); began >= 0 {
 		b.Inside = t.frames[numbers[began]].describe()
@@ -83,6 +105,9 @@ func (t *Tree) Blame(s Stack) *Blame {
 		}
 	} else {
 		b.Inside = t.inside(numbers[line+1:])
+		if at := t.innermost(numbers, func(f *Frame) bool { return t.traitsOf(f).framework != "" }); at > line && b.Activity == "" {
+			b.Activity = t.traitsOf(&t.frames[numbers[at]]).framework
+		}
 	}
 	return b
 }
@@ -102,13 +127,17 @@ func (t *Tree) inside(numbers []int32) string {
 	return ""
 }
 
-// Loader returns AwaitingWorkers or Loading if any stack was in a DataLoader of that kind, and else "".
-func (t *Tree) Loader() (found Activity) {
+// Activities lists those that any stack was in.
+func (t *Tree) Activities() []Activity {
+	found := []Activity{}
 	for i := range t.frames {
-		if at := t.traitsOf(&t.frames[i]).activity; at < len(activities) && activities[at].activity == AwaitingWorkers {
-			return AwaitingWorkers
-		} else if at < len(activities) && activities[at].activity == Loading {
-			found = Loading
+		traits := t.traitsOf(&t.frames[i])
+		activity := traits.framework
+		if traits.activity < len(activities) {
+			activity = activities[traits.activity].activity
+		}
+		if activity != "" && !slices.Contains(found, activity) {
+			found = append(found, activity)
 		}
 	}
 	return found
@@ -126,8 +155,9 @@ func (t *Tree) innermost(numbers []int32, matches func(*Frame) bool) int {
 
 // frameTraits is what patterns say of a frame. activity is an index into activities, or their number for none.
 type frameTraits struct {
-	activity int
-	plumbing bool
+	activity  int
+	framework Activity
+	plumbing  bool
 }
 
 func (t *Tree) traitsOf(f *Frame) frameTraits {
@@ -142,7 +172,9 @@ func (t *Tree) traitsOf(f *Frame) frameTraits {
 		}
 		traits.activity++
 	}
-	traits.plumbing = f.Kind == Library && plumbing.MatchString(f.Function)
+	if f.Kind == Library {
+		traits.framework, traits.plumbing = frameworkWork(f.shortFile(), f.Function), plumbing.MatchString(f.Function)
+	}
 	t.traits[*f] = traits
 	return traits
 }

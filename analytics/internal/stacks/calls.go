@@ -1,6 +1,8 @@
 package stacks
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"sort"
 )
@@ -74,8 +76,38 @@ func (t *Tree) Locate(calls []Call, keys []uint64, track Track) []Stack {
 			stacks[i] = winners[keys[i]]
 		}
 	}
+	located := slices.Clone(stacks)
 	t.fillGaps(calls, stacks, track)
+	t.deepen(calls, stacks, located)
 	return stacks
+}
+
+// deepen completes the stacks that fillGaps found, which end where their neighbours' differ. A call gets the stack from which
+// most located calls of its name were made, of those that begin with the part that is known.
+func (t *Tree) deepen(calls []Call, stacks, located []Stack) {
+	counts := map[int32]map[Stack]int{}
+	for i, stack := range located {
+		if stack == 0 {
+			continue
+		}
+		if counts[calls[i].Name] == nil {
+			counts[calls[i].Name] = map[Stack]int{}
+		}
+		counts[calls[i].Name][stack]++
+	}
+	deeper := map[[2]int32]Stack{}
+	for i, known := range stacks {
+		if located[i] != 0 || known == 0 {
+			continue
+		}
+		key := [2]int32{calls[i].Name, int32(known)}
+		if deeper[key] == 0 {
+			votes := maps.Clone(counts[key[0]])
+			maps.DeleteFunc(votes, func(stack Stack, _ int) bool { return t.common(stack, known) != known })
+			deeper[key] = cmp.Or(t.winner(votes), known)
+		}
+		stacks[i] = deeper[key]
+	}
 }
 
 // nearestCall returns the index of the call that is nearest to a time, or -1 without calls.

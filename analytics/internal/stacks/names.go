@@ -108,7 +108,7 @@ func (f Frame) module() string {
 	if class, found := strings.CutPrefix(f.Function, modulePrefix); found {
 		return class
 	}
-	if class, found := strings.CutSuffix(f.Function, ".forward"); found {
+	if class, found := strings.CutSuffix(f.Function, ".forward"); found && !strings.HasSuffix(class, "<locals>") && !strings.HasSuffix(class, "CompiledFunction") {
 		return class[strings.LastIndexByte(class, '.')+1:]
 	}
 	return ""

@@ -40,6 +40,7 @@ SELECT name AS call_name, operator,
     CASE
         WHEN vllm THEN 'Pass `--async-scheduling`, so that vLLM prepares the next batch while this one runs. Recent versions do so by default, and log at start-up whether they do.'
         WHEN jax THEN 'JAX runs ahead of the GPU until the program needs a value. Keep results as arrays, and call `float()`, `.item()`, `np.asarray`, `print` or `block_until_ready()` only once in many steps, or on the result of the step before. `jax.config.update("jax_transfer_guard_device_to_host", "log")` logs the transfers that you did not ask for.'
+        WHEN generates AND NOT training AND name NOT LIKE '%DeviceSynchronize' THEN '`generate` waits for the GPU after each token, to see whether all sequences have ended. Generate for more prompts at once, or use a serving engine such as vLLM. In your own code, call `.item()`, `.cpu()` or `print` less often.'
         WHEN pytorch AND name LIKE '%DeviceSynchronize' THEN 'Remove `torch.cuda.synchronize()` from the loop: work on one stream runs in order without it. To time the GPU, use `torch.cuda.Event(enable_timing=True)`.'
         WHEN pytorch AND bool_and(after_upload) THEN 'A copy to the GPU waits for all earlier work, unless you write `x.to("cuda", non_blocking=True)`. Create constants once, outside the loop, or with `torch.full(shape, value, device="cuda")` instead of `torch.tensor`.'
         WHEN pytorch THEN 'Keep results on the GPU, as in `total += loss.detach()`, and call `.item()`, `.cpu()` or `print` only once in many steps. Replace `x[mask]` with `torch.where(mask, x, 0)`. `torch.cuda.set_sync_debug_mode("warn")` shows each line that synchronizes.'
@@ -51,6 +52,6 @@ SELECT name AS call_name, operator,
     [{'change': 'unblock', 'ids': list(call)}, {'change': 'merge', 'ids': list(op) FILTER (op > 0)},
         {'change': 'shorten', 'ids': list(op) FILTER (op > 0), 'keep': 0}] AS edits
 FROM syncs LEFT JOIN callers USING (source_id, external_id) LEFT JOIN small_copies USING (source_id, copy_correlation), program
-GROUP BY name, operator, vllm, pytorch, jax, has_ranges
+GROUP BY name, operator, vllm, pytorch, generates, training, jax, has_ranges
 -- A call that is made once is usually the end of the program, or the profiler's own.
 ORDER BY count(*) > 1 DESC, waited_ns DESC, call_name, operator

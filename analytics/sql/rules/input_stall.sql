@@ -27,13 +27,18 @@ SELECT activity,
     CASE
         WHEN work LIKE 'loader%' OR activity LIKE 'enumerate(DataLoader)%' THEN 'the DataLoader''s next batch'
         WHEN work = 'garbage collection' THEN 'Python''s garbage collector'
-        ELSE coalesce(CASE work WHEN 'checkpoint' THEN 'a checkpoint' WHEN 'tokenizer' THEN 'the tokenizer' ELSE work END, '`' || activity || '`', 'work on the host')
+        WHEN work IN ('tokenizer', 'optimizer') THEN 'the ' || work
+        WHEN work IN ('model', 'generate') THEN 'the framework''s work between launches'
+        ELSE coalesce(CASE work WHEN 'checkpoint' THEN 'a checkpoint' ELSE work END, '`' || activity || '`', 'work on the host')
     END AS activity_label,
     CASE work
         WHEN 'garbage collection' THEN 'collect less often'
         WHEN 'checkpoint' THEN 'save in the background'
         WHEN 'tokenizer' THEN 'tokenize ahead'
         WHEN 'logging' THEN 'log less often'
+        WHEN 'optimizer' THEN 'use a fused optimizer'
+        WHEN 'model' THEN 'compile the model'
+        WHEN 'generate' THEN 'compile the model'
         WHEN 'a jitted call''s arguments' THEN 'send them ahead'
         ELSE CASE WHEN loads THEN 'prefetch it' ELSE 'shorten or overlap it' END
     END AS remedy,
@@ -47,6 +52,9 @@ SELECT activity,
         WHEN work = 'tokenizer' THEN 'Tokenize the data once beforehand, or in the workers of a DataLoader. Give the tokenizer a whole batch in each call.'
         WHEN work = 'logging' THEN 'Log once in many steps, and leave slow output, such as images and histograms, to another thread.'
         WHEN remedy = 'send them ahead' THEN 'A jitted call first copies its NumPy arguments into pinned memory, which takes long for a large batch. Call `jax.device_put` on the next batch while this step runs, and on constant arrays once.'
+        WHEN work = 'optimizer' THEN 'The optimizer walks through all parameters in Python. Pass `fused=True` if it has that option, or create `step = torch.compile(optimizer.step)` once and call that instead.'
+        WHEN work IN ('model', 'generate') AND generates THEN 'Pass `cache_implementation="static"` to `generate`, and set `model.forward = torch.compile(model.forward, mode="reduce-overhead")`, which replays each token from a CUDA graph. Or generate for more prompts at once.'
+        WHEN work = 'model' THEN 'Replay the model from a CUDA graph, with `model = torch.compile(model, mode="reduce-overhead")`, or raise the batch size.'
         WHEN NOT loads THEN 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.'
         WHEN jax THEN 'Prepare batches in other threads or processes, with Grain, tf.data or a queue, and call `jax.device_put` on the next batch while this step runs.'
         WHEN has_workers THEN 'The DataLoader''s workers do not keep up. Make each sample cheaper: cache or preprocess the data, or move decoding and augmentation to the GPU. If the stall comes once an epoch, set `persistent_workers=True`.'

@@ -33,6 +33,7 @@ SELECT ops, median_op_ns, late_launches, kernel,
         WHEN jax THEN 'Put one `jax.jit` around the whole step, with the update of the parameters: each operation outside it is launched by itself. Run several short steps in one call with `jax.lax.scan`, or raise the batch size.'
             || CASE WHEN uses_graphs THEN '' ELSE ' XLA replays a compiled function from CUDA graphs, which it calls command buffers, unless `XLA_FLAGS` has an empty `--xla_gpu_enable_command_buffer=`; `--xla_gpu_graph_min_graph_size=1` includes short functions.' END
         WHEN uses_graphs THEN 'Capture several steps in one graph, raise the batch size, or prepare the next replay while this one runs.'
+        WHEN generates THEN 'Pass `cache_implementation="static"` to `generate`, and set `model.forward = torch.compile(model.forward, mode="reduce-overhead")`, which replays each token from a CUDA graph. Or generate for more prompts at once.'
         WHEN pytorch THEN 'Replay the step from a CUDA graph: `model = torch.compile(model, mode="reduce-overhead")`, or capture it under `with torch.cuda.graph(g):` and call `g.replay()`. Or raise the batch size.'
         WHEN hip THEN 'Record the launches between `hipStreamBeginCapture` and `hipStreamEndCapture`, and replay them with `hipGraphLaunch`. Or give each kernel more work.'
         ELSE 'Record the launches between `cudaStreamBeginCapture` and `cudaStreamEndCapture`, and replay them with `cudaGraphLaunch`. Or give each kernel more work.'

@@ -2,7 +2,7 @@
 --
 -- Reads: gpu_sources, op_names, xla_users
 -- Parameters:
---   $stack_loader  NULL without Python stacks; else the kind of DataLoader that they show, as an Activity of package stacks, or ''
+--   $stack_activities  NULL without Python stacks; else a JSON array of each Activity of package stacks that they show
 -- Columns:
 --   pytorch     whether it uses PyTorch
 --   xla         whether XLA, and not PyTorch, runs its kernels
@@ -12,6 +12,7 @@
 --   has_ranges  whether it names parts of its code, with annotations other than steps and XLA's own, or with Python stacks
 --   optimizer   whether an optimizer's steps are recorded
 --   loader      'workers' if it has a DataLoader with workers, 'single' if it has one without, and else NULL
+--   generates   whether it calls generate() of a Hugging Face model
 WITH host_names AS (
     SELECT DISTINCT kind, name FROM host_ops SEMI JOIN gpu_sources USING (source_id) WHERE kind <> 'api'
 ), all_names AS (
@@ -26,9 +27,10 @@ SELECT count(*) FILTER (regexp_matches(name, '^aten::|^ProfilerStep#|at::native|
     count(*) FILTER (regexp_matches(name, '\bvllm(::|/)|_ZN4vllm|^gpu_model_runner: |^execute_((\d+_)?context_\d+\(|new_\d+_cached_)')) > 0
         AND count(*) FILTER (name LIKE 'Optimizer.%') = 0 AS vllm,
     count(*) FILTER (regexp_matches(name, '^autograd::|^Optimizer\.|[Bb]ackward|[dw]grad|multi_tensor_apply|transpose\(jvp\(')) > 0 AS training,
-    $stack_loader IS NOT NULL OR count(*) FILTER (kind = 'annotation' AND NOT regexp_matches(lower(name), '^(profiler)?(step|iter)|^(tsl:)?(xla\w+|thunk):')) > 0 AS has_ranges,
+    $stack_activities IS NOT NULL OR count(*) FILTER (kind = 'annotation' AND NOT regexp_matches(lower(name), '^(profiler)?(step|iter)|^(tsl:)?(xla\w+|thunk):')) > 0 AS has_ranges,
     count(*) FILTER (name LIKE 'Optimizer.step#%') > 0 AS optimizer,
     coalesce(max(CASE WHEN name LIKE '%\_MultiProcessingDataLoaderIter%' ESCAPE '\' THEN 'workers'
         WHEN name LIKE '%\_SingleProcessDataLoaderIter%' ESCAPE '\' THEN 'single' END),
-        CASE $stack_loader::VARCHAR WHEN 'loader with workers' THEN 'workers' WHEN 'loader' THEN 'single' END) AS loader
+        CASE WHEN $stack_activities LIKE '%"loader with workers"%' THEN 'workers' WHEN $stack_activities LIKE '%"loader"%' THEN 'single' END) AS loader,
+    coalesce($stack_activities LIKE '%"generate"%', false) AS generates
 FROM all_names

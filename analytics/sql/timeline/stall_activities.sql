@@ -8,7 +8,7 @@
 --   activity    the user's line; or without stacks the innermost annotation that covers half of the stall, or else Python frame, or
 --               else operator. NULL if there is none, and without stacks for all but the 200 longest stalls
 --   work        the kind of work, as an Activity of package stacks; without stacks 'compilation' if the name says so. Else NULL
---   text        the source of the user's line, or NULL
+--   text        the function and the source of the user's line, or NULL
 --   stalls      number of stalls within the report's time
 --   longest_ns  the longest stall
 --   total_ns    their total length
