@@ -24,7 +24,8 @@ func EvaluateAlerts(ctx context.Context, db *sql.DB, window time.Duration, thres
 	alerts, runs, err := evaluateFleet(ctx, db, window, thresholds)
 	for _, run := range runs {
 		scope := schemas.Scope{Runs: []string{run.Run}, From: time.Unix(0, run.FromNS), To: time.Unix(0, run.ToNS)}
-		report, runErr := Analyze(ctx, db, schemas.ReportRequest{Scope: scope, Thresholds: thresholds})
+		// A JobWatcher looks for slowdowns, at less cost.
+		report, runErr := analyze(ctx, db, schemas.ReportRequest{Scope: scope, Thresholds: thresholds}, false)
 		if runErr != nil {
 			err = errors.Join(err, fmt.Errorf("run %s: %w", run.Run, runErr))
 			continue
@@ -32,12 +33,15 @@ func EvaluateAlerts(ctx context.Context, db *sql.DB, window time.Duration, thres
 		for _, f := range report.Findings {
 			// A finding with cases comes from a fleet rule, and evaluateFleet has reported it already.
 			if f.Cases == nil {
-				alerts = append(alerts, schemas.Alert{Rule: f.Rule, RunID: report.Runs[0].RunID.String(),
-					Case: schemas.Case{Subject: run.Run, Priority: f.Priority, Evidence: "Run " + run.Run + ": " + f.Evidence, Action: f.Action}})
+				alerts = append(alerts, alertOfRun(f, run.Run, report.Runs[0].RunID.String()))
 			}
 		}
 	}
 	return alerts, err
+}
+
+func alertOfRun(f schemas.Finding, run, runID string) schemas.Alert {
+	return schemas.Alert{Rule: f.Rule, RunID: runID, Case: schemas.Case{Subject: run, Priority: f.Priority, Evidence: "Run " + run + ": " + f.Evidence, Action: f.Action}}
 }
 
 // evaluateFleet runs the fleet rules, and lists the runs that are still open.

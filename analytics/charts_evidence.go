@@ -41,7 +41,7 @@ func (s *snapshot) bindBlamed(ctx context.Context) error {
 		return err
 	}
 	gaps := timeline.idleRanges(gputime.Cause.Idle)
-	all := []blamedByRule{{Rule: "low_utilization", Idle: slices.Clone(gaps)}}
+	all := []blamedByRule{{Rule: "low_utilization", Idle: slices.Clone(gaps)}, {Rule: jobSlowed, Idle: timeline.latestSteps(int(s.thresholds[slowedWindows]))}}
 	for _, rule := range fired {
 		if rule.fix == nil {
 			continue
@@ -69,6 +69,16 @@ func (s *snapshot) bindBlamed(ctx context.Context) error {
 		all[i].Idle, all[i].Unlisted = idle[:min(len(idle), maxMarkedRanges)], max(0, len(idle)-maxMarkedRanges)
 	}
 	return s.params.setJSON("blamed", all)
+}
+
+// latestSteps returns the steps after the last few pauses in tracing.
+func (t *loadedTimeline) latestSteps(windows int) (steps []idleRange) {
+	for _, step := range t.steps {
+		if first := len(t.resumed) - max(1, windows); first >= 0 && step.StartNS >= t.resumed[first] {
+			steps = append(steps, idleRange{step.GPU, step.StartNS, step.EndNS})
+		}
+	}
+	return steps
 }
 
 func (r idleRange) compare(other idleRange) int {

@@ -143,3 +143,18 @@ func TestSampledStacksTellJAXFromTensorFlow(t *testing.T) {
 		}
 	}
 }
+
+func TestLaunchesCapturedIntoAGraphAreNotLost(t *testing.T) {
+	c := hubtest.Open(t)
+	for next, lost := range map[string]bool{"cuGraphLaunch": false, "cuLaunchKernel": true} {
+		r := report(t, c, storeRun(t, c, next, loop(func(p *program) {
+			p.hostAt += 10
+			p.call(schemas.HostAPI, "cudaLaunchKernelExC", p.hostAt-5, p.hostAt).Correlation = some64(1000 + p.hostAt)
+			p.launch("loop_add_fusion", 100)
+			p.host[len(p.host)-1].Name = next
+		})...))
+		if strings.Contains(fmt.Sprint(r.Notes), "no matching kernel") != lost {
+			t.Errorf("before %s: %v", next, r.Notes)
+		}
+	}
+}

@@ -34,7 +34,7 @@ func TestReferenceListsEveryRuleAndThreshold(t *testing.T) {
 	const heading = "| Name | Default | Meaning | Declared in |\n|---|---|---|---|\n"
 	timelineThresholds, fleetThresholds := heading, heading
 	for _, threshold := range reportThresholds {
-		timelineThresholds += fmt.Sprintf("| `%s` | %v | %s | |\n", threshold.name, threshold.value, threshold.meaning)
+		timelineThresholds += fmt.Sprintf("| `%s` | %s | %s | |\n", threshold.name, strconv.FormatFloat(threshold.value, 'f', -1, 64), threshold.meaning)
 	}
 	for _, folder := range []string{"timeline", timelineRulesFolder} {
 		timelineThresholds += thresholdTableRows(folder)

@@ -10,7 +10,12 @@ import (
 )
 
 // Analyze reports on the GPU timelines and telemetry in a scope. A scope with neither gives an empty report.
-func Analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest) (report schemas.Report, err error) {
+func Analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest) (schemas.Report, error) {
+	return analyze(ctx, db, request, true)
+}
+
+// analyze leaves out the rule job_slowed unless withSlowdown is set.
+func analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest, withSlowdown bool) (report schemas.Report, err error) {
 	s, err := takeSnapshot(ctx, db)
 	if err != nil {
 		return report, err
@@ -51,6 +56,11 @@ func Analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest) (re
 	// The simulator needs as much memory as the temporary tables take, and only the end of the transaction frees those.
 	if s.close(); s.large {
 		sharedheap.Release()
+	}
+	if withSlowdown {
+		if err := s.addSlowdown(ctx, db, request.Scope, &report, &found.ruleResults); err != nil {
+			return report, err
+		}
 	}
 	err = s.completeReport(found, &report)
 	return report, err

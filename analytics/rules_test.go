@@ -147,6 +147,7 @@ func TestEachRuleFiresAndItsNearMissStaysQuiet(t *testing.T) {
 		{"buffer_broadcast", 20, exact, "ran 6 times", broadcastAfter("CatArrayBatchedCopy"), broadcastAfter("nvjet_tst")},
 		{"buffer_broadcast", 30, exact, "1200 more ops", unpackedBuffers("ncclDevKernel_Broadcast"), unpackedBuffers("ncclDevKernel_AllGather")},
 		{"low_bandwidth", 0, 0, "39.2% of the peak", deviceCopy(510), deviceCopy(490)},
+		{"job_slowed", 0, 0, "12.0% longer", inWindows(1000, 1000, 1120, 1120, 1120), inWindows(1000, 1000, 1080, 1080, 1080)},
 		{"low_utilization", 0, 0, "79.4%", gapBetweenKernels(520, apiCall("x", 0, 1)), gapBetweenKernels(500, apiCall("x", 0, 1))},
 	}
 	var findings []schemas.Finding

@@ -84,6 +84,7 @@ func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *sna
 	params.setNull("from_ns", "to_ns", "since_ns", "until_ns", "rollup_cutoff_ns", "host", "device", "requested_gpu")
 	params.setText("fusion_groups", "[]")
 	params.setText("recognized_kernels", "[]")
+	params.setText("slowdown", "[]")
 	params.setText("collective_kernels", schemas.CollectiveKernelPattern)
 	params.setText("generated_kernels", schemas.GeneratedKernelPattern)
 	params.setInteger("running", 0)

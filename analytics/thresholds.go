@@ -21,6 +21,11 @@ const (
 	minRepeats        = "min_repeats"
 	maxChain          = "max_chain"
 	maxSequences      = "max_sequences"
+	slowedPct         = "slowed_pct"
+	slowedWindows     = "slowed_windows"
+	earlyWindows      = "early_windows"
+	windowRanks       = "window_ranks"
+	windowOps         = "window_ops"
 )
 
 var reportThresholds = []struct {
@@ -42,6 +47,12 @@ var reportThresholds = []struct {
 	{minRepeats, 2, "How often a sequence of kernels must run to be worth fusing."},
 	{maxChain, 32, "A chain of fusable kernels that is longer than this is split where it repeats."},
 	{maxSequences, 200, "How many sequences the fusion planner examines; those with the most time are used."},
+	{slowedPct, 10, "How much longer than early in a job a step must take for `job_slowed`. The difference must also be three times the noise."},
+	// One may have fallen into a checkpoint.
+	{slowedWindows, 3, "How many of a job's latest windows of tracing must all be slow."},
+	{earlyWindows, 8, "How many of a job's first windows with the same work give the earlier time of a step."},
+	{windowRanks, 16, "How many of a job's processes `job_slowed` reads, from the lowest rank."},
+	{windowOps, 1_000_000, "The most GPU ops of one window that `job_slowed` reads."},
 }
 
 // builtInThresholds returns a new map with the default of every threshold.

@@ -30,6 +30,8 @@ type loadedTimeline struct {
 	// have that table's process_number and target_gpus, by thread_number.
 	threadNumbers, processNumbers []int32
 	threadGPUs                    [][]int64
+	// resumed has the ends of the pauses in tracing, of the source with the most, in order.
+	resumed []int64
 	// traits has the same indexes as Ops. clippedNS has the full duration of each op that the time window cuts.
 	traits    []opTraits
 	clippedNS map[int32]int64

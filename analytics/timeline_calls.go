@@ -51,16 +51,23 @@ type callKind struct {
 	thread int32
 }
 
-// leadThread returns the thread that the simulator takes to make a thread's calls. XLA leaves copies to a pool of
-// threads, and the program's own thread waits for those without a CUDA call. So all its threads count as one.
-func (l *timelineLoader) leadThread(number int32) int32 {
-	if !slices.ContainsFunc(l.sources, func(s gpuSource) bool { return s.Source == l.rows[number].Source && s.RecordedBy == "xla" }) {
-		return number
+// usesXLA reports whether XLA's profiler recorded the timeline, or XLA generated some of its kernels.
+func (l *timelineLoader) usesXLA() bool {
+	generated := func(n opName) bool {
+		return n.library && strings.Contains(n.name, "_fusion") && (strings.HasPrefix(n.name, "loop_") || strings.HasPrefix(n.name, "input_"))
 	}
-	lead, ranges := number, -1
+	return slices.ContainsFunc(l.sources, func(s gpuSource) bool { return s.RecordedBy == "xla" }) || slices.ContainsFunc(l.names, generated)
+}
+
+// leadThread returns the thread that the simulator takes to make the calls of one of XLA's threads. XLA leaves copies to a
+// pool of threads, and the program's own thread waits for those without a CUDA call. So all that serve the same GPUs count as one.
+func (l *timelineLoader) leadThread(number int32) (lead int32) {
+	of, best := l.rows[number], []int(nil)
 	for other, row := range l.rows {
-		if n := len(row.frames) + len(row.operators); row.Process == l.rows[number].Process && n > ranges {
-			lead, ranges = int32(other), n
+		// The program's thread has the Python frames, or launches the graphs.
+		score := []int{len(row.frames), row.GraphLaunches, row.Launches}
+		if row.Process == of.Process && slices.Equal(row.GPUs, of.GPUs) && slices.Compare(score, best) > 0 {
+			lead, best = int32(other), score
 		}
 	}
 	return lead
@@ -68,9 +75,13 @@ func (l *timelineLoader) leadThread(number int32) int32 {
 
 // loadCallKinds returns a list that is indexed by call_kind.
 func (l *timelineLoader) loadCallKinds(ctx context.Context) ([]callKind, error) {
-	numbers := map[[3]int64]int32{}
+	numbers, xla := map[[3]int64]int32{}, l.usesXLA()
 	for number, row := range l.rows {
-		numbers[[3]int64{row.Source, row.PID, row.Thread}] = l.leadThread(int32(number))
+		thread := int32(number)
+		if xla {
+			thread = l.leadThread(thread)
+		}
+		numbers[[3]int64{row.Source, row.PID, row.Thread}] = thread
 	}
 	kinds := []callKind{{}}
 	var kind callKind

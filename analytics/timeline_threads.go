@@ -17,9 +17,11 @@ type hostProcess struct {
 // replayThread is a row of replay_threads.sql.
 type replayThread struct {
 	hostProcess
-	Process int32 `json:"process_number"`
-	Thread  int64
-	GPUs    []int64 `json:"target_gpus"`
+	Process       int32 `json:"process_number"`
+	Thread        int64
+	GPUs          []int64 `json:"target_gpus"`
+	Launches      int
+	GraphLaunches int `json:"graph_launches"`
 	// pauses has the end of each pause in tracing, in order.
 	pauses []int64
 	// indexes has the thread's index in sim.Timeline after each number of pauses, or sim.None.
@@ -49,6 +51,9 @@ func (l *timelineLoader) loadThreads(ctx context.Context) error {
 		l.processNumbers, l.threadGPUs = append(l.processNumbers, row.Process), append(l.threadGPUs, row.GPUs)
 		slices.Sort(row.operators)
 		slices.Sort(row.frames)
+		if len(pauses[row.Source]) > len(l.resumed) {
+			l.resumed = pauses[row.Source]
+		}
 		row.pauses, row.indexes = pauses[row.Source], slices.Repeat([]int32{sim.None}, len(pauses[row.Source])+1)
 	}
 	return err

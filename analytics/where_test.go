@@ -62,6 +62,11 @@ func storeScript(t *testing.T, c *client.Client, run string, step func(*script))
 	for n := range 200 {
 		s.within(fmt.Sprint("step ", n), func() { step(&s) })
 	}
+	return s.store(t, c, run)
+}
+
+func (s *script) store(t *testing.T, c *client.Client, run string) schemas.Scope {
+	t.Helper()
 	var samples []schemas.StackSample
 	var frames []schemas.StackFrame
 	ids, random := map[string]int64{}, rand.New(rand.NewPCG(1, 2))

@@ -43,11 +43,11 @@ func findingRows(findings []schemas.Finding) (rows []findingRow) {
 }
 
 // findingsToExplain picks the findings that are shown with their evidence and fix: the first few of the plan, then the
-// first few others, and all those on telemetry.
+// first few others, all those on telemetry, and that of a job that has slowed.
 // low_utilization is explained only if it comes first, because a finding that names the cause says more.
 func findingsToExplain(report schemas.Report, full bool) (explained []schemas.Finding) {
 	for i, f := range inPlanOrder(report) {
-		if full || i == 0 || f.Cases != nil || i < briefFindings && f.Rule != "low_utilization" {
+		if full || i == 0 || f.Cases != nil || f.Rule == "job_slowed" || i < briefFindings && f.Rule != "low_utilization" {
 			explained = append(explained, f)
 		}
 	}

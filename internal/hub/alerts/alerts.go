@@ -57,6 +57,7 @@ type checker struct {
 	publisher *client.Client
 	log       *slog.Logger
 	debouncer debouncer
+	jobs      analytics.JobWatcher
 	webhook   *webhook // nil if there is none
 }
 
@@ -86,7 +87,7 @@ func (c *checker) run(ctx context.Context) {
 	for sleep(ctx, c.Interval) {
 		if !c.pipeline.IsLeader() {
 			// Among replicas, only the leader checks.
-			c.debouncer = debouncer{}
+			c.debouncer, c.jobs = debouncer{}, analytics.JobWatcher{}
 		} else if err := c.check(ctx); err == nil {
 			lastWarning = ""
 		} else if ctx.Err() == nil && err.Error() != lastWarning {
@@ -117,6 +118,8 @@ func (c *checker) check(ctx context.Context) error {
 	}
 	// If some rules fail, found still has the findings of the others.
 	found, ruleErr := analytics.EvaluateAlerts(ctx, c.pipeline.DB(), c.Window, c.Thresholds)
+	slowed, watchErr := c.jobs.Check(ctx, c.pipeline.DB(), c.Thresholds, open)
+	found, ruleErr = append(found, slowed...), errors.Join(ruleErr, watchErr)
 	changes := c.debouncer.compare(open, found, ruleErr == nil, time.Now().UTC())
 	if len(changes) == 0 {
 		return ruleErr

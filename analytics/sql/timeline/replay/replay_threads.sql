@@ -6,5 +6,8 @@
 --   source_number   as in launching_threads
 --   pid             as in launching_threads, or -1
 --   thread          as in launching_threads
---   target_gpus     as in launching_threads
-SELECT process_number, source_number, coalesce(pid, -1) AS pid, thread, target_gpus FROM launching_threads ORDER BY thread_number
+--   target_gpus     as in launching_threads, in order
+--   launches        as in launching_threads
+--   graph_launches  as in launching_threads
+SELECT process_number, source_number, coalesce(pid, -1) AS pid, thread, list_sort(target_gpus) AS target_gpus, launches, graph_launches
+FROM launching_threads ORDER BY thread_number
