@@ -80,7 +80,7 @@ const char *cupti_load(const char *candidates, void (*before_other_profiler)(voi
 
 // Calls off a cuptiFinalize that has not begun, and says whether CUPTI is still started.
 static bool still_started(void) {
-    if (finalizing && !callbacks_cancel_finalize()) started = false;
+    if (finalizing && !callbacks_cancel_finalize()) started = false, reclaim_buffers();
     finalizing = false;
     return started;
 }

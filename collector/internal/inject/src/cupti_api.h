@@ -40,6 +40,8 @@ extern struct api {
 // buffers.c
 void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records);
 void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid);
+// For after cuptiFinalize. A call that was under way when the window ended may have taken another buffer.
+void reclaim_buffers(void);
 void send_clock(void);
 extern atomic_int buffers_lent;
 extern atomic_bool saw_kernel;
