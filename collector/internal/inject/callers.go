@@ -12,7 +12,7 @@ import (
 type callerHeader struct {
 	atNS, periodNS      int64
 	thread, correlation uint32
-	depth               uint64
+	_                   uint64
 }
 
 // addCaller passes on the stack that a compiled program had in a blocking call.
