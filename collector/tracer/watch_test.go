@@ -28,14 +28,14 @@ func TestWatchYieldsToAProfilerInAPause(t *testing.T) {
 }
 
 func TestReportOnALongWatchedJobCoversItsLatestWindows(t *testing.T) {
-	recent := recentWindows{limit: 250}
+	recent := recentWindows{limit: 450}
 	for minute := range int64(10) {
 		for op := range int64(100) {
 			recent.add((minute+1)*int64(time.Minute) + op)
 		}
 		want := int64(0)
-		if minute >= 2 {
-			want = minute*int64(time.Minute) - int64(windowGap)/2
+		if minute >= 4 {
+			want = (minute-2)*int64(time.Minute) - int64(windowGap)/2
 		}
 		if got := recent.reportFromNS(); got != want {
 			t.Errorf("after window %d, the report starts at %d instead of %d", minute, got, want)
