@@ -104,6 +104,13 @@ func TestPythonStacksNameTheLinesThatTookTheTime(t *testing.T) {
 	})
 }
 
+func TestCodeThatReleasesTheGILForMomentsIsSampled(t *testing.T) {
+	forEachPython(t, func(t *testing.T, p python) {
+		p.trace(t, Options{}, "", "loader.py")
+		hubtest.Expect(t, p.hubClient, placedSamples+`SELECT sum(period_ns) FILTER (own.function = 'load') > 0.7 * sum(period_ns) FROM placed`, "true")
+	})
+}
+
 func TestSamplingDoesNotDisturbPython(t *testing.T) {
 	forEachPython(t, func(t *testing.T, p python) {
 		s := p.start(t, Options{})

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,9 @@
 // With many threads or deep stacks, the interval grows to INTERVAL_PER_COST times that.
 #define WAKE_NS 30000
 #define INTERVAL_PER_COST 80
+// After waiting this long for the GIL, the sampler asks for it in the next SAMPLES_ASKED_FOR samples.
+#define STARVED_NS (10 * MILLISECOND)
+#define SAMPLES_ASKED_FOR 2000
 #define LONG_COLLECTION_NS MILLISECOND
 // The longest that the program waits for the sampler, once at its start and once at its end.
 #define HANDSHAKE_NS (100 * MILLISECOND)
@@ -46,7 +50,48 @@ static void decline(const char *reason) {
 
 void python_stop(void) { stopped = true; }
 
-static void after_fork(void) { stopped = true; busy = false; }
+// waiting is set while the sampler waits for the GIL, and asked while a call of hand_over is pending.
+static atomic_bool waiting, asked;
+// It keeps a fork from copying Python's lock on its pending calls while the sampler holds that.
+static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+
+static void before_fork(void) { pthread_mutex_lock(&asking); }
+static void after_fork_in_parent(void) { pthread_mutex_unlock(&asking); }
+
+static void after_fork(void) {
+    stopped = true;
+    busy = waiting = false;
+    pthread_mutex_unlock(&asking);
+}
+
+// Python calls this on the main thread, between two bytecodes.
+static int hand_over(void *unused) {
+    (void)unused;
+    asked = false;
+    if (!waiting) return 0;
+    thread_state *state = py.PyEval_SaveThread();
+    for (int64_t since_ns = now_ns(); waiting && llabs(now_ns() - since_ns) < MILLISECOND;) sched_yield();
+    py.PyEval_RestoreThread(state);
+    return 0;
+}
+
+// Python takes the GIL from a thread only after another has waited 5 ms at a stretch. A thread that releases it for a
+// moment more often than that, as a loader does, restarts that wait each time, and can starve the sampler for good.
+// Asking costs the main thread a longer wait, so the sampler asks only where it has been starved.
+static void take_gil(thread_state *state) {
+    static int samples_to_ask;
+    int64_t since_ns = now_ns();
+    waiting = true;
+    if (samples_to_ask > 0 && !asked) {
+        samples_to_ask--, asked = true;
+        pthread_mutex_lock(&asking);
+        if (py.Py_AddPendingCall(hand_over, NULL) != 0) asked = false;
+        pthread_mutex_unlock(&asking);
+    }
+    py.PyEval_RestoreThread(state);
+    waiting = false;
+    if (now_ns() - since_ns > STARVED_NS) samples_to_ask = SAMPLES_ASKED_FOR;
+}
 
 // Python calls this through atexit. The sampler must be gone before the interpreter is taken apart.
 static object *on_exit_of_python(object *self, object *arguments) {
@@ -154,7 +199,7 @@ static bool sample_threads(int64_t at_ns) {
 // Takes the GIL for one sample, and returns how long it held it.
 static int64_t take_sample(thread_state *state) {
     static bool prepared;
-    py.PyEval_RestoreThread(state);
+    take_gil(state);
     int64_t at_ns = now_ns(); // only now, as the wait for the GIL can be long
     if (!stopped && !prepared && !(prepared = prepare())) decline("its modules sys, gc and atexit are not as usual");
     if (!stopped && recording && !sample_threads(at_ns)) decline("sys._current_frames failed, which an audit hook can cause");
@@ -206,7 +251,7 @@ void python_start(void) {
     snprintf(text, sizeof text, "%d", minor_version);
     put_setting("python_minor_version", text);
 
-    pthread_atfork(NULL, NULL, after_fork);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork);
     if (!start_thread(work)) return decline("no thread could be started");
     // The caller keeps the interpreter alive until the sampler is known to it. From then on, Python treats the sampler
     // like a daemon thread. Waiting for the GIL here could deadlock with a thread that holds it and waits for CUDA.

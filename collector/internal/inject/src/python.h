@@ -20,6 +20,7 @@ enum { METH_VARARGS = 1 };
 #define PYTHON_API(F)                                                          \
     F(int, Py_IsInitialized, (void))                                           \
     F(int, Py_AtExit, (void (*)(void)))                                        \
+    F(int, Py_AddPendingCall, (int (*)(void *), void *))                       \
     F(void, Py_IncRef, (object *))                                             \
     F(void, Py_DecRef, (object *))                                             \
     F(object *, Py_BuildValue, (const char *, ...))                            \
