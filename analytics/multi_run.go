@@ -91,7 +91,7 @@ func mergeReports(reports []schemas.Report, report *schemas.Report) {
 	worst := reports[0]
 	report.Score, report.Phases, report.Time = worst.Score, worst.Phases, worst.Time
 	report.StepMS, report.Plan, report.WhatIf, report.Replay = worst.StepMS, worst.Plan, worst.WhatIf, worst.Replay
-	report.Combinations, report.Lines, report.Modules = worst.Combinations, worst.Lines, worst.Modules
+	report.Combinations, report.Lines, report.Modules, report.StacksSampled = worst.Combinations, worst.Lines, worst.Modules, worst.StacksSampled
 	report.Kernels, report.Copies, report.Operators = worst.Kernels, worst.Copies, worst.Operators
 	report.Memory, report.Collectives = worst.Memory, worst.Collectives
 	report.Work, report.MFU, report.SlowestStep, report.Balance, report.Serving = worst.Work, worst.MFU, worst.SlowestStep, worst.Balance, worst.Serving

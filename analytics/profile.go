@@ -117,6 +117,7 @@ func (s *snapshot) addLines(ctx context.Context, report *schemas.Report) error {
 	if err != nil || code.callStacks == nil {
 		return err
 	}
+	report.StacksSampled = code.sampled
 	launched, origins := map[stacks.Stack]int64{}, map[stacks.Stack]int64{}
 	var allNS int64
 	for _, op := range code.Ops {

@@ -94,9 +94,12 @@ type Report struct {
 
 	// Work divides the busy time by the kind of work, largest first. It and the fields below describe the same run as Score.
 	Work []WorkShare `json:"work"`
-	// Lines and Modules divide the time of the ops by the code that launched them, largest first. They are empty without stacks.
+	// Lines and Modules divide the time of the ops by the code that launched them. Lines is ordered by GPUNS plus IdleNS,
+	// and Modules by GPUNS. They are empty without stacks.
 	Lines   []LineTime   `json:"lines"`
 	Modules []ModuleTime `json:"modules"`
+	// StacksSampled says that Lines, Modules and the findings' places are estimated from samples. Modules then leaves out the backward pass.
+	StacksSampled bool `json:"stacks_sampled,omitempty"`
 	// MFU is set if matrix products, convolutions or attention ran.
 	MFU *MFU `json:"mfu,omitempty"`
 	// SlowestStep is set if there are several steps, and Balance if there are several GPUs.

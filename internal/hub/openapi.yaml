@@ -668,9 +668,10 @@ components:
         operators: {type: array, items: {$ref: "#/components/schemas/OperatorRate"}}
         memory: {type: array, items: {$ref: "#/components/schemas/MemoryPeak"}, description: "The GPUs that have memory events, the highest peak first."}
         collectives: {type: array, items: {$ref: "#/components/schemas/CollectiveRate"}}
-        work: {type: array, items: {$ref: "#/components/schemas/WorkShare"}, description: "The busy time by kind of work, largest first. It and the next six fields describe the same run as `score`."}
+        work: {type: array, items: {$ref: "#/components/schemas/WorkShare"}, description: "The busy time by kind of work, largest first. It and the next seven fields describe the same run as `score`."}
         lines: {type: array, items: {$ref: "#/components/schemas/LineTime"}, description: "The time of the ops by the user's line that launched them, ordered by `gpu_ns` plus `idle_ns`, largest first. Empty without stacks."}
         modules: {type: array, items: {$ref: "#/components/schemas/ModuleTime"}, description: "The time of the ops by the class of module that launched them, largest first. Empty without stacks."}
+        stacks_sampled: {type: boolean, description: "`lines`, `modules` and the findings' places are estimated from samples. `modules` then leaves out the backward pass."}
         mfu: {$ref: "#/components/schemas/MFU"}
         slowest_step: {$ref: "#/components/schemas/SlowestStep"}
         balance: {$ref: "#/components/schemas/Balance"}

@@ -105,20 +105,25 @@ func (p *Page) sourceLines(lines []schemas.LineTime, full bool) {
 }
 
 // moduleSentence names the modules that launched the most GPU time.
-func (p *Page) moduleSentence(modules []schemas.ModuleTime) {
+func (p *Page) moduleSentence(modules []schemas.ModuleTime, sampled bool) {
 	var parts []string
 	for _, module := range firstUnlessFull(modules, briefModules, false) {
 		if module.SharePct >= briefMinSharePct {
 			parts = append(parts, fmt.Sprintf("%s %.0f%%", Truncate(module.Module, nameWidth), module.SharePct))
 		}
 	}
-	if parts != nil {
+	if parts != nil && sampled {
+		p.Paragraph("", "By module, in the forward pass, estimated from samples: "+strings.Join(parts, ", ")+".")
+	} else if parts != nil {
 		p.Paragraph("", "By module: "+strings.Join(parts, ", ")+".")
 	}
 }
 
-func (p *Page) moduleTable(modules []schemas.ModuleTime) {
+func (p *Page) moduleTable(modules []schemas.ModuleTime, sampled bool) {
 	rows := [][]string{{"MODULE", "GPU TIME", "SHARE"}}
+	if sampled {
+		rows[0][0] = "MODULE, FORWARD PASS, ESTIMATED"
+	}
 	for _, module := range modules {
 		rows = append(rows, []string{Truncate(module.Module, nameWidth), Nanoseconds(module.GPUNS), units.Figure(module.SharePct) + "%"})
 	}

@@ -1,4 +1,5 @@
 """Stands in for a framework: it loads the tracer as the CUDA driver does, and launches kernels on the CUPTI stub."""
+
 import ctypes
 import os
 import time

@@ -1,6 +1,6 @@
 import gc
 import threading
-import time
+import time  # noqa: F401 (exec uses it)
 
 import gpu
 import trainer
@@ -8,9 +8,9 @@ import trainer
 
 class Model:
     """A docstring with
-def forward(self): in it."""
+    def forward(self): in it."""
 
-    def forward(self, api_key):
+    def forward(self, api_key):  # noqa: ARG002
         gpu.work(0.5)
 
 

@@ -1,4 +1,5 @@
 """Each function does something that sampling could disturb, and prints the same with and without it."""
+
 import atexit
 import cProfile
 import gc

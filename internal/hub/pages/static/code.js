@@ -59,6 +59,6 @@ export const linesCard = report => !!report.lines?.length && card('GPU time by s
 ], report.lines, 8));
 
 /** @param {Report} report @returns {Child} */
-export const modulesCard = ({ modules }) => !!modules?.length && card('GPU time by module', table('modules', [
+export const modulesCard = ({ modules, stacks_sampled: sampled }) => !!modules?.length && card(`GPU time by module${sampled ? ', in the forward pass, estimated from samples' : ''}`, table('modules', [
   { title: 'Module', value: row => row.module, kind: 'name' }, numbers('GPU time', row => row.gpu_ns, duration), shareColumn,
 ], modules, 8));

@@ -38,6 +38,7 @@
  * @property {{kind: string, total_ns: number, share_pct: number}[] | null} work
  * @property {(Place & {gpu_ns: number, share_pct: number, idle_ns: number})[] | null} lines
  * @property {{module: string, gpu_ns: number, share_pct: number}[] | null} modules
+ * @property {boolean} [stacks_sampled]
  * @property {{text: string}} [mfu]
  * @property {{text: string}} [slowest_step]
  * @property {{text: string, slowest: string | null, gpus: {gpu: string, step_ns: Measured, work_ns: number, collective_ns: number}[]}} [balance]
