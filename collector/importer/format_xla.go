@@ -42,6 +42,8 @@ func readXLA(ctx context.Context, imp *fileImport, content io.Reader) error {
 			err = unsupportedError(err.Error())
 		case errors.Is(err, chrometrace.ErrNoGPUOps) && trace.CutOff:
 			err = errors.New("it is cut off before its first op on a GPU; import a complete copy")
+		case errors.Is(err, chrometrace.ErrNoGPUOps) && trace.Damaged > 0:
+			err = fmt.Errorf("it has no readable op on a GPU; damaged events: %d, the first near line %d", trace.Damaged, trace.FirstDamagedLine)
 		case errors.Is(err, chrometrace.ErrNoGPUOps):
 			err = unsupportedError("it is a trace of JAX or TensorFlow with no work on a GPU; check that jax.devices() lists a GPU, " +
 				"and that the program's log has no error from CUPTI")

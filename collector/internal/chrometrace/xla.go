@@ -125,8 +125,8 @@ func (x *xlaConverter) convert(e *event) (bool, error) {
 		on = plane{host: pid.V > lastGPUPID, gpu: schemas.Opt[int32]{V: int32(pid.V - 1), Valid: pid.V > 0 && pid.V <= lastGPUPID}}
 	}
 	switch {
-	case on.gpu.Valid && x.isStream(line):
-		x.addGPUOp(e, t, schemas.GPUOp{Device: on.gpu.V, Stream: tid, StartNS: start, EndNS: end, TimedBy: "profiler"})
+	case on.gpu.Valid && uint32(tid.V)-firstDerivedLine >= derivedLines:
+		x.addGPUOp(e, t, line, schemas.GPUOp{Device: on.gpu.V, Stream: tid, StartNS: start, EndNS: end, TimedBy: "profiler"})
 	case !on.host:
 	case e.arg("correlation_id") != nil:
 		if id := optInt64(e.arg("correlation_id")); id.Valid {
@@ -157,12 +157,4 @@ func (x *xlaConverter) readName(e *event, line lineID) {
 	case `"thread_name"`:
 		x.lineNames[line] = strings.Clone(name[:min(len(name), maxLabelBytes)])
 	}
-}
-
-// isStream reports whether a GPU's line has work. The other lines repeat or summarize that work, or hold counters.
-func (x *xlaConverter) isStream(line lineID) bool {
-	if name, named := x.lineNames[line]; named {
-		return strings.HasPrefix(name, "Stream")
-	}
-	return uint32(line.tid)-firstDerivedLine >= derivedLines
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/collector/internal/loosejson"
 	"github.com/gpudyno/gpudyno/collector/internal/timeline"
@@ -11,7 +12,7 @@ import (
 )
 
 // addGPUOp completes an op from its event.
-func (x *xlaConverter) addGPUOp(e *event, t *track, op schemas.GPUOp) {
+func (x *xlaConverter) addGPUOp(e *event, t *track, line lineID, op schemas.GPUOp) {
 	op.Name, x.metadata = x.name(e.name), x.metadata[:0]
 	for _, arg := range e.args {
 		switch string(arg.key) {
@@ -35,8 +36,8 @@ func (x *xlaConverter) addGPUOp(e *event, t *track, op schemas.GPUOp) {
 		}
 	}
 	if op.Kind == "" {
-		// The residency of memory is no work.
-		if e.arg("memory_residency_details") == nil {
+		// Other lines than streams hold counters or the profiler's own work. The residency of memory is no work either.
+		if name, named := x.lineNames[line]; (!named || strings.HasPrefix(name, "Stream")) && e.arg("memory_residency_details") == nil {
 			x.unknownOnGPUs++
 		}
 		return
@@ -95,14 +96,14 @@ var (
 )
 
 func readCopyDetails(op *schemas.GPUOp, details loosejson.Value) {
-	from, to := string(detail(details, "kind_src:")), string(detail(details, "kind_dst:"))
+	from, to := detail(details, "kind_src:"), detail(details, "kind_dst:")
 	kind, named := copyKinds[op.Name]
 	if !named { // a node of a CUDA graph has a number for a name
 		side := map[string]string{"pageable": "H", "pinned": "H", "device": "D", "device_static": "D"}
-		kind = copyKinds["Memcpy"+side[from]+"2"+side[to]]
+		kind = copyKinds["Memcpy"+side[string(from)]+"2"+side[string(to)]]
 	}
 	op.Kind, op.Bytes = schemas.OpMemcpy, optInt64(detail(details, "size:"))
-	timeline.NameCopy(op, kind, memoryKinds[from], memoryKinds[to])
+	timeline.NameCopy(op, kind, memoryKinds[string(from)], memoryKinds[string(to)])
 }
 
 var (

@@ -151,6 +151,10 @@ func TestXLATraceSurvivesDamage(t *testing.T) {
 	if err != nil || damaged.Damaged != 1 || len(damaged.gpu) != 3 {
 		t.Errorf("%d ops and %d damaged, error %v", len(damaged.gpu), damaged.Damaged, err)
 	}
+	renamed, _, err := readXLA(strings.NewReader(strings.Replace(xlaWork, "Stream #14", "", 1)))
+	if err != nil || len(renamed.gpu) != 4 {
+		t.Errorf("%d ops if a stream has lost its name, error %v", len(renamed.gpu), err)
+	}
 	firstOpEnd := strings.Index(xlaWork, xlaKernel) + len(xlaKernel) - len(",\n")
 	for length := range len(xlaWork) {
 		cut, _, err := readXLA(strings.NewReader(xlaWork[:length]))
