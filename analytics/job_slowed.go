@@ -100,7 +100,7 @@ var idleClauses = map[string]string{
 
 // describeGrowth says in a clause where a step's extra time is. named is whether e.Name has most of it.
 func describeGrowth(e slowdown.Explanation, named bool) string {
-	all, kernel := units.Duration(e.KindNS), fmt.Sprintf("`%.*s`", maxNameLength, e.Name)
+	all, kernel := units.Duration(e.KindNS), asCode(e.Name)
 	switch {
 	case e.Kind == "":
 		return ""
@@ -119,9 +119,11 @@ func describeGrowth(e slowdown.Explanation, named bool) string {
 func describePlace(p schemas.Place) string {
 	switch {
 	case p.File == "":
-		return fmt.Sprintf("`%.*s`", maxNameLength, p.Function)
+		return asCode(p.Function)
 	case p.Text == "" || !p.Line.Valid:
-		return fmt.Sprintf("`%.*s` in %s", maxNameLength, p.Function, path.Base(p.File))
+		return asCode(p.Function) + " in " + path.Base(p.File)
 	}
-	return fmt.Sprintf("%s:%d, `%.*s`", path.Base(p.File), p.Line.V, maxNameLength, p.Text)
+	return fmt.Sprintf("%s:%d, %s", path.Base(p.File), p.Line.V, asCode(p.Text))
 }
+
+func asCode(text string) string { return "`" + shorten(text) + "`" }

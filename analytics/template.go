@@ -78,7 +78,15 @@ func formatCell(column string, cell schemas.JSON) string {
 	if column == "kernel" && !strings.HasPrefix(text, "aten::") && !strings.HasPrefix(text, "Mem") {
 		text = kernelname.Readable(text)
 	}
-	if runes := []rune(text); len(runes) > maxNameLength && (column == "kernel" || column == "activity") {
+	if column == "kernel" || column == "activity" {
+		return shorten(text)
+	}
+	return text
+}
+
+// shorten cuts a name or a line of code to maxNameLength.
+func shorten(text string) string {
+	if runes := []rune(text); len(runes) > maxNameLength {
 		return string(runes[:maxNameLength]) + "…"
 	}
 	return text
