@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/stacks"
 )
@@ -102,10 +103,17 @@ func (s *snapshot) bindStallsByStack(ctx context.Context) error {
 func (c *codeMap) groupStalls(stalls map[int32]stall) []stallGroup {
 	calls := slices.Sorted(maps.Keys(stalls))
 	labels, pooled := make([]stallLabel, len(calls)), map[uint64]map[stallLabel]int64{}
+	usesJAX := slices.ContainsFunc(c.tree.Frames(), func(f stacks.Frame) bool { return strings.Contains(f.File, "/jax/_src/") })
 	for i, call := range calls {
 		times := map[stallLabel]int64{}
 		for stack, ns := range c.during(stalls[call]) {
-			times[labelOf(c.tree.Blame(stack))] += ns
+			blame := c.tree.Blame(stack)
+			label := labelOf(blame)
+			// A jitted function has no frames, so it shows only as the line that launches next.
+			if next := c.tree.Blame(c.callStacks[call]).Line; usesJAX && blame.Inside == "" && blame.Line != nil && next != nil && *next == *blame.Line && !next.FirstLine {
+				label.Work = cmp.Or(label.Work, stacks.PassingArguments)
+			}
+			times[label] += ns
 		}
 		if pooled[c.contexts[call]] == nil {
 			pooled[c.contexts[call]] = map[stallLabel]int64{}

@@ -64,7 +64,7 @@ func (c *codeMap) addEdits(edits []sim.Edit, times stackTimes) {
 		if edit.Change == sim.Capture {
 			for _, op := range c.Ops {
 				if op.Call != sim.None {
-					ops[c.origins[op.Call]]++
+					ops[c.origins[op.Call]] += minCallNS
 				}
 			}
 		}

@@ -165,7 +165,8 @@ func TestStacksChooseTheAdviceForAStall(t *testing.T) {
 		"collector":           {[]schemas.StackFrame{loader, {Function: schemas.GarbageCollector, Library: "python"}}, "input_stall", "gc.freeze"},
 		"compiler":            {[]schemas.StackFrame{library("torch/_dynamo/convert_frame.py", "_compile")}, "startup", "warm-up"},
 		"optimizer":           {[]schemas.StackFrame{library("torch/optim/adam.py", "adam")}, "input_stall", "fused=True"},
-		"generate":            {[]schemas.StackFrame{library("transformers/generation/utils.py", "GenerationMixin._sample")}, "input_stall", "cache_implementation"},
+		"generate":            {[]schemas.StackFrame{library("transformers/generation/utils.py", "GenerationMixin._sample")}, "launch_bound", "cache_implementation"},
+		"result":              {[]schemas.StackFrame{library("jax/_src/array.py", "ArrayImpl._value")}, "input_stall", "only once in many steps"},
 		"other work":          {[]schemas.StackFrame{library("scipy/linalg.py", "solve")}, "input_stall", "Make this work shorter"},
 	} {
 		f := mustFind(t, report(t, c, storeScript(t, c, name, func(s *script) {
@@ -217,5 +218,18 @@ func TestImportedStacksAndRangesSayWhere(t *testing.T) {
 				t.Error("where is null, want a list")
 			}
 		})
+	}
+}
+
+func TestFixingALoaderLeavesTheFrameworksStalls(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, storeScript(t, c, "both", func(s *script) {
+		s.in(s.busy(6000), own(5, "next(loader)"), library("torch/utils/data/dataloader.py", "_BaseDataLoaderIter.__next__"))
+		s.in(s.launches(10, "forward"), own(6, "model(x)"))
+		s.in(s.busy(4000), own(7, "optimizer.step()"), library("torch/optim/adam.py", "adam"))
+		s.in(s.launches(10, "update"), own(7, "optimizer.step()"))
+	}))
+	if f := mustFind(t, r, "input_stall"); !near(f.SavingPct, 60, 2) {
+		t.Errorf("workers are said to save %v%%, want 60", f.SavingPct.V)
 	}
 }

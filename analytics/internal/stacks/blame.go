@@ -26,6 +26,8 @@ const (
 	Dispatching Activity = "model"
 	// PassingArguments is a call of a function that JAX has compiled. It launches nothing until its arguments are on their way to the GPU.
 	PassingArguments Activity = "a jitted call's arguments"
+	// Fetching is JAX's wait for a result, for which it makes no blocking call.
+	Fetching Activity = "a result from the GPU"
 )
 
 // activities are in order of precedence: a tokenizer that runs inside a DataLoader is mended by giving the loader workers.
@@ -51,6 +53,8 @@ func frameworkWork(file, function string) Activity {
 	switch {
 	case strings.HasPrefix(file, "torch/optim/"):
 		return Optimizing
+	case file == "jax/_src/array.py", file == "jax/_src/api.py" && strings.Contains(function, "block_until_ready"):
+		return Fetching
 	case file == "transformers/generation/utils.py":
 		return Generating
 	case file == "torch/nn/modules/module.py", function == runsBackward:

@@ -1,6 +1,7 @@
 -- Is the host busy with something else for long, such as loading the next batch, and makes no GPU call meanwhile?
 --
--- Saving: That work moves to another thread or process, which is taken to keep up. Stacks and annotations only name the stall.
+-- Saving: That work moves to another thread or process, which is taken to keep up. With stacks, a stall in the
+--   framework stays, unless the advice is about it.
 -- Reads: stall_activities, program
 -- Fix: {short_fix}
 -- Summary: {saving_pct} of this run is the GPU waiting for {activity_label}; {remedy}
@@ -28,7 +29,6 @@ SELECT activity,
         WHEN work LIKE 'loader%' OR activity LIKE 'enumerate(DataLoader)%' THEN 'the DataLoader''s next batch'
         WHEN work = 'garbage collection' THEN 'Python''s garbage collector'
         WHEN work IN ('tokenizer', 'optimizer') THEN 'the ' || work
-        WHEN work IN ('model', 'generate') THEN 'the framework''s work between launches'
         ELSE coalesce(CASE work WHEN 'checkpoint' THEN 'a checkpoint' ELSE work END, '`' || activity || '`', 'work on the host')
     END AS activity_label,
     CASE work
@@ -37,8 +37,7 @@ SELECT activity,
         WHEN 'tokenizer' THEN 'tokenize ahead'
         WHEN 'logging' THEN 'log less often'
         WHEN 'optimizer' THEN 'use a fused optimizer'
-        WHEN 'model' THEN 'compile the model'
-        WHEN 'generate' THEN 'compile the model'
+        WHEN 'a result from the GPU' THEN 'read results less often'
         WHEN 'a jitted call''s arguments' THEN 'send them ahead'
         ELSE CASE WHEN loads THEN 'prefetch it' ELSE 'shorten or overlap it' END
     END AS remedy,
@@ -53,8 +52,7 @@ SELECT activity,
         WHEN work = 'logging' THEN 'Log once in many steps, and leave slow output, such as images and histograms, to another thread.'
         WHEN remedy = 'send them ahead' THEN 'A jitted call first copies its NumPy arguments into pinned memory, which takes long for a large batch. Call `jax.device_put` on the next batch while this step runs, and on constant arrays once.'
         WHEN work = 'optimizer' THEN 'The optimizer walks through all parameters in Python. Pass `fused=True` if it has that option, or create `step = torch.compile(optimizer.step)` once and call that instead.'
-        WHEN work IN ('model', 'generate') AND generates THEN 'Pass `cache_implementation="static"` to `generate`, and set `model.forward = torch.compile(model.forward, mode="reduce-overhead")`, which replays each token from a CUDA graph. Or generate for more prompts at once.'
-        WHEN work = 'model' THEN 'Replay the model from a CUDA graph, with `model = torch.compile(model, mode="reduce-overhead")`, or raise the batch size.'
+        WHEN work = 'a result from the GPU' THEN 'Keep results as arrays, and call `float()`, `print` or `block_until_ready()` only once in many steps.'
         WHEN NOT loads THEN 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.'
         WHEN jax THEN 'Prepare batches in other threads or processes, with Grain, tf.data or a queue, and call `jax.device_put` on the next batch while this step runs.'
         WHEN has_workers THEN 'The DataLoader''s workers do not keep up. Make each sample cheaper: cache or preprocess the data, or move decoding and augmentation to the GPU. If the stall comes once an epoch, set `persistent_workers=True`.'
@@ -74,7 +72,9 @@ FROM (
     SELECT *, coalesce(work LIKE 'loader%', regexp_matches(lower(concat(activity, ' ', text)), 'load|data[^p]|batch|next|read|fetch|decode|input|collate|h2d')) AS loads,
         coalesce(work = 'loader with workers', loader = 'workers') AS has_workers
     FROM stall_activities, program
-    WHERE work IS DISTINCT FROM 'compilation'
+    -- startup and launch_bound price these. The framework's other work stays, unless the advice is about it.
+    WHERE coalesce(work, '') NOT IN ('compilation', 'model', 'generate')
+    QUALIFY coalesce(work, '') NOT IN ('optimizer', 'a jitted call''s arguments', 'a result from the GPU') OR work = first_value(work) OVER (ORDER BY total_ns DESC, activity)
 )
 QUALIFY sum(stalls) OVER () > 0
 ORDER BY total_ns DESC, activity

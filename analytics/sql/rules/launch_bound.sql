@@ -1,8 +1,8 @@
 -- Does the GPU finish ops faster than the host launches them?
 --
 -- Saving: The launches between two blocking calls or stalls become one launch of a CUDA graph, in which kernels also follow each
---   other more closely.
--- Reads: op_names, ops, launching_threads, program
+--   other more closely. A stall that the stacks show to be inside the model goes too.
+-- Reads: op_names, ops, launching_threads, stall_activities, program
 -- Fix: {remedy}
 -- Effort: high
 -- Summary: {saving_pct} of this run is lost to launching; {remedy}
@@ -38,7 +38,9 @@ SELECT ops, median_op_ns, late_launches, kernel,
         WHEN hip THEN 'Record the launches between `hipStreamBeginCapture` and `hipStreamEndCapture`, and replay them with `hipGraphLaunch`. Or give each kernel more work.'
         ELSE 'Record the launches between `cudaStreamBeginCapture` and `cudaStreamEndCapture`, and replay them with `cudaGraphLaunch`. Or give each kernel more work.'
     END AS fix,
-    [{'change': 'capture', 'ns': $stall_ns}] AS edits
+    -- The stacks show which stalls are only the framework preparing a launch.
+    [{'change': 'capture', 'ids': [], 'ns': $stall_ns},
+        {'change': 'offload', 'ids': (SELECT flatten(list(calls)) FROM stall_activities WHERE work IN ('model', 'generate')), 'ns': $stall_ns}] AS edits
 FROM (SELECT count(*) AS ops, median(full_duration_ns) AS median_op_ns FROM ops WHERE launch_start_ns IS NOT NULL), late, program,
     (SELECT 2 * sum(graph_launches) >= sum(launches) AS uses_graphs, bool_or(hip) AS hip FROM launching_threads)
 WHERE ops > 0
