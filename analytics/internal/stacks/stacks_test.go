@@ -36,6 +36,24 @@ func TestAnAnnotationOutlastsTheFunctionThatBeganIt(t *testing.T) {
 	}
 }
 
+func TestRangesThatOverlapWithoutEndMakeFewStacks(t *testing.T) {
+	const requests, atOnce = 3000, 300
+	tree := NewTree()
+	var ranges []Range
+	for i := range int64(requests) {
+		ranges = append(ranges, Range{StartNS: 10 * i, EndNS: 10*(i+atOnce) + 5, Frame: tree.Number(Frame{Kind: OwnRange, Function: fmt.Sprint(i)})})
+	}
+	track := tree.Nest(ranges)
+	for i := range int64(requests) {
+		if line := tree.Blame(track.At(10*i + 7)).Line; line == nil || line.Function != fmt.Sprint(i) {
+			t.Fatalf("request %d is taken for %v", i, line)
+		}
+	}
+	if len(tree.nodes) > 10*requests {
+		t.Errorf("%d ranges make %d stacks", requests, len(tree.nodes))
+	}
+}
+
 func TestALateSampleCoversItsPeriodButNoPause(t *testing.T) {
 	const ms = 1_000_000
 	tree := NewTree()

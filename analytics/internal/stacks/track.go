@@ -58,7 +58,7 @@ func (t *Tree) Nest(ranges []Range) (track Track) {
 				return
 			}
 			// An annotation outlasts the function that began it, so the ranges inside the one that ends may go on.
-			inner := slices.Clone(open[first+1:])
+			inner := t.outlasting(open[first+1:])
 			open, stacks = open[:first], stacks[:first+1]
 			for _, r := range inner {
 				push(r)
@@ -76,6 +76,25 @@ func (t *Tree) Nest(ranges []Range) (track Track) {
 	}
 	closeUntil(lastNS)
 	return track
+}
+
+// maxOutlasting is how many named ranges are followed beyond the end of one that they began in. A server that marks each
+// request has hundreds of ranges that overlap, and the end of each would make that many new stacks.
+const maxOutlasting = 8
+
+// outlasting returns a copy of the ranges that began inside one that has ended, with only the latest of the named ones.
+func (t *Tree) outlasting(inner []Range) (kept []Range) {
+	named := 0
+	for _, r := range slices.Backward(inner) {
+		if kind := t.frames[r.Frame].Kind; kind == OwnRange || kind == LibraryRange {
+			if named++; named > maxOutlasting {
+				continue
+			}
+		}
+		kept = append(kept, r)
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // Sample is a thread's stack at one time. It stands for the period before that time.
