@@ -92,7 +92,7 @@ func (c *codeMap) hostTimes() map[stacks.Stack]hostTime {
 		if gpus == nil {
 			continue
 		}
-		within := c.usage[gpus[0]].Span()
+		within := c.spanOf(gpus)
 		for span := range track.Spans(within.StartNS, within.EndNS) {
 			time := times[span.Stack]
 			time.hostNS += span.EndNS - span.StartNS
@@ -108,6 +108,18 @@ func (c *codeMap) hostTimes() map[stacks.Stack]hostTime {
 		}
 	}
 	return times
+}
+
+// spanOf returns the time from the first op on any of some GPUs to the last.
+func (t *loadedTimeline) spanOf(gpus []int64) (all gputime.Range) {
+	for _, gpu := range gpus {
+		if span := t.usage[gpu].Span(); all.EndNS <= all.StartNS {
+			all = span
+		} else if span.EndNS > span.StartNS {
+			all = gputime.Range{StartNS: min(all.StartNS, span.StartNS), EndNS: max(all.EndNS, span.EndNS)}
+		}
+	}
+	return all
 }
 
 // addLines fills a report's tables of time by line and by module.

@@ -233,3 +233,19 @@ func TestFixingALoaderLeavesTheFrameworksStalls(t *testing.T) {
 		t.Errorf("workers are said to save %v%%, want 60", f.SavingPct.V)
 	}
 }
+
+func TestALineHasTheIdleTimeOfEachGPUOfItsProcess(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, storeRun(t, c, "two", func(l *timeline) {
+		p := &program{timeline: l}
+		p.launch("only at the start", 1)
+		for range 11 {
+			p.call(schemas.HostPython, "train.py(9): load", p.hostAt, p.hostAt+3000)
+			p.hostAt += 3000
+			p.launch("kernel", 1).Device = 1
+		}
+	}))
+	if len(r.Lines) != 1 || !near(schemas.Some(float64(r.Lines[0].IdleNS)/1e6), 30, 0.1) {
+		t.Errorf("the lines are %+v, want one with the 30 ms between the ops of the second GPU", r.Lines)
+	}
+}
