@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/google/pprof/profile"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -30,7 +31,7 @@ func Pprof(out io.Writer, run string, from schemas.Profile) error {
 		function := functions[key]
 		if function == nil {
 			// With an equal SystemName, pprof would take the name for C++, and cut out all in angle brackets, as of <module>.
-			function = &profile.Function{ID: uint64(len(functions) + 1), Name: qualifiedName(frame.Place), Filename: frame.File}
+			function = &profile.Function{ID: uint64(len(functions) + 1), Name: printable(qualifiedName(frame.Place)), Filename: printable(frame.File)}
 			functions[key], to.Function = function, append(to.Function, function)
 		}
 		line := profile.Line{Function: function, Line: int64(frame.Line.V)}
@@ -44,6 +45,16 @@ func Pprof(out io.Writer, run string, from schemas.Profile) error {
 		to.Sample = append(to.Sample, sample)
 	}
 	return to.Write(out)
+}
+
+// printable replaces the control characters of a name from a trace, which pprof would send to the terminal.
+func printable(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, name)
 }
 
 // qualifiedName puts its module before a Python function, as in train.main, because pprof adds up functions of the same name.

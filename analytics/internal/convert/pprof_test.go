@@ -1,6 +1,7 @@
 package convert_test
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/google/pprof/profile"
 	"github.com/gpudyno/gpudyno/analytics/internal/convert"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -18,7 +20,7 @@ func TestGoToolPprofReadsTheProfile(t *testing.T) {
 	frame := func(file string, line int32, function string) schemas.ProfileFrame {
 		return schemas.ProfileFrame{Place: schemas.Place{File: file, Line: schemas.Some(line), Function: function}}
 	}
-	profile := schemas.Profile{
+	from := schemas.Profile{
 		Sampled: true,
 		Frames: []schemas.ProfileFrame{
 			frame(source, 1, "<module>"), frame(source, 2, "<module>"), frame("/lib/conv.py", 9, "forward"), frame("/lib/norm/__init__.py", 9, "forward"),
@@ -30,7 +32,7 @@ func TestGoToolPprofReadsTheProfile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(convert.Pprof(file, "nightly", profile), file.Close(), os.WriteFile(source, []byte("ids = next(loader)\nmodel(ids)\n"), 0o600)); err != nil {
+	if err := errors.Join(convert.Pprof(file, "nightly", from), file.Close(), os.WriteFile(source, []byte("ids = next(loader)\nmodel(ids)\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	for want, arguments := range map[string][]string{
@@ -43,5 +45,20 @@ func TestGoToolPprofReadsTheProfile(t *testing.T) {
 		if err != nil || !regexp.MustCompile(want).Match(out) {
 			t.Errorf("%v: want %s, got %v\n%s", arguments, want, err, out)
 		}
+	}
+}
+
+func TestAProfileHasNoControlCharacters(t *testing.T) {
+	var file bytes.Buffer
+	frames := []schemas.ProfileFrame{{Place: schemas.Place{File: "a\n.py", Function: "\x1b[2Jlöad\u202e"}}}
+	if err := convert.Pprof(&file, "run", schemas.Profile{Frames: frames}); err != nil {
+		t.Fatal(err)
+	}
+	read, err := profile.Parse(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if f := read.Function[0]; f.Name != "a\ufffd.\ufffd[2Jlöad\ufffd" || f.Filename != "a\ufffd.py" {
+		t.Errorf("the function is %q in %q", f.Name, f.Filename)
 	}
 }
