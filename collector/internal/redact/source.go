@@ -3,11 +3,12 @@ package redact
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 var (
-	// literalOrComment matches a string literal, which may go on in the next line, or a comment.
-	literalOrComment = regexp.MustCompile(`"""(.*?)(?:"""|$)|'''(.*?)(?:'''|$)|"((?:\\.?|[^"\\])*)"?|'((?:\\.?|[^'\\])*)'?|#(.*)`)
+	// literalOrComment matches a string literal, which may go on in the next line, or a comment. \x60 is Go's backquote.
+	literalOrComment = regexp.MustCompile(`"""(.*?)(?:"""|$)|'''(.*?)(?:'''|$)|"((?:\\.?|[^"\\])*)"?|'((?:\\.?|[^'\\])*)'?|\x60([^\x60]*)\x60?|#(.*)`)
 	// receiver matches, at the end of some code, the name that a following literal is given to, as in name=, name: str =,
 	// ["name"] = and ("name", .
 	receiver = regexp.MustCompile(`([\w.-]+)(?:["']\]?\s*(?:,|:|==?)|\s*(?::\s*[\w\[\]]+\s*)?(?::=|==?|:))\s*[bfruBFRU]{0,2}$`)
@@ -16,6 +17,9 @@ var (
 	variableName     = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$`)
 	// longWord matches what may be a key that has no name and no known prefix.
 	longWord = regexp.MustCompile(`[A-Za-z\d]{24,}`)
+	// encodedWord matches what may be a key in Base64, as AWS's are, or one of Google's keys.
+	encodedWord = regexp.MustCompile(`\bAIza[\w-]{35}|[A-Za-z\d/+]{32,}`)
+	lowerCase   = regexp.MustCompile(`[a-z]+`)
 )
 
 // PythonLine returns a line of Python with each secret replaced by "[redacted]". Unlike Text it leaves expressions as
@@ -32,7 +36,7 @@ func PythonLine(line string) string {
 		if line[match[0]] != '#' && isSecretLiteral(line[:match[0]], value) {
 			value = placeholder
 		}
-		result.WriteString(line[copied:match[group]] + Text(value))
+		result.WriteString(line[copied:match[group]] + encodedWord.ReplaceAllStringFunc(Text(value), hideIfRandom))
 		copied = match[group+1]
 	}
 	return longWord.ReplaceAllStringFunc(hideUnnamed(result.String()+line[copied:]), func(word string) string {
@@ -41,6 +45,21 @@ func PythonLine(line string) string {
 		}
 		return word
 	})
+}
+
+// hideIfRandom tells a key from a path or a name, which has few capitals, and whole words between them.
+func hideIfRandom(word string) string {
+	capitals := 0
+	for _, r := range word {
+		if unicode.IsUpper(r) {
+			capitals++
+		}
+	}
+	runs := lowerCase.FindAllString(word, -1)
+	if strings.HasPrefix(word, "AIza") || 5*capitals >= len(word) && len(strings.Join(runs, "")) < 3*len(runs) {
+		return placeholder
+	}
+	return word
 }
 
 // minKeyDigits tells a random key from a long name, such as Qwen2ForSequenceClassification.

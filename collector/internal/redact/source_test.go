@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"encoding/base64"
+	"math/rand/v2"
 	"strings"
 	"testing"
 )
@@ -24,10 +26,34 @@ func TestPythonLineLosesItsSecrets(t *testing.T) {
 		`secret = """hunter2`,
 		`Client("hunter2a41f09c3b7d24e58a6f1")`,
 		`Client("sk-hunter2-abcdefghijklmnopqrst")`,
+		`load(name, "hf_hunter2AbCdEfGhIjKlMnOpQrStUvWxYz")`,
+		`boto3.Session(key_id, "hunter2UtnFEMI/K7MDeNG/bPxRfiCYzQwLpVKey")`,
+		`Client('hunter2xQpLmZtRvBnKcWyHsDfGjAeUoTiNbMq==')`,
+		`Client("AIzaSyhunter2-xQpLmZtRvBnK_cWyHsDfGjAeU")`,
+		`get("https://host/data?token=hunter2&part=1")`,
+		`get(f"https://host/{name}?key=hunter2")`,
+		`get("https://host/data?sv=1&sig=hunter2")`,
+		`get("https://host/data?X-Amz-Signature=hunter2")`,
+		`git("clone https://hunter2@host/repository")`,
+		"upload(result(), Options{Password: `hunter2`})",
 	} {
 		if got := PythonLine(line); strings.Contains(got, "hunter2") || !strings.Contains(got, placeholder) {
 			t.Errorf("%s became %s", line, got)
 		}
+	}
+}
+
+// An AWS secret key is 30 random bytes in Base64. A few such keys look like words.
+func TestPythonLineLosesNearlyAllRandomKeys(t *testing.T) {
+	random, bytes, kept := rand.NewChaCha8([32]byte{}), make([]byte, 30), 0
+	for range 2000 {
+		_, _ = random.Read(bytes) // never fails
+		if !strings.Contains(PythonLine(`Client("`+base64.StdEncoding.EncodeToString(bytes)+`")`), placeholder) {
+			kept++
+		}
+	}
+	if kept > 10 {
+		t.Errorf("%d of 2000 keys were kept", kept)
 	}
 }
 
@@ -40,6 +66,9 @@ func TestPythonLineKeepsItsCode(t *testing.T) {
 		`api_key = os.environ["OPENAI_API_KEY"]`,
 		`model = Qwen2ForSequenceClassification.from_pretrained("Qwen/Qwen2.5-0.5B")  # it's small`,
 		`loss = batch["key"].sum()`,
+		`images = ImageFolder("/home/me/Data/ImageNet/ILSVRC2012/train")`,
+		`model = load("TheBloke/TinyLlama-1.1B-Chat-v1.0-GPTQ", "Wav2Vec2ForAudioFrameClassification")`,
+		"step()  # see `forward`",
 	} {
 		if got := PythonLine(line); got != line {
 			t.Errorf("%s became %s", line, got)
