@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
@@ -53,6 +54,55 @@ func (l *timelineLoader) inferSteps(steps map[hostProcess][]hostStep) {
 			steps[*process] = append(steps[*process], hostStep{
 				hostProcess: *process, Range: sim.Range{StartNS: step.StartNS, EndNS: step.EndNS}, inferred: true, beforeBreak: step.BeforeBreak,
 			})
+		}
+	}
+	if len(processes) > 1 {
+		l.alignRanks(steps, processOf)
+	}
+}
+
+// alignRanks drops the first and last steps of a rank whose collectives another rank has outside its steps. The ranks'
+// warm-ups may differ, and their steps are matched by position. processOf is by thread, and nil where steps are marked.
+func (l *timelineLoader) alignRanks(steps map[hostProcess][]hostStep, processOf []*hostProcess) {
+	type rankStep struct {
+		process hostProcess
+		step    int
+	}
+	members, outside := map[int32][]rankStep{}, map[int32]bool{}
+	for i := range l.Ops {
+		op := &l.Ops[i]
+		if op.Collective == sim.None || op.Call == sim.None {
+			continue
+		}
+		call := &l.Calls[op.Call]
+		if process := processOf[call.Thread]; process != nil && len(steps[*process]) > 0 {
+			own := steps[*process]
+			if n := sort.Search(len(own), func(n int) bool { return own[n].StartNS > call.StartNS }) - 1; n >= 0 && call.StartNS < own[n].EndNS {
+				members[op.Collective] = append(members[op.Collective], rankStep{*process, n})
+			} else {
+				outside[op.Collective] = true
+			}
+		}
+	}
+	// A step is shared if most of its collectives are, as the ranks' steps may begin a few launches apart.
+	votes := map[rankStep]int{}
+	for collective, ofRanks := range members {
+		for _, step := range ofRanks {
+			if votes[step]++; outside[collective] {
+				votes[step] -= 2
+			}
+		}
+	}
+	for process, own := range steps {
+		first, end := 0, len(own)
+		for first < end && votes[rankStep{process, first}] < 0 {
+			first++
+		}
+		for first < end && votes[rankStep{process, end - 1}] < 0 {
+			end--
+		}
+		if steps[process] = own[first:end]; first < end && end < len(own) {
+			own[end-1].beforeBreak = true
 		}
 	}
 }

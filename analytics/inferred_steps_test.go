@@ -121,3 +121,29 @@ func TestCompareTakesNoTokenForAStep(t *testing.T) {
 		t.Errorf("the total is %+v, and the warnings are %v", total, result.Warnings)
 	}
 }
+
+func TestRanksGetTheSameInferredSteps(t *testing.T) {
+	c := hubtest.Open(t)
+	// Only rank 1 has a first step that differs from the others.
+	rank := func(firstKernels string) func(*timeline) {
+		return func(l *timeline) {
+			p := &program{timeline: l}
+			for step := range 9 {
+				kernels := "embed sgemm relu sgemm"
+				if step == 0 {
+					kernels = firstKernels
+				}
+				for name := range strings.FieldsSeq(kernels) {
+					p.launch(name, 200)
+				}
+				p.launch("ncclDevKernel_AllReduce", 100)
+				p.launch("multi_tensor_apply_kernel<Adam>", 89)
+				p.sync("cudaStreamSynchronize")
+			}
+		}
+	}
+	r := report(t, c, storeRun(t, c, "r", rank("embed sgemm relu sgemm"), rank("a b c d")))
+	if len(r.Steps) != 8 || slices.ContainsFunc(r.Steps, func(s schemas.StepTime) bool { return s.Slowest == nil }) || math.Abs(r.StepMS.V-1) > 0.01 {
+		t.Errorf("a step takes %v ms, and the steps are %v", r.StepMS, r.Steps)
+	}
+}

@@ -2,6 +2,7 @@ package analytics_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,9 +84,9 @@ func TestRanksAreComparedByTheirTimeOutsideCollectives(t *testing.T) {
 	loading := changedStep(func(p *stepPlan) { p.hostKind, p.hostName, p.hostUS = schemas.HostAnnotation, "load", 4000 })
 	always := func(plan stepPlan) func(*timeline) { return stepsOf(plan, plan, plan, plan) }
 	once := func(plan stepPlan) func(*timeline) { return stepsOf(usualStep, usualStep, plan, usualStep) }
-	unmarked := func(plan stepPlan) func(*timeline) {
+	unmarked := func(plan stepPlan, steps int) func(*timeline) {
 		plan.annotation = "work"
-		return always(plan)
+		return stepsOf(slices.Repeat([]stepPlan{plan}, steps)...)
 	}
 	const rank1 = "The slowest of 3 GPUs is rank 1, device 0 on node1, which "
 	for name, test := range map[string]struct {
@@ -101,7 +102,9 @@ func TestRanksAreComparedByTheirTimeOutsideCollectives(t *testing.T) {
 			rank1 + "spends 4.00 ms more of a step outside collectives than the median GPU: the GPU was idle for 4.00 ms longer, while the host was in `load`."},
 		"once": {once(waiting), once(late), 11000,
 			rank1 + "spends 1.00 ms more of a step outside collectives than the median GPU: `gemm` took 1.00 ms longer. It is slow in 1 of 4 steps."},
-		"unmarked": {unmarked(waiting), unmarked(late), 0, rank1 + "waits 16.0 ms less in collectives than the median GPU: `gemm` took 16.0 ms longer."},
+		"inferred steps": {unmarked(waiting, 4), unmarked(late, 4), 14000,
+			rank1 + "spends 4.00 ms more of a step outside collectives than the median GPU: `gemm` took 4.00 ms longer."},
+		"no steps": {unmarked(waiting, 2), unmarked(late, 2), 0, rank1 + "waits 8.00 ms less in collectives than the median GPU: `gemm` took 8.00 ms longer."},
 	} {
 		r := report(t, c, storeRun(t, c, name, test.others, test.second, test.others))
 		if r.Balance.Text != test.want || (r.Balance.Slowest == nil) != (name == "alike") || len(r.Balance.GPUs) != 3 {

@@ -34,12 +34,8 @@ const minStallNS = 1_000_000
 
 // candidates returns the ways to cut the launches into regular passes.
 func (s *sequence) candidates() (all []*candidate) {
-	counts := make([]int, s.names)
-	for i := range s.launches {
-		counts[s.launches[i].Name]++
-	}
-	byName, memory := make([][]int32, s.names), make([]int32, len(s.launches))
-	for name, count := range counts {
+	byName, memory := make([][]int32, len(s.nameCounts)), make([]int32, len(s.launches))
+	for name, count := range s.nameCounts {
 		byName[name], memory = memory[:0:count], memory[count:]
 	}
 	var updates, waits, loads, stalls []int32

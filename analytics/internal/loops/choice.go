@@ -83,7 +83,9 @@ func sameLevel(a, b *candidate) bool {
 
 // repeats reports whether enough of a candidate's passes resemble each other.
 func (s *sequence) repeats(c *candidate) bool {
-	return len(s.passes(c)) >= minSteps && 4*len(c.passes) >= 3*c.regular
+	// However the shapes vary, some of a pass's kernels run again.
+	return slices.ContainsFunc(s.launches[c.model.first:c.model.end], func(l Launch) bool { return s.nameCounts[l.Name] >= minSteps }) &&
+		len(s.passes(c)) >= minSteps && 4*len(c.passes) >= 3*c.regular
 }
 
 // onlyGroups reports whether the passes of outer are merely groups of steps, which are the passes of inner.
@@ -113,11 +115,19 @@ func (s *sequence) newKernels(p, known span) int {
 	return len(families)
 }
 
-// mayBeLayers reports whether the outermost loop could be the layers of the only step that was recorded.
+// mayBeLayers reports whether the outermost loop could be the layers of the one or two steps that were recorded.
 func (s *sequence) mayBeLayers(levels []*candidate) bool {
 	c := levels[0]
 	traits, after := c.traits, span{c.passes[len(c.passes)-1].end, int32(len(s.launches))}
+	groups := 1
+	for n := 1; n < len(c.passes); n++ {
+		if c.passes[n].first != c.passes[n-1].end {
+			groups++
+		}
+	}
 	switch {
+	case groups == 2 && len(s.windows) == 1 && len(c.passes) < 2*minStepsPerReport: // the parts of two steps
+		return true
 	case len(c.passes) > maxLayers*len(s.windows), traits&(Updates|Loads) != 0:
 		return false
 	case len(levels) > 1 && levels[1].length > 4 && c.length >= 4*levels[1].length: // it has layers of its own

@@ -78,7 +78,8 @@ type sequence struct {
 	busyBefore []int64
 	// contexts hashes each launch's family with those of the two launches before it on its thread.
 	contexts []uint16
-	names    int32
+	// nameCounts has the number of launches of each name.
+	nameCounts []int
 }
 
 func newSequence(launches []Launch, resumed []int) *sequence {
@@ -96,7 +97,11 @@ func newSequence(launches []Launch, resumed []int) *sequence {
 		}
 		window := len(s.windows) - 1
 		s.windows[window].end, s.windowOf[i] = int32(i+1), int32(window)
-		s.busyBefore[i+1], s.names = s.busyBefore[i]+launch.BusyNS+1, max(s.names, launch.Name+1)
+		s.busyBefore[i+1] = s.busyBefore[i] + launch.BusyNS + 1
+		for int(launch.Name) >= len(s.nameCounts) {
+			s.nameCounts = append(s.nameCounts, 0)
+		}
+		s.nameCounts[launch.Name]++
 		for int(launch.Thread) >= len(recent) {
 			recent = append(recent, [2]uint32{})
 		}

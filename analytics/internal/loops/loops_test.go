@@ -214,6 +214,9 @@ func TestFind(t *testing.T) {
 			p.run(32, "norm gemm softmax gemm topk item gemm silu gemm add")
 			p.run(1, "norm gemm logsoftmax loss")
 		},
+		"two steps are not cut into their parts": func(p *program) {
+			p.run(2, "gemm item gemm item gemm item gemm item allreduce fill")
+		},
 		"what does not repeat has no steps": func(p *program) {
 			for range 20_000 {
 				p.run(1, strings.Fields("gemm add norm item upload relu fill sum")[p.random.IntN(8)])

@@ -129,13 +129,14 @@ func (s *sequence) timed(passes []span) []Step {
 	for n, p := range passes {
 		step := Step{StartNS: s.launches[p.first].StartNS, EndNS: s.launches[p.end-1].EndNS, BeforeBreak: !follows(n + 1)}
 		beganNS := step.StartNS
-		if follows(n) {
+		switch {
+		case follows(n):
 			step.StartNS = min(step.StartNS, steps[n-1].EndNS)
 			steps[n-1].EndNS = step.StartNS
 			beganNS = max(step.StartNS, s.launches[p.first-1].DoneNS)
-		} else if p.first == s.windows[s.windowOf[p.first]].first {
+		case p.first == s.windows[s.windowOf[p.first]].first:
 			step.StartNS -= usualLeadNS
-		} else {
+		default:
 			// The host's silence after a break is the break's, apart from what comes before any step.
 			step.StartNS -= min(usualLeadNS, s.leadNS(p.first))
 			beganNS = max(step.StartNS, s.launches[p.first-1].DoneNS)
