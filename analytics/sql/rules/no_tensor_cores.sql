@@ -3,7 +3,7 @@
 -- The advice is TF32 on the GPUs where that is faster than FP32, and otherwise 16 bits.
 --
 -- Saving: With recorded shapes, each takes the time that the roofline gives at the faster precision. Without, it is taken to run at
---   75% of the FP32 peak now, and then at the same share of the faster peak as with shapes. If the peaks are unknown, it takes half the time.
+--   70% of the FP32 peak now, and then at the same share of the faster peak as with shapes. If the peaks are unknown, it takes half the time.
 -- Reads: gpus, op_names, ops, operators, recognized_kernels, program
 -- Only with: fp32 kernels
 -- Fix: allow {precision}
@@ -39,13 +39,13 @@ WITH rooflines AS (
         round(least(1, coalesce(keep, share + (1 - share) * $kernel_floor_ns / full_duration_ns)), 3) AS kept
     FROM ops JOIN (
         SELECT gpu, name_id, fp32, faster_precision,
-            coalesce(0.75 / tensor_speedup / CASE WHEN regexp_matches(name, 'conv|cudnn|fprop|[dw]grad') THEN 0.5 ELSE 0.7 END, 0.5) AS share
+            coalesce(0.7 / tensor_speedup / CASE WHEN regexp_matches(name, 'conv|cudnn|fprop|[dw]grad') THEN 0.5 ELSE 0.7 END, 0.5) AS share
         FROM op_names, gpus
     ) USING (gpu, name_id) LEFT JOIN rooflines USING (op)
     WHERE (fp32 OR keep IS NOT NULL) AND faster_precision IS NOT NULL AND full_duration_ns > 0
     GROUP BY gpu, name_id, kept
 ), unaligned AS (
-    SELECT coalesce(list({'change': 'replace', 'group': number, 'keep': least(1, coalesce(0.75 / tensor_speedup / 0.27, 0.5))}), []) AS unaligned_edits
+    SELECT coalesce(list({'change': 'replace', 'group': number, 'keep': least(1, coalesce(0.7 / tensor_speedup / 0.27, 0.5))}), []) AS unaligned_edits
     FROM recognized_kernels JOIN gpus USING (gpu)
     WHERE pattern = 'unaligned' AND variant = 'FP32'
 )
