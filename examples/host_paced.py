@@ -19,10 +19,10 @@ from typing import NamedTuple
 VARIANTS: dict[str, list[str] | None] = {"alone": None, "--no-stacks": ["--no-stacks"], "run": [], "--watch": ["--watch"]}
 COPIES = 3
 TURN_S = 0.12
-# The first window of --watch starts 4 to 8 s after CUDA does.
-FIRST_WINDOW_S = 10.0
-# Starting CUPTI before a window, and finalizing it afterwards, fall within these margins.
-BEFORE_WINDOW_NS, AFTER_WINDOW_NS = 700_000_000, 1_300_000_000
+# The first whole window of --watch starts 2 to 6 s after the first kernel.
+FIRST_WINDOW_S = 8.0
+# Switching CUPTI on before a window, and collecting its records afterwards, fall within these margins.
+BEFORE_WINDOW_NS, AFTER_WINDOW_NS = 200_000_000, 600_000_000
 
 
 class Step(NamedTuple):
@@ -91,7 +91,7 @@ class Worker:
         self.process.stdin.close()
 
     def first_window(self) -> tuple[int, int]:
-        query = "SELECT min(start_ns) AS start_ns, (SELECT min(start_ns) FROM host_ops WHERE kind = 'pause') AS end_ns FROM gpu_ops"
+        query = "SELECT min(end_ns) AS start_ns, list(start_ns ORDER BY start_ns)[2] AS end_ns FROM host_ops WHERE kind = 'pause'"
         [row] = json.loads(subprocess.check_output(["gpudyno", "sql", "--data", self.data, "--format", "json", query]))
         return int(row["start_ns"]), int(row["end_ns"])
 
@@ -101,7 +101,7 @@ def show(what: str, values: list[float]) -> None:
 
 
 def show_window(steps: list[Step], start_ns: int, end_ns: int) -> None:
-    """Compares the steps of one process around its first window with those just before, when CUPTI had never started."""
+    """Compares the steps of one process around its first whole window with those just before."""
     from_ns, to_ns = start_ns - BEFORE_WINDOW_NS, end_ns + AFTER_WINDOW_NS
     usual_ns = statistics.median([step.duration_ns for step in steps if step.start_ns < from_ns][-100:])
     lost_ns = sum(step.duration_ns - usual_ns for step in steps if from_ns <= step.start_ns < to_ns)

@@ -34,7 +34,6 @@ const (
 	framePause
 	frameClock
 	frameCode
-	frameRelease
 	frameNotice
 	frameEnd
 )
@@ -78,8 +77,6 @@ type reader struct {
 	names    names
 	python   pythonStacks
 	compiled stacks.Compiled
-	// releases counts how often the library has let go of CUPTI.
-	releases int64
 	pid      schemas.Opt[int64]
 	// devices holds the devices that CUPTI has described. uuids holds the devices that have had an op.
 	devices map[uint32]schemas.Device
@@ -162,8 +159,6 @@ func (r *reader) handle(f frame, body, text []byte) error {
 		r.compiled.Map(decodeStruct[stacks.Segment](body), string(text))
 	case frameCaller:
 		return r.addCaller(body)
-	case frameRelease:
-		return r.release()
 	case frameNotice:
 		r.Notice(string(text))
 	}

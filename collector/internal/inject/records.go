@@ -1,7 +1,6 @@
 package inject
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/google/uuid"
@@ -168,21 +167,6 @@ func (r *reader) readClock(reading clockReading) error {
 	return r.waits.release(reading.unixNS)
 }
 
-// release prepares for the records of a CUPTI that has been started anew, and whose ids therefore repeat.
-func (r *reader) release() error {
-	err := errors.Join(r.waits.release(timeline.MaxTimeNS), r.launches.GiveUp(timeline.MaxTimeNS))
-	r.waits, r.releases = waits{emit: r.HostOp}, r.releases+1
-	return err
-}
-
-// correlation makes one of CUPTI's correlation ids unique in the process. Zero stands for none.
-func (r *reader) correlation(id uint32) schemas.Opt[int64] {
-	if id == 0 {
-		return schemas.Opt[int64]{}
-	}
-	return schemas.Some(r.releases<<32 | int64(id))
-}
-
 // validTimes is false for work that had not finished when the tracing stopped.
 func validTimes(start, end int64) bool { return start > 0 && end >= start && end <= timeline.MaxTimeNS }
 
@@ -201,7 +185,7 @@ func (r *reader) emitGPUOp(t transfer) error {
 	}
 	op := &r.gpuOp
 	op.Device, op.UUID, op.Stream, op.TimedBy = int32(t.Device), r.uuids[t.Device], schemas.Some(int64(t.Stream)), "profiler"
-	op.StartNS, op.EndNS, op.Correlation = t.Start, t.End, r.correlation(t.Correlation)
+	op.StartNS, op.EndNS, op.Correlation = t.Start, t.End, schemas.Opt[int64]{V: int64(t.Correlation), Valid: t.Correlation != 0}
 	return r.launches.Op(op)
 }
 
@@ -213,7 +197,7 @@ func (r *reader) emitAPICall(c callRecord, name string) error {
 	enclosing := r.ranges.innermostAt(c.Thread, c.Start)
 	call := schemas.HostOp{
 		Kind: schemas.HostAPI, Name: name, PID: r.pid, Thread: schemas.Some(int64(c.Thread)), StartNS: c.Start, EndNS: c.End,
-		Correlation: r.correlation(c.Correlation), ExternalID: enclosing, ParentID: enclosing,
+		Correlation: schemas.Some(int64(c.Correlation)), ExternalID: enclosing, ParentID: enclosing,
 	}
 	if waitsForStreamOrEvent(name) {
 		return r.waits.hold(call, max(c.End, r.clock.latestNS()))

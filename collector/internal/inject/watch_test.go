@@ -48,8 +48,8 @@ func TestWatchHoldsSeveralStepsOfAnyLengthAndRecordsLittle(t *testing.T) {
 		if share := float64(ops) * 6e-6 / (24 * time.Hour).Seconds(); share > 0.005 || len(windows) < 48 || len(windows) > 250 {
 			t.Errorf("%+v: %d windows cost %.2f%% of the day", job, len(windows), 100*share)
 		}
-		if first := time.Duration(windows[0].startNS - start.UnixNano()); first > 8*time.Second {
-			t.Errorf("%+v: the first window starts after %s", job, first)
+		if first := time.Duration(windows[1].startNS - start.UnixNano()); first > job.step+8*time.Second {
+			t.Errorf("%+v: the first window after start-up starts after %s", job, first)
 		}
 		for _, w := range windows[len(windows)/2:] {
 			if w.ops < 4*job.ops {

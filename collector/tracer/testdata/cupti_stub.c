@@ -3,7 +3,6 @@
 // With OWN_CLOCK its clock has another origin than Unix time, and runs 1% fast.
 #include <pthread.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -66,15 +65,6 @@ static void notify(uint32_t site, uint32_t id, uint32_t number) {
 int cuptiSubscribe(void **handle, void *callback, void *argument) { return subscriber ? 39 : (*handle = subscriber = callback, 0); }
 int cuptiUnsubscribe(void *handle) { return subscriber = NULL, memset(callbacks, 0, sizeof callbacks), 0; }
 int cuptiEnableCallback(uint32_t on, void *handle, uint32_t domain, uint32_t id) { return callbacks[id] = on, 0; }
-
-// Says whether CUPTI is in the program's calls, which costs them time even if nothing is recorded.
-int stub_started(void) { return __atomic_load_n(&request, __ATOMIC_SEQ_CST) != NULL; }
-
-int cuptiFinalize(void) {
-    if (buffer) puts("finalized with records in a buffer");
-    request = NULL, complete = NULL, correlation = 0;
-    return cuptiUnsubscribe(NULL);
-}
 
 // Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether that was recorded.
 int stub_launch(const char *name) {

@@ -9,7 +9,6 @@
 //   events       record an event on two streams in turn, and wait for it each time
 //   poll         query an event a million times
 //   window:N     run steps of N launches and a sync until a window of recording has come and gone
-//   released     launch until CUPTI has been finalized
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
 //   interrupt    exit from a signal handler, which comes while the tracer copies a range's name
@@ -28,7 +27,6 @@ int cuptiActivityRegisterCallbacks(void *request, void *complete);
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event);
 int cuptiActivityRegisterCallbacks_v2(void *subscriber, void *request, void *complete);
 int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config);
-int stub_started(void);
 int cuptiSubscribe(void **subscriber, void *callback, void *argument);
 int cuptiActivityEnable(uint32_t kind);
 int cuptiActivityFlushAll(uint32_t flags);
@@ -101,7 +99,6 @@ int main(int n, char **words) {
         if (IS("events")) events();
         for (int i = 0; IS("poll") && i < 1000000; i++) stub_sync(QUERY_ID, -1, 1);
         if (strncmp(*word, "window:", 7) == 0) run_window(atol(*word + 7));
-        while (IS("released") && stub_started()) stub_launch(kernel), usleep(1000);
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
         if (IS("wait")) puts("waiting"), getchar();
         if (IS("interrupt")) signal(SIGSEGV, leave), ((int (*)(char *))nvtx[9])((char *)8);

@@ -29,13 +29,6 @@ void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
     pthread_mutex_unlock(&lending);
 }
 
-void reclaim_buffers(void) {
-    pthread_mutex_lock(&lending);
-    for (int i = 0; i < MAX_BUFFERS; i++) buffers[i].lent = false;
-    buffers_lent = 0;
-    pthread_mutex_unlock(&lending);
-}
-
 // Sends one moment on CUPTI's clock and on ours, so that the collector can convert the records' times.
 void send_clock(void) {
     int64_t reading[2] = {0}, least_ns = INT64_MAX;

@@ -9,7 +9,7 @@
 
 // The calls that launch, copy, wait, allocate or load. Recording all would cost 13 records a kernel.
 static const char wanted_calls[] = "^cu(da)?(Launch|GraphLaunch|GraphInstantiate|Memcpy|Memset|[A-Za-z]+Synchronize|Malloc|Free|MemAlloc|MemFree|"
-                                   "EventRecord|StreamWaitEvent|"
+                                   "EventRecord|StreamWaitEvent|Stream(Begin|End)Capture|"
                                    "(Mem)?Host(Alloc|Register|Unregister)|Mem(Create|Map|SetAccess|Release|Unmap)|(Module|Library)Load)";
 static const uint32_t kinds[] = {KIND_CONCURRENT_KERNEL, KIND_MEMCPY, KIND_MEMCPY2, KIND_MEMSET, KIND_OVERHEAD};
 static const uint32_t wait_kinds[] = {KIND_SYNCHRONIZATION, KIND_CUDA_EVENT};
@@ -20,8 +20,6 @@ struct api apis[2] = {
     {.domain = DOMAIN_DRIVER, .kind = KIND_DRIVER, .switch_name = "cuptiActivityEnableDriverApi"},
 };
 static bool records_waits;
-// started is set while CUPTI has our buffer callbacks. finalizing is set from asking for cuptiFinalize until the next start.
-static bool started, finalizing;
 
 // A second CUPTI beside the program's own would not work, so that one comes first.
 static void *open_library(const char *candidates) {
@@ -78,19 +76,10 @@ const char *cupti_load(const char *candidates, void (*before_other_profiler)(voi
     return NULL;
 }
 
-// Calls off a cuptiFinalize that has not begun, and says whether CUPTI is still started.
-static bool still_started(void) {
-    if (finalizing && !callbacks_cancel_finalize()) started = false, reclaim_buffers();
-    finalizing = false;
-    return started;
-}
-
 const char *cupti_start(void) {
-    if (still_started()) return NULL;
     int result = cupti.register_buffers(lend_buffer, take_buffer);
     if (result != 0 || (result = cupti.enable(KIND_DEVICE)) != 0) return refusal(result);
-    if (apis[0].last_id == 0) find_calls();
-    started = true;
+    find_calls();
     return NULL;
 }
 
@@ -126,23 +115,12 @@ void cupti_record(bool on, bool starting) {
 }
 
 bool cupti_flush(void) {
-    if (!started || finalizing) return false;
     cupti.flush(0);
     send_clock(); // the collector holds some calls back until time has passed
     return buffers_lent > 0;
 }
 
-void cupti_release(void) {
-    uint32_t version;
-    if (!started || finalizing || cupti.version(&version) != 0 || version < FIRST_VERSION_TO_FINALIZE) return;
-    cupti.flush(FLUSH_FORCED);
-    outbox_put(FRAME_RELEASE, NULL, 0, NULL);
-    finalizing = true;
-    callbacks_finalize_soon();
-}
-
 void cupti_detach(void) {
-    if (!still_started()) return;
     cupti.disable(KIND_DEVICE);
     cupti.flush(FLUSH_FORCED);
     if (buffers_lent > 0) outbox_put(FRAME_NOTICE, NULL, 0, "another profiler took CUPTI over unnoticed, so both recordings lack records; use one at a time");

@@ -4,7 +4,6 @@
 #include "records.h"
 
 #define CUPTI_FUNCTIONS(F)                                                                                   \
-    F(version, cuptiGetVersion, (uint32_t *version))                                                         \
     F(timestamp, cuptiGetTimestamp, (uint64_t *ns))                                                          \
     F(call_name, cuptiGetCallbackName, (uint32_t domain, uint32_t id, const char **name))                    \
     F(result_name, cuptiGetResultString, (int result, const char **name))                                    \
@@ -16,8 +15,7 @@
     F(dropped, cuptiActivityGetNumDroppedRecords, (void *context, uint32_t stream, size_t *dropped))         \
     F(subscribe, cuptiSubscribe, (void **subscriber, void *callback, void *argument))                        \
     F(unsubscribe, cuptiUnsubscribe, (void *subscriber))                                                     \
-    F(enable_callback, cuptiEnableCallback, (uint32_t on, void *subscriber, uint32_t domain, uint32_t id))   \
-    F(finalize, cuptiFinalize, (void))
+    F(enable_callback, cuptiEnableCallback, (uint32_t on, void *subscriber, uint32_t domain, uint32_t id))
 
 // cupti.c
 extern struct cupti {
@@ -40,15 +38,9 @@ extern struct api {
 // buffers.c
 void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records);
 void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid);
-// For after cuptiFinalize. A call that was under way when the window ended may have taken another buffer.
-void reclaim_buffers(void);
 void send_clock(void);
 extern atomic_int buffers_lent;
 extern atomic_bool saw_kernel;
 
 // callbacks.c
 void callbacks_take_stacks(bool on);
-// Has one of the program's next CUDA calls call cuptiFinalize. CUPTI must not be called until that is canceled.
-void callbacks_finalize_soon(void);
-// Returns false if CUPTI has been finalized already.
-bool callbacks_cancel_finalize(void);

@@ -16,8 +16,6 @@ enum {
     DOMAIN_RUNTIME = 2,
     FLUSH_FORCED = 1,
     SITE_ENTER = 0,
-    // Before version 12.6, starting CUPTI again after cuptiFinalize could crash a program that has CUDA graphs.
-    FIRST_VERSION_TO_FINALIZE = 24,
 
     // How much of each record the collector reads. A kernel's name follows that part.
     KERNEL_BYTES = 104,

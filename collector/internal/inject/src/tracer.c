@@ -45,22 +45,15 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
     return on;
 }
 
-static void await_finish(void);
-
-// Returns NULL, or why CUPTI does not record.
-static const char *set_recording(bool on) {
-    if (recording == on) return NULL;
+static void set_recording(bool on) {
+    if (atomic_exchange(&recording, on) == on) return;
     int64_t began_ns = now_ns();
-    const char *failure = on ? cupti_start() : NULL;
-    if (failure) return failure;
-    if (on && watching) atexit(await_finish); // again, to run before what CUPTI has just registered
-    recording = on;
     cupti_record(on, !attached);
     watch_count_cost(now_ns() - began_ns);
-    return NULL;
 }
 
-// Leaves CUPTI free for another profiler.
+// Leaves CUPTI free for another profiler. cuptiFinalize is not safe while the program makes calls: also from inside one
+// of them, it has crashed PyTorch and made kernels fault.
 static void stop(const char *notice) {
     if (!attached) return;
     int64_t deadline_ns = now_ns() + 5 * SECOND;
@@ -108,10 +101,8 @@ static int64_t tend(void) {
     pthread_mutex_lock(&control);
     if (attached) {
         if (recording && !on && (period_ns > 0 || watching)) outbox_put(FRAME_PAUSE, (int64_t[]){at_ns, until_ns}, 2 * sizeof at_ns, NULL);
-        const char *failure = set_recording(on);
-        if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure), attached = false;
+        set_recording(on);
         if (llabs(at_ns - flushed_ns) >= FLUSH_EVERY_NS) pending = cupti_flush(), flushed_ns = at_ns;
-        if (watching && !on && !pending) cupti_release();
     }
     pthread_mutex_unlock(&control);
     if (!attached || (!on && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
@@ -172,8 +163,8 @@ EXPORT int InitializeInjection(void) {
     introduce();
     pthread_mutex_lock(&control);
     const char *failure = cupti_load(candidates, give_way);
-    if (!failure && !watching) failure = cupti_start();
-    if (!failure) failure = set_recording(on);
+    if (!failure) failure = cupti_start();
+    if (!failure) set_recording(on);
     attached = !failure;
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);

@@ -32,7 +32,6 @@ enum frame_type {
     FRAME_PAUSE,   // body: start and end
     FRAME_CLOCK,   // body: one moment on CUPTI's clock, and in Unix time
     FRAME_CODE,    // body: start, end and load bias of a segment of code; text: its file
-    FRAME_RELEASE, // all records have been sent, and CUPTI will number later ones anew
     FRAME_NOTICE,  // text: a warning for the user
     FRAME_END,
 };
@@ -62,8 +61,6 @@ const char *cupti_start(void);
 void cupti_record(bool on, bool starting);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
-// Takes CUPTI out of the program's calls until the next cupti_start. No records may be pending.
-void cupti_release(void);
 void cupti_detach(void);
 
 // caller.c. The stack of a blocking call, innermost address first.

@@ -53,13 +53,16 @@ void watch_count_cost(int64_t ns) { cost_ns += ns; }
 
 static int64_t next_multiple(int64_t period_ns, int64_t from_ns) { return (from_ns + period_ns - 1) / period_ns * period_ns; }
 
-void watch_start(int64_t at_ns) { born_ns = at_ns, due_ns = next_multiple(MIN_PERIOD_NS, at_ns + MIN_PERIOD_NS); }
+// The first window covers the making of the first context. If recording is first switched on later, CUPTI slows each
+// launch for good.
+void watch_start(int64_t at_ns) { born_ns = due_ns = at_ns; }
 
 static bool window_is_full(int64_t at_ns) {
     // Long steps get a longer window only as the program grows old enough to afford it.
     int64_t affordable_ops = (at_ns - born_ns) / (2 * PERIOD_PER_COST * OP_COST_NS);
     bool too_short = !had_long_window && began_ns - born_ns >= LONG_WINDOW_AGE_NS && at_ns - began_ns < LONG_WINDOW_NS;
     bool has_steps = !too_short && ops >= STEPS * step_ops && ops >= STEPS * earlier_step_ops;
+    if (began_ns - born_ns < MIN_PAUSE_NS) return step_ops > 0; // it has seen a kernel, and more of start-up is not worth recording
     return at_ns - began_ns >= MAX_WINDOW_NS || (at_ns - began_ns >= MIN_WINDOW_NS && ops >= MIN_OPS && (has_steps || ops >= affordable_ops || ops >= MAX_OPS));
 }
 
