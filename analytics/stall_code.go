@@ -91,11 +91,28 @@ func (s *snapshot) bindStallsByStack(ctx context.Context) error {
 	if err := s.params.setJSON(name, groups); err != nil {
 		return err
 	}
-	// The calls' numbers mean nothing outside this report, and would make a finding's query long.
-	for i := range groups {
-		groups[i].Calls = nil
+	return s.shownParams.setJSON(name, shownGroups(groups))
+}
+
+// maxShownGroups keeps a finding's query short if a program names each of its ranges differently.
+const maxShownGroups = 200
+
+// shownGroups returns the groups for a finding's query. It adds up all but the longest by their kind of work, and leaves out
+// the calls, whose numbers mean nothing outside this report.
+func shownGroups(groups []stallGroup) []stallGroup {
+	slices.SortStableFunc(groups, func(a, b stallGroup) int { return cmp.Compare(b.TotalNS, a.TotalNS) })
+	shown, indexes := []stallGroup{}, map[stallLabel]int{}
+	for i, group := range groups {
+		if i >= maxShownGroups {
+			group.stallLabel = stallLabel{Work: group.Work}
+		}
+		if _, known := indexes[group.stallLabel]; !known {
+			indexes[group.stallLabel], shown = len(shown), append(shown, stallGroup{stallLabel: group.stallLabel})
+		}
+		sum := &shown[indexes[group.stallLabel]]
+		sum.Stalls, sum.LongestNS, sum.TotalNS = sum.Stalls+group.Stalls, max(sum.LongestNS, group.LongestNS), sum.TotalNS+group.TotalNS
 	}
-	return s.shownParams.setJSON(name, groups)
+	return shown
 }
 
 // groupStalls gives each stall the label of what took most of it. A stall that no sample fell into gets the label of the
@@ -121,9 +138,13 @@ func (c *codeMap) groupStalls(stalls map[int32]stall) []stallGroup {
 		labels[i] = longest(times)
 		pooled[c.contexts[call]][labels[i]] += times[labels[i]]
 	}
+	usual := map[uint64]stallLabel{}
+	for key, times := range pooled {
+		usual[key] = longest(times)
+	}
 	groups, indexes := []stallGroup{}, map[stallLabel]int{}
 	for i, call := range calls {
-		label := cmp.Or(labels[i], longest(pooled[c.contexts[call]]))
+		label := cmp.Or(labels[i], usual[c.contexts[call]])
 		if _, known := indexes[label]; !known {
 			indexes[label], groups = len(groups), append(groups, stallGroup{stallLabel: label})
 		}

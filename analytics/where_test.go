@@ -249,3 +249,24 @@ func TestALineHasTheIdleTimeOfEachGPUOfItsProcess(t *testing.T) {
 		t.Errorf("the lines are %+v, want one with the 30 ms between the ops of the second GPU", r.Lines)
 	}
 }
+
+func TestTheQueryOfStallsInManyRangesIsShort(t *testing.T) {
+	const requests = 2000
+	c := hubtest.Open(t)
+	stall := mustFind(t, report(t, c, storeRun(t, c, "server", func(l *timeline) {
+		p := &program{timeline: l}
+		p.launch("kernel", 50)
+		for n := range requests {
+			p.work(fmt.Sprint("request ", n), 2000)
+			p.launch("kernel", 50)
+		}
+		p.call(schemas.HostPython, "uvicorn/server.py(1): run", 0, p.hostAt)
+	})), "input_stall")
+	if len(stall.SQL) > 100_000 {
+		t.Errorf("the query has %d bytes", len(stall.SQL))
+	}
+	result, err := c.SQL(t.Context(), schemas.Query{SQL: "SELECT 'in ' || sum(stalls) || ' stalls' FROM (" + stall.SQL + ")"})
+	if err != nil || !strings.Contains(stall.Evidence, fmt.Sprint(result.Rows[0][0])) {
+		t.Errorf("the query gives %v, %v, but the finding says: %s", result, err, stall.Evidence)
+	}
+}
