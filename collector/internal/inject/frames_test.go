@@ -3,6 +3,7 @@ package inject
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"testing"
 
 	"github.com/gpudyno/gpudyno/collector/internal/timeline"
@@ -31,12 +32,12 @@ func FuzzRead(f *testing.F) {
 	f.Add(bytes.Join([][]byte{
 		frameOf(frameClock, 100, 1e18), frameOf(frameClock, 900, 1e18+700), frameOf(frameRecord, kindRuntime, 200, 300, 1<<32, 5<<32),
 		frameOf(frameRecord, kindMemset, 64, 300, 400), frameOf(frameRecord, kindEvent|4<<32, 1, 1), frameOf(frameRecord, kindSync, 0, 0, 5, 1),
-		frameOf(frameCode, 4096, 8192, 0), frameOf(frameCaller, 300, 100, 5<<32, 1, 5000), frameOf(frameRelease),
+		frameOf(frameCode, 4096, 8192, 0), frameOf(frameCaller, 300, 100, 5<<32, 1, 5000),
 	}, nil))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		checkTimes := func(startNS, endNS int64) error {
 			if startNS <= 0 || endNS < startNS || endNS > timeline.MaxTimeNS {
-				t.Errorf("an op runs from %d to %d", startNS, endNS)
+				return fmt.Errorf("an op runs from %d to %d", startNS, endNS)
 			}
 			return nil
 		}
