@@ -4,8 +4,10 @@ import ctypes
 import os
 import time
 
-KERNEL = b"kernel"
 holding_gil = ctypes.PyDLL(None)
+# The stub keeps a kernel's name, and the tracer reads it at exit, when Python may have unmapped its own memory.
+holding_gil.strdup.restype = ctypes.c_void_p
+KERNEL = ctypes.c_void_p(holding_gil.strdup(b"kernel"))
 
 
 def start():
