@@ -157,8 +157,6 @@ func explainEmptyTrace(result sessionResult, o Options, stillRunning bool) error
 		return fmt.Errorf("%s did not initialize CUDA while it was traced; `gpudyno doctor` checks this host", o.Command[0])
 	case result.CutOff > 0:
 		return fmt.Errorf("no GPU op was recorded; %d of %d processes were killed, or called _exit, before their first records were sent", result.CutOff, result.Processes)
-	case o.Watch:
-		return errors.New("no GPU op ran in any window; the first begins 4 to 8 s after CUDA starts, so leave out --watch for a short program")
 	case o.Every > 0:
 		return fmt.Errorf("no GPU op ran in any window of %s; the first begins %s after the program starts", o.For, o.Skip)
 	case o.For > 0:
