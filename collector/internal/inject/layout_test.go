@@ -37,7 +37,10 @@ typedef CUpti_ActivityOverhead Overhead;
 #endif
 SAME(DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API) SAME(DOMAIN_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API) SAME(FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
 SAME(KERNEL_BYTES, offsetof(Kernel, name)) SAME(DEVICE_NAME_AT, offsetof(Device, name)) SAME(4, offsetof(CUpti_ActivityAPI, cbid))
-SAME(CALL_CORRELATION_AT, offsetof(CUpti_ActivityAPI, correlationId)) SAME(SYNC_CORRELATION_AT, offsetof(CUpti_ActivitySynchronization2, correlationId))
+SAME(CALLBACK_PARAMETERS_AT, offsetof(CUpti_CallbackData, functionParams)) SAME(CALLBACK_RESULT_AT, offsetof(CUpti_CallbackData, functionReturnValue))
+SAME(CALLBACK_CONTEXT_AT, offsetof(CUpti_CallbackData, context))
+SAME(8, offsetof(cudaEventRecord_v3020_params, stream)) SAME(8, offsetof(cuEventRecordWithFlags_params, hStream))
+SAME(8, offsetof(cudaStreamWaitEvent_v3020_params, event)) SAME(8, offsetof(cuStreamWaitEvent_params, hEvent))
 SAME(SYNC_BYTES, sizeof(CUpti_ActivitySynchronization)) SAME(EVENT_BYTES, sizeof(CUpti_ActivityCudaEvent))
 SAME(SITE_ENTER, CUPTI_API_ENTER) SAME(0, offsetof(CUpti_CallbackData, callbackSite)) SAME(CALLBACK_CORRELATION_AT, offsetof(CUpti_CallbackData, correlationId))
 SAME(4, offsetof(Memcpy, copyKind)) SAME(5, offsetof(Memcpy, srcKind)) SAME(6, offsetof(Memcpy, dstKind))

@@ -1,12 +1,13 @@
 // A stand-in for libcupti, whose stub_launch records what a launch would. Like the real one it has one
 // pair of callbacks, and hands a buffer to whichever is registered by then. With OLD it cannot record single calls.
 // With OWN_CLOCK its clock has another origin than Unix time, and runs 1% fast.
+#include <stdbool.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <time.h>
 
-enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10, EVENT = 36, SYNC = 38 };
+enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10 };
 enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, LAUNCH_ID, COPY_ID, QUERY_ID };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
@@ -56,13 +57,16 @@ static void (*subscriber)(void *, uint32_t, uint32_t, void *);
 static uint8_t callbacks[16];
 
 // Calls the subscriber at a call's entry (0) or exit (1).
+static _Thread_local uintptr_t parameters[2];
 static void notify(uint32_t site, uint32_t id, uint32_t number) {
-    uint32_t data[18] = {site, [16] = number};
+    static int success;
+    uintptr_t data[9] = {site, [2] = (uintptr_t)parameters, (uintptr_t)&success, [5] = 1, [8] = number};
     __auto_type callback = subscriber;
     if (callback && callbacks[id]) callback(NULL, 2, id, data);
 }
 
 int cuptiSubscribe(void **handle, void *callback, void *argument) { return subscriber ? 39 : (*handle = subscriber = callback, 0); }
+int cuptiGetStreamIdEx(void *context, uintptr_t stream, uint8_t per_thread, uint32_t *id) { return *id = stream, 0; }
 int cuptiUnsubscribe(void *handle) { return subscriber = NULL, memset(callbacks, 0, sizeof callbacks), 0; }
 int cuptiEnableCallback(uint32_t on, void *handle, uint32_t domain, uint32_t id) { return callbacks[id] = on, 0; }
 
@@ -95,12 +99,11 @@ int stub_launch(const char *name) {
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event) {
     int64_t ns;
     cuptiGetTimestamp(&ns);
+    bool event_first = id == RECORD_ID || id == EVENT_SYNC_ID;
+    parameters[event_first] = stream, parameters[!event_first] = event << 4;
     notify(0, id, ++correlation);
     pthread_mutex_lock(&lock);
-    if (id == STREAM_SYNC_ID) call(id, ns); // a call may come before its sync record
-    if (id == RECORD_ID && kinds[EVENT]) memcpy(add(EVENT) + 4, (uint32_t[]){correlation, 1, stream, event}, 16);
-    if (id != RECORD_ID && kinds[SYNC]) memcpy(add(SYNC) + 24, (uint32_t[]){correlation, 1, stream, event}, 16);
-    if (id != STREAM_SYNC_ID) call(id, ns);
+    call(id, ns);
     pthread_mutex_unlock(&lock);
     notify(1, id, correlation);
 }
@@ -113,9 +116,13 @@ int cuptiGetResultString(int result, const char **name) { return *name = "CUPTI_
 int cuptiGetVersion(uint32_t *version) { return *version = 130000, 0; }
 
 static int set(uint8_t *flag, int on) { return pthread_mutex_lock(&lock), *flag = on, pthread_mutex_unlock(&lock); }
-int cuptiActivityDisable(uint32_t kind) { return set(&kinds[kind], 0); }
+int cuptiActivityDisable(uint32_t kind) {
+    if (kind == RUNTIME) memset(calls, 0, sizeof calls);
+    return set(&kinds[kind], 0);
+}
 #ifndef OLD
-int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) { return set(&calls[id], on); }
+// Switching a single call off spoils the correlation ids of a thread that is inside it.
+int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) { return on ? set(&calls[id], 1) : (__builtin_trap(), 0); }
 #endif
 
 int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config) { return set(&kinds[kind], 1); }

@@ -9,13 +9,11 @@ enum {
     // A buffer comes back only when all its kernels have run, so a small one keeps the stream live.
     BUFFER_BYTES = 256 << 10,
     MAX_BUFFERS = 512,
-    SYNC_SLOTS = 4096,
 };
 
 static pthread_mutex_t lending = PTHREAD_MUTEX_INITIALIZER;
 static struct { uint8_t *bytes; bool lent; } buffers[MAX_BUFFERS];
 atomic_int buffers_lent;
-atomic_bool saw_kernel;
 
 void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
     *buffer = NULL, *size = 0, *max_records = 0;
@@ -42,36 +40,20 @@ void send_clock(void) {
     if (reading[0]) outbox_put(FRAME_CLOCK, reading, sizeof reading, NULL);
 }
 
-static pthread_mutex_t forwarding = PTHREAD_MUTEX_INITIALIZER; // guards syncs
-
-// Polling an event or a stream makes sync records too. So a sync record is sent only together with a recorded call,
-// which may come before or after it.
-static struct { uint32_t call, sync, record[SYNC_BYTES / 4]; } syncs[SYNC_SLOTS];
-
-static void pair_sync(uint32_t correlation, const uint8_t *record_or_null) {
-    __auto_type slot = &syncs[correlation % SYNC_SLOTS];
-    if (record_or_null) slot->sync = correlation, memcpy(slot->record, record_or_null, SYNC_BYTES);
-    else slot->call = correlation;
-    if (slot->call == slot->sync) outbox_put_record(slot->record, SYNC_BYTES, ""), slot->sync = 0;
-}
-
 static void forward(const uint8_t *record) {
     uint32_t kind = ((const uint32_t *)record)[0], id = ((const uint32_t *)record)[1];
     const char *name = NULL;
     size_t bytes;
     switch (kind) {
     case KIND_CONCURRENT_KERNEL:
-        bytes = KERNEL_BYTES, name = *(const char **)(record + KERNEL_BYTES), saw_kernel = true;
+        bytes = KERNEL_BYTES, name = *(const char **)(record + KERNEL_BYTES);
         watch_count_op(name);
         break;
     case KIND_DEVICE: bytes = DEVICE_BYTES, name = *(const char **)(record + DEVICE_NAME_AT); break;
     case KIND_MEMCPY: case KIND_MEMCPY2: case KIND_MEMSET: bytes = COPY_BYTES, watch_count_op(NULL); break;
     case KIND_OVERHEAD: bytes = SPAN_BYTES; break;
-    case KIND_CUDA_EVENT: bytes = EVENT_BYTES; break;
-    case KIND_SYNCHRONIZATION: pair_sync(*(const uint32_t *)(record + SYNC_CORRELATION_AT), record); return;
     case KIND_RUNTIME: case KIND_DRIVER:
         if (id >= MAX_CALL_IDS || !(name = apis[kind == KIND_DRIVER].calls[id])) return;
-        pair_sync(*(const uint32_t *)(record + CALL_CORRELATION_AT), NULL);
         bytes = SPAN_BYTES;
         break;
     default: return;
@@ -82,9 +64,7 @@ static void forward(const uint8_t *record) {
 void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid) {
     (void)size;
     send_clock();
-    pthread_mutex_lock(&forwarding);
     for (uint8_t *record = NULL; valid > 0 && cupti.next_record(buffer, valid, &record) == 0;) forward(record);
-    pthread_mutex_unlock(&forwarding);
     size_t dropped = 0;
     if (cupti.dropped(context, stream, &dropped) == 0) outbox_count_dropped(dropped);
     pthread_mutex_lock(&lending);

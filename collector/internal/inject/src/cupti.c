@@ -12,14 +12,12 @@ static const char wanted_calls[] = "^cu(da)?(Launch|GraphLaunch|GraphInstantiate
                                    "EventRecord|StreamWaitEvent|Stream(Begin|End)Capture|"
                                    "(Mem)?Host(Alloc|Register|Unregister)|Mem(Create|Map|SetAccess|Release|Unmap)|(Module|Library)Load)";
 static const uint32_t kinds[] = {KIND_CONCURRENT_KERNEL, KIND_MEMCPY, KIND_MEMCPY2, KIND_MEMSET, KIND_OVERHEAD};
-static const uint32_t wait_kinds[] = {KIND_SYNCHRONIZATION, KIND_CUDA_EVENT};
 
 struct cupti cupti;
 struct api apis[2] = {
     {.domain = DOMAIN_RUNTIME, .kind = KIND_RUNTIME, .switch_name = "cuptiActivityEnableRuntimeApi"},
     {.domain = DOMAIN_DRIVER, .kind = KIND_DRIVER, .switch_name = "cuptiActivityEnableDriverApi"},
 };
-static bool records_waits;
 
 // A second CUPTI beside the program's own would not work, so that one comes first.
 static void *open_library(const char *candidates) {
@@ -63,10 +61,6 @@ const char *cupti_load(const char *candidates, void (*before_other_profiler)(voi
     if (!(cupti.field = dlsym(library, #name))) return "its CUPTI lacks " #name ", which CUPTI 12 has";
     CUPTI_FUNCTIONS(FIND)
     for (struct api *api = apis; api < apis + 2; api++) api->enable_one = dlsym(library, api->switch_name);
-    // CUPTI 12.8 and 12.9 time every recorded event on the GPU, which can make streams wait for each other. Version 13
-    // does so only on request.
-    cupti.record_unfinished_queries = dlsym(library, "cuptiActivityEnableAllSyncRecords");
-    records_waits = !cupti.record_unfinished_queries || dlsym(library, "cuptiActivityEnableCudaEventDeviceTimestamps");
 
     Dl_info where;
     char setting[4200];
@@ -85,33 +79,29 @@ const char *cupti_start(void) {
 
 static int set_kind(uint32_t kind, bool on) { return on ? cupti.enable(kind) : cupti.disable(kind); }
 
-// CUPTI heeds the switch for a single call only if it was on when the first context was made. Otherwise all
-// calls must go on, and the unwanted ones off again, which costs a launch about 1 us more.
-static void set_calls(bool on, bool starting) {
-    static bool all_first;
-    if (on && !starting && !saw_kernel) all_first = true;
+// Recording only the wanted calls is cheapest, but CUPTI's switch for a single call has two traps. It is heeded only if
+// it was on when the first context was made. And if it goes off while a thread is inside that call, all the thread's
+// later calls get one correlation id. So it only ever goes on, for a recording that starts with CUDA and is the only one.
+static void set_calls(bool on, bool only_wanted) {
     for (struct api *api = apis; api < apis + 2; api++) {
-        if (all_first || !api->enable_one) set_kind(api->kind, on);
-        for (uint32_t id = 1; api->enable_one && id <= api->last_id; id++)
-            if (all_first ? on && !api->calls[id] : api->calls[id] != NULL) api->enable_one(id, on && !all_first);
+        if (on && only_wanted && api->enable_one) {
+            for (uint32_t id = 1; id <= api->last_id; id++)
+                if (api->calls[id]) api->enable_one(id, true);
+            continue;
+        }
+        cupti.enable(api->kind); // also before switching off, which then covers the single switches
+        if (!on) cupti.disable(api->kind);
     }
 }
 
-static void set_waits(bool on) {
-    if (cupti.record_unfinished_queries) cupti.record_unfinished_queries(!on);
-    for (size_t i = 0; i < sizeof wait_kinds / sizeof *wait_kinds; i++) set_kind(wait_kinds[i], on);
-}
-
 // Launches are recorded for longer than kernels, so that every kernel has its launch.
-void cupti_record(bool on, bool starting) {
-    if (on) send_clock(), set_calls(true, starting);
-    callbacks_take_stacks(on);
-    if (records_waits) set_waits(on);
+void cupti_record(bool on, bool only_wanted) {
+    if (on) send_clock(), set_calls(true, only_wanted), callbacks_start();
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         int result = set_kind(kinds[i], on);
         if (on && result != 0 && kinds[i] == KIND_CONCURRENT_KERNEL) outbox_put(FRAME_NOTICE, NULL, 0, refusal(result));
     }
-    if (!on) set_calls(false, starting);
+    if (!on) callbacks_stop(), set_calls(false, false);
 }
 
 bool cupti_flush(void) {

@@ -13,6 +13,7 @@
     F(flush, cuptiActivityFlushAll, (uint32_t flags))                                                        \
     F(next_record, cuptiActivityGetNextRecord, (uint8_t *buffer, size_t valid, uint8_t **record))            \
     F(dropped, cuptiActivityGetNumDroppedRecords, (void *context, uint32_t stream, size_t *dropped))         \
+    F(stream_id, cuptiGetStreamIdEx, (void *context, void *stream, uint8_t per_thread, uint32_t *id))        \
     F(subscribe, cuptiSubscribe, (void **subscriber, void *callback, void *argument))                        \
     F(unsubscribe, cuptiUnsubscribe, (void *subscriber))                                                     \
     F(enable_callback, cuptiEnableCallback, (uint32_t on, void *subscriber, uint32_t domain, uint32_t id))
@@ -21,7 +22,6 @@
 extern struct cupti {
 #define DECLARE(field, name, parameters) int(*field) parameters;
     CUPTI_FUNCTIONS(DECLARE)
-    int (*record_unfinished_queries)(uint8_t on); // from version 12.8 on
 } cupti;
 
 enum { MAX_CALL_IDS = 2048 };
@@ -40,7 +40,7 @@ void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records);
 void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid);
 void send_clock(void);
 extern atomic_int buffers_lent;
-extern atomic_bool saw_kernel;
 
 // callbacks.c
-void callbacks_take_stacks(bool on);
+void callbacks_start(void);
+void callbacks_stop(void);

@@ -48,7 +48,7 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
 static void set_recording(bool on) {
     if (atomic_exchange(&recording, on) == on) return;
     int64_t began_ns = now_ns();
-    cupti_record(on, !attached);
+    cupti_record(on, !attached && period_ns == 0 && !watching);
     watch_count_cost(now_ns() - began_ns);
 }
 

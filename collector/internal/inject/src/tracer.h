@@ -58,7 +58,7 @@ void outbox_abandon(void);
 const char *cupti_load(const char *candidates, void (*before_other_profiler)(void));
 const char *cupti_start(void);
 // starting says that CUDA has no context yet.
-void cupti_record(bool on, bool starting);
+void cupti_record(bool on, bool only_wanted);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
 void cupti_detach(void);
