@@ -46,7 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	set.DurationVar(&flags.Skip, "skip", 0, "start recording this long after the program starts")
 	set.DurationVar(&flags.For, "for", 0, "record for this long, then report, and leave the program running")
 	set.DurationVar(&flags.Every, "every", 0, "repeat the --for window with this period, and report when the program ends")
-	set.BoolVar(&flags.Watch, "watch", false, "record a few steps now and then, at under 1% of a whole job's time")
+	set.BoolVar(&flags.Watch, "watch", false, "keep a few steps now and then, for a whole job")
 	set.DurationVar(&flags.Interval, "interval", 500*time.Millisecond, "time between samples of clocks and power")
 	set.BoolVar(&flags.NoStacks, "no-stacks", false, "record no call stacks, and so no source text")
 	set.StringVar(&flags.reportPath, "report", "", "write the report to this `file`, and leave stdout to the program")

@@ -182,6 +182,10 @@ func TestDutyCycleMarksItsPauses(t *testing.T) {
 	s.run(t, "done\n", "on", "off", "on", "off", "on")
 	s.close(t, "")
 	hubtest.Expect(t, s.hubClient, `SELECT count(*) >= 2, count(DISTINCT end_ns % 500000000), bool_and(duration_ns <= 3e8) FROM host_ops WHERE kind = 'pause'`, "true 1 true")
+	// The program launches throughout, so half of a pause would hold about a hundred ops.
+	hubtest.Expect(t, s.hubClient, `SELECT count(*) FROM (SELECT start_ns AS at_ns FROM gpu_ops UNION ALL SELECT start_ns FROM host_ops WHERE kind = 'api'), host_ops
+		WHERE kind = 'pause' AND at_ns BETWEEN start_ns + duration_ns // 2 AND end_ns - 1000000`, "0")
+	hubtest.Expect(t, s.hubClient, "SELECT count(*) > 100, count(*) - count(launch_start_ns) <= 3 FROM gpu_ops", "true true")
 }
 
 // stalledCollector returns the environment for a collector that never reads, and a function that accepts its

@@ -70,7 +70,8 @@ int cuptiGetStreamIdEx(void *context, uintptr_t stream, uint8_t per_thread, uint
 int cuptiUnsubscribe(void *handle) { return subscriber = NULL, memset(callbacks, 0, sizeof callbacks), 0; }
 int cuptiEnableCallback(uint32_t on, void *handle, uint32_t domain, uint32_t id) { return callbacks[id] = on, 0; }
 
-// Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether that was recorded.
+// Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether the tracer is in a
+// window, where it subscribes.
 int stub_launch(const char *name) {
     int64_t ns;
     cuptiGetTimestamp(&ns);
@@ -92,7 +93,7 @@ int stub_launch(const char *name) {
     call(name ? LAUNCH_ID : COPY_ID, ns);
     pthread_mutex_unlock(&lock);
     notify(0, name ? LAUNCH_ID : COPY_ID, correlation), notify(1, name ? LAUNCH_ID : COPY_ID, correlation);
-    return recorded;
+    return subscriber != NULL;
 }
 
 // Makes a call that records (RECORD_ID), polls (QUERY_ID) or waits for an event or a stream. -1 stands for none.
@@ -121,8 +122,12 @@ int cuptiActivityDisable(uint32_t kind) {
     return set(&kinds[kind], 0);
 }
 #ifndef OLD
-// Switching a single call off spoils the correlation ids of a thread that is inside it.
-int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) { return on ? set(&calls[id], 1) : (__builtin_trap(), 0); }
+// Switching a single call off spoils the correlation ids of a thread that is inside it, so it must not go on again.
+int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) {
+    static bool spoiled;
+    if (on && spoiled) __builtin_trap();
+    return spoiled |= !on, set(&calls[id], on);
+}
 #endif
 
 int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config) { return set(&kinds[kind], 1); }

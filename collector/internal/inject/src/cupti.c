@@ -70,38 +70,46 @@ const char *cupti_load(const char *candidates, void (*before_other_profiler)(voi
     return NULL;
 }
 
+// Recording only the wanted calls is cheapest, but CUPTI's switch for a single call has two traps. It is heeded only if
+// it was on when the first context was made. And if it goes off while a thread is inside that call, all the thread's
+// later calls get one correlation id. So the switches stay on in pauses, and those calls are dropped afterwards.
+static void set_wanted_calls(bool on) {
+    for (struct api *api = apis; api < apis + 2; api++)
+        for (uint32_t id = 1; api->enable_one && id <= api->last_id; id++)
+            if (api->calls[id]) api->enable_one(id, on);
+}
+
 const char *cupti_start(void) {
     int result = cupti.register_buffers(lend_buffer, take_buffer);
     if (result != 0 || (result = cupti.enable(KIND_DEVICE)) != 0) return refusal(result);
     find_calls();
+    set_wanted_calls(true);
     return NULL;
 }
 
 static int set_kind(uint32_t kind, bool on) { return on ? cupti.enable(kind) : cupti.disable(kind); }
 
-// Recording only the wanted calls is cheapest, but CUPTI's switch for a single call has two traps. It is heeded only if
-// it was on when the first context was made. And if it goes off while a thread is inside that call, all the thread's
-// later calls get one correlation id. So it only ever goes on, for a recording that starts with CUDA and is the only one.
-static void set_calls(bool on, bool only_wanted) {
-    for (struct api *api = apis; api < apis + 2; api++) {
-        if (on && only_wanted && api->enable_one) {
-            for (uint32_t id = 1; id <= api->last_id; id++)
-                if (api->calls[id]) api->enable_one(id, true);
-            continue;
-        }
-        cupti.enable(api->kind); // also before switching off, which then covers the single switches
-        if (!on) cupti.disable(api->kind);
-    }
-}
-
 // Launches are recorded for longer than kernels, so that every kernel has its launch.
-void cupti_record(bool on, bool only_wanted) {
-    if (on) send_clock(), set_calls(true, only_wanted), callbacks_start();
+static void set_kinds(bool on) {
+    static bool are_on;
+    if (on == are_on) return;
+    are_on = on;
+    for (struct api *api = apis; on && api < apis + 2; api++)
+        if (!api->enable_one) cupti.enable(api->kind);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         int result = set_kind(kinds[i], on);
         if (on && result != 0 && kinds[i] == KIND_CONCURRENT_KERNEL) outbox_put(FRAME_NOTICE, NULL, 0, refusal(result));
     }
-    if (!on) callbacks_stop(), set_calls(false, false);
+    for (struct api *api = apis; !on && api < apis + 2; api++)
+        if (!api->enable_one) cupti.disable(api->kind);
+}
+
+// Kernels stay on between windows that repeat. Switching them off during a launch has ended their records for good, and
+// first switching them on during a program's start-up has crashed it.
+void cupti_record(bool on, bool repeats) {
+    if (on) send_clock(), windows_mark(true), callbacks_start();
+    set_kinds(on || repeats);
+    if (!on) callbacks_stop(), windows_mark(false);
 }
 
 bool cupti_flush(void) {
@@ -110,7 +118,12 @@ bool cupti_flush(void) {
     return buffers_lent > 0;
 }
 
-void cupti_detach(void) {
+void cupti_detach(bool for_other_profiler) {
+    set_kinds(false);
+    // Switching all calls on and then off clears the single switches and keeps the correlation ids right, but leaves
+    // every call slower.
+    if (!for_other_profiler) set_wanted_calls(false);
+    for (struct api *api = apis; for_other_profiler && api < apis + 2; api++) cupti.enable(api->kind), cupti.disable(api->kind);
     cupti.disable(KIND_DEVICE);
     cupti.flush(FLUSH_FORCED);
     if (buffers_lent > 0) outbox_put(FRAME_NOTICE, NULL, 0, "another profiler took CUPTI over unnoticed, so both recordings lack records; use one at a time");

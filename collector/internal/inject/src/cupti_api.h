@@ -41,6 +41,12 @@ void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, s
 void send_clock(void);
 extern atomic_int buffers_lent;
 
+// windows.c
+void windows_mark(bool start);
+bool windows_hold_call(const uint8_t *call); // also learns the call's correlation id
+bool windows_hold_op(const uint8_t *op, size_t correlation_at);
+bool windows_hold_overhead(const uint8_t *overhead);
+
 // callbacks.c
 void callbacks_start(void);
 void callbacks_stop(void);

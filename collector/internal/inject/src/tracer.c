@@ -48,7 +48,7 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
 static void set_recording(bool on) {
     if (atomic_exchange(&recording, on) == on) return;
     int64_t began_ns = now_ns();
-    cupti_record(on, !attached && period_ns == 0 && !watching);
+    cupti_record(on, period_ns > 0 || watching);
     watch_count_cost(now_ns() - began_ns);
 }
 
@@ -60,7 +60,7 @@ static void stop(const char *notice) {
     if (pthread_mutex_timedlock(&control, &(struct timespec){deadline_ns / SECOND, deadline_ns % SECOND}) != 0) return;
     if (attached) {
         set_recording(false);
-        cupti_detach();
+        cupti_detach(notice != NULL);
         if (notice) outbox_put(FRAME_NOTICE, NULL, 0, notice);
         attached = false;
     }

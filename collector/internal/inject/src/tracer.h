@@ -58,10 +58,10 @@ void outbox_abandon(void);
 const char *cupti_load(const char *candidates, void (*before_other_profiler)(void));
 const char *cupti_start(void);
 // starting says that CUDA has no context yet.
-void cupti_record(bool on, bool only_wanted);
+void cupti_record(bool on, bool repeats);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
-void cupti_detach(void);
+void cupti_detach(bool for_other_profiler);
 
 // caller.c. The stack of a blocking call, innermost address first.
 enum { MAX_CALLER_DEPTH = 128 };

@@ -1,4 +1,4 @@
-// The schedule of --watch: windows of a few steps, far enough apart to cost under 1% of the program's time.
+// The schedule of --watch: windows of a few steps, far enough apart that a long job leaves little data.
 //
 // A window starts at a multiple of the period in Unix time, and each period is a power of two. So the ranks of a job
 // record together without talking to each other, and a rank with a longer period only skips some windows.
@@ -53,8 +53,7 @@ void watch_count_cost(int64_t ns) { cost_ns += ns; }
 
 static int64_t next_multiple(int64_t period_ns, int64_t from_ns) { return (from_ns + period_ns - 1) / period_ns * period_ns; }
 
-// The first window covers the making of the first context. If recording is first switched on later, CUPTI slows each
-// launch for good.
+// The first window covers the start of CUDA, where it is safe to switch recording on.
 void watch_start(int64_t at_ns) { born_ns = due_ns = at_ns; }
 
 static bool window_is_full(int64_t at_ns) {
