@@ -20,13 +20,13 @@ const (
 	invalidID = 1<<32 - 1
 )
 
-// These structs mirror CUPTI's records, as those in records.go do.
+// The tracer writes these records itself, in the layout of CUPTI's.
 type (
 	// eventRecord says on which stream a call recorded an event.
 	eventRecord struct {
 		_           uint32
 		Correlation uint32 `c:"correlationId"`
-		Context     uint32 `c:"contextId"`
+		_           uint32
 		Stream      uint32 `c:"streamId"`
 		Event       uint32 `c:"eventId"`
 	}
@@ -34,7 +34,7 @@ type (
 	syncRecord struct {
 		_           [3]int64
 		Correlation uint32 `c:"correlationId"`
-		Context     uint32 `c:"contextId"`
+		_           uint32
 		Stream      uint32 `c:"streamId"`
 		Event       uint32 `c:"cudaEventId"`
 	}
@@ -53,11 +53,9 @@ type heldWait struct {
 	untilNS int64
 }
 
-type eventKey struct{ context, event uint32 }
-
 type waitRecords struct {
 	// events lists the records of each event in the order of their calls. syncs is keyed by correlation id.
-	events map[eventKey][]eventRecord
+	events map[uint32][]eventRecord
 	syncs  map[uint32]syncRecord
 	count  int
 }
@@ -69,7 +67,7 @@ func waitsForStreamOrEvent(call string) bool {
 
 func (w *waits) makeRoom() {
 	if w.recent.count == 0 || w.recent.count >= keptWaitRecords {
-		w.older, w.recent = w.recent, waitRecords{events: map[eventKey][]eventRecord{}, syncs: map[uint32]syncRecord{}}
+		w.older, w.recent = w.recent, waitRecords{events: map[uint32][]eventRecord{}, syncs: map[uint32]syncRecord{}}
 	}
 	w.recent.count++
 }
@@ -81,9 +79,8 @@ func (w *waits) addSync(s syncRecord) {
 
 func (w *waits) addEvent(e eventRecord) {
 	w.makeRoom()
-	key := eventKey{e.Context, e.Event}
-	records := w.recent.events[key]
-	w.recent.events[key] = slices.Insert(records, countBefore(records, e.Correlation), e)
+	records := w.recent.events[e.Event]
+	w.recent.events[e.Event] = slices.Insert(records, countBefore(records, e.Correlation), e)
 }
 
 // countBefore counts the records of calls that were made before the call with a correlation id. The ids wrap around.
@@ -121,7 +118,7 @@ func (w *waits) describe(call *schemas.HostOp) {
 		call.Stream = schemas.Some(int64(s.Stream))
 	}
 	for _, generation := range []waitRecords{w.recent, w.older} {
-		records := generation.events[eventKey{s.Context, s.Event}]
+		records := generation.events[s.Event]
 		if n := countBefore(records, s.Correlation); n > 0 {
 			e := records[n-1]
 			call.WaitStream, call.WaitCorrelation = schemas.Some(int64(e.Stream)), schemas.Some(call.Correlation.V-int64(s.Correlation-e.Correlation))
