@@ -182,3 +182,23 @@ func TestDeferredDataCanBeAwaitedAsSoonAsThereIsSpace(t *testing.T) {
 	r.must(r.SyncDeferred(t.Context()))
 	r.expect("SELECT count(*) FROM gpu_samples", "120")
 }
+
+func TestARunKeepsItsStackFramesWhileItMaySendSamples(t *testing.T) {
+	t.Parallel()
+	r, source := start(t, Options{}), uuid.Must(uuid.NewV7())
+	limit := func(samples int64) archive.Policy {
+		return archive.Policy{Tables: map[string]archive.Limit{"stack_samples": {Bytes: samples}, "stack_frames": {Bytes: 1}}}
+	}
+	send(r, source, 1, sourceEvent(schemas.SourceOpen, 1, "job", ""))
+	send(r, source, 2, schemas.StackFrame{StackID: 1, Function: "train"})
+	send(r, source, 3, schemas.StackSample{TimeNS: 1, PeriodNS: 1, StackID: 1})
+	r.moveWith(limit(1))
+	send(r, source, 4, schemas.StackSample{TimeNS: 2, PeriodNS: 1, StackID: 1})
+	r.moveWith(limit(1 << 20))
+	r.expect("SELECT time_ns, function FROM stack_samples LEFT JOIN stack_frames USING (source_id, stack_id)", "2 train")
+
+	// A program that was killed never closes its source.
+	r.exec("UPDATE raw.ledger SET arrived = arrived - INTERVAL 8 DAY")
+	r.moveWith(limit(1))
+	r.expect("SELECT count(*) FROM stack_frames", "0")
+}

@@ -33,6 +33,8 @@ type Policy struct {
 	AbandonImportsBefore time.Time
 	// ForgetMissing removes the missing files from the archive's list, and records a gap for each.
 	ForgetMissing bool
+	// liveRuns lists the runs that may still send rows. A move sets it.
+	liveRuns []string
 }
 
 // Removal says whether to remove a file's telemetry, its runs or both, and why.
@@ -53,10 +55,13 @@ func (p Policy) Removals(files []store.File, now time.Time) (removals []Removal)
 		}
 	}
 	stackSamples, stackFrames := schemas.TableOf[schemas.StackSample]().Name, schemas.TableOf[schemas.StackFrame]().Name
-	// Stack frames are judged last, once it is known which runs keep stack samples.
+	// Stack frames are judged last, once it is known which runs keep stack samples, or may yet send some.
 	order := map[string]int{stackFrames: -1}
 	maps.Copy(order, rollups)
 	runsWithStacks := map[string]bool{}
+	for _, run := range p.liveRuns {
+		runsWithStacks[run] = true
+	}
 	// Sort the files that should be kept longest first: rollups before other tables, and then the newest first.
 	byPriority := slices.SortedFunc(slices.Values(files), func(a, b store.File) int {
 		return cmp.Or(order[b.Table]-order[a.Table], b.Last.Compare(a.Last), cmp.Compare(a.Path, b.Path))

@@ -72,8 +72,14 @@ func (m *moveTxn) reportDropped(format string, arguments ...any) {
 	m.report.Dropped = append(m.report.Dropped, fmt.Sprintf(format, arguments...))
 }
 
+// maxSilence is how long an open source may send nothing before it is taken to have been killed. It may be cut off from the
+// hub for days, with its rows in a spool.
+const maxSilence = 7 * 24 * time.Hour
+
 // applyLimits removes the rows that exceed the policy's limits on age and size.
 func (m *moveTxn) applyLimits(policy Policy, now time.Time) {
+	policy.liveRuns = m.queryStrings(fmt.Sprintf(`SELECT DISTINCT run_id::VARCHAR FROM main.sources WHERE status = 'live' AND run_id IS NOT NULL
+		AND source_id IN (SELECT source_id FROM raw.ledger WHERE arrived > make_timestamp(%d))`, now.Add(-maxSilence).UnixMicro()))
 	for _, r := range policy.Removals(m.files, now) {
 		f, runs, owners := r.File, r.File.Runs, "the agents"
 		// A file with unknown contents can only be removed as a whole.
