@@ -3,7 +3,6 @@ package redact
 import (
 	"regexp"
 	"strings"
-	"unicode"
 )
 
 var (
@@ -17,9 +16,8 @@ var (
 	variableName     = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$`)
 	// longWord matches what may be a key that has no name and no known prefix.
 	longWord = regexp.MustCompile(`[A-Za-z\d]{24,}`)
-	// encodedWord matches what may be a key in Base64, as AWS's are, or one of Google's keys.
-	encodedWord = regexp.MustCompile(`\bAIza[\w-]{35}|[A-Za-z\d/+]{32,}`)
-	lowerCase   = regexp.MustCompile(`[a-z]+`)
+	// encodedWord matches what may be a key in Base64, as AWS's are, or in its form for URLs.
+	encodedWord = regexp.MustCompile(`[\w/+-]{32,}`)
 )
 
 // PythonLine returns a line of Python with each secret replaced by "[redacted]". Unlike Text it leaves expressions as
@@ -47,16 +45,8 @@ func PythonLine(line string) string {
 	})
 }
 
-// hideIfRandom tells a key from a path or a name, which has few capitals, and whole words between them.
 func hideIfRandom(word string) string {
-	capitals := 0
-	for _, r := range word {
-		if unicode.IsUpper(r) {
-			capitals++
-		}
-	}
-	runs := lowerCase.FindAllString(word, -1)
-	if strings.HasPrefix(word, "AIza") || 5*capitals >= len(word) && len(strings.Join(runs, "")) < 3*len(runs) {
+	if strings.Contains(word, "AIza") || looksRandom(word) {
 		return placeholder
 	}
 	return word

@@ -43,17 +43,16 @@ func TestPythonLineLosesItsSecrets(t *testing.T) {
 	}
 }
 
-// An AWS secret key is 30 random bytes in Base64. A few such keys look like words.
-func TestPythonLineLosesNearlyAllRandomKeys(t *testing.T) {
-	random, bytes, kept := rand.NewChaCha8([32]byte{}), make([]byte, 30), 0
-	for range 2000 {
-		_, _ = random.Read(bytes) // never fails
-		if !strings.Contains(PythonLine(`Client("`+base64.StdEncoding.EncodeToString(bytes)+`")`), placeholder) {
-			kept++
+// An AWS secret key is 30 random bytes in Base64, and Python's secrets.token_urlsafe gives 32 in the form for URLs.
+func TestPythonLineLosesRandomKeys(t *testing.T) {
+	for length, encoding := range map[int]*base64.Encoding{30: base64.StdEncoding, 32: base64.RawURLEncoding} {
+		random, bytes := rand.NewChaCha8([32]byte{}), make([]byte, length)
+		for range 2000 {
+			_, _ = random.Read(bytes) // never fails
+			if got := PythonLine(`Client("` + encoding.EncodeToString(bytes) + `")`); got != `Client("[redacted]")` {
+				t.Error(got)
+			}
 		}
-	}
-	if kept > 10 {
-		t.Errorf("%d of 2000 keys were kept", kept)
 	}
 }
 
@@ -68,6 +67,10 @@ func TestPythonLineKeepsItsCode(t *testing.T) {
 		`loss = batch["key"].sum()`,
 		`images = ImageFolder("/home/me/Data/ImageNet/ILSVRC2012/train")`,
 		`model = load("TheBloke/TinyLlama-1.1B-Chat-v1.0-GPTQ", "Wav2Vec2ForAudioFrameClassification")`,
+		`checkpoint = load("/mnt/checkpoints/llama-3-8b_lr3e-4_bs256/global_step_12000/mp_rank_00_model_states.pt")`,
+		`model = timm.create_model("vit_base_patch16_224.augreg2_in21k_ft_in1k", "google/siglip-so400m-patch14-384")`,
+		`load("meta-llama/Meta-Llama-3-70B-Instruct", "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B", "mistralai/Mixtral-8x7B-Instruct-v0.1")`,
+		`load("Qwen/Qwen3-235B-A22B-Instruct-2507-FP8", "laion/CLIP-ViT-bigG-14-laion2B-39B-b160k", "TORCH_NCCL_ASYNC_ERROR_HANDLING_TIMEOUT")`,
 		"step()  # see `forward`",
 	} {
 		if got := PythonLine(line); got != line {

@@ -31,6 +31,7 @@ type Compiled struct {
 	stacks      map[string]*Stack
 	files       map[string]*sourceFile
 	sourceBytes int
+	guard       fileGuard
 }
 
 // Map takes note of a segment of the file at path. It replaces those that were at its addresses.
@@ -94,12 +95,16 @@ func (c *Compiled) binary(path string) *symbols.Binary {
 // file returns a source file, which has no lines if it was edited after the binary was built.
 func (c *Compiled) file(path, binaryPath string) *sourceFile {
 	if c.files[path] == nil {
-		var built time.Time
-		if info, err := os.Stat(binaryPath); err == nil {
-			built = info.ModTime()
-		}
-		c.files[path] = &sourceFile{path: path}
-		c.sourceBytes += c.files[path].load(built, false)
+		c.files[path] = readGuarded(&c.guard, &sourceFile{path: path}, func() *sourceFile {
+			var built time.Time
+			if info, err := os.Stat(binaryPath); err == nil {
+				built = info.ModTime()
+			}
+			file := &sourceFile{path: path}
+			file.load(built, false)
+			return file
+		})
+		c.sourceBytes += c.files[path].bytes
 	}
 	return c.files[path]
 }

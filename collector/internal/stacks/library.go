@@ -34,9 +34,8 @@ func libraryOfGenerated(name string) string {
 	return standardLibrary
 }
 
-// libraryOf returns the installed package that a file belongs to, or "" for the user's own file. A project that is
-// installed in editable mode stays in its own folder, and so is the user's. prefix is Python's sys.prefix.
-func libraryOf(path, prefix string) string {
+// libraryByPath returns the installed package that a file belongs to, or "" if its path does not tell. prefix is Python's sys.prefix.
+func libraryByPath(path, prefix string) string {
 	// The last of these folders counts, as an environment can be inside another.
 	at := max(strings.LastIndex(path, "/site-packages/"), strings.LastIndex(path, "/dist-packages/"))
 	switch {
@@ -51,6 +50,12 @@ func libraryOf(path, prefix string) string {
 	case prefix != "" && filepath.Dir(path) == filepath.Join(prefix, "bin") && filepath.Ext(path) == "": // a package's command
 		return filepath.Base(path)
 	}
+	return ""
+}
+
+// libraryByRecord returns the package whose installer lists a file, or "" for the user's own file. A project that is
+// installed in editable mode stays in its own folder, and so is the user's.
+func libraryByRecord(path string) string {
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if relative := path[len(dir)+1:]; isInstalledIn(dir, relative) {
 			return topLevelName(relative)

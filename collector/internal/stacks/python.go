@@ -34,6 +34,7 @@ type Python struct {
 	frames      map[PythonFrame]*schemas.StackFrame
 	files       map[string]*sourceFile
 	sourceBytes int
+	guard       fileGuard
 }
 
 // Set takes note of a setting that the process has sent.
@@ -112,9 +113,19 @@ func (p *Python) file(name string) *sourceFile {
 		if file.path = filepath.Clean(name); !filepath.IsAbs(name) {
 			file.path = filepath.Join(p.directory, name)
 		}
-		file.library = libraryOf(file.path, p.prefix)
-		if file.library == "" || p.minorVersion < firstQualifiedVersion {
-			p.sourceBytes += file.load(p.started, p.minorVersion < firstQualifiedVersion)
+		file.library = libraryByPath(file.path, p.prefix)
+		if wantScopes := p.minorVersion < firstQualifiedVersion; file.library == "" || wantScopes {
+			read, started := *file, p.started
+			file = readGuarded(&p.guard, file, func() *sourceFile {
+				if read.library == "" {
+					read.library = libraryByRecord(read.path)
+				}
+				if read.library == "" || wantScopes {
+					read.load(started, wantScopes)
+				}
+				return &read
+			})
+			p.sourceBytes += file.bytes
 		}
 	}
 	p.files[name] = file

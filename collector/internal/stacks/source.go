@@ -23,14 +23,16 @@ type sourceFile struct {
 	// lines is set only for the user's own files, and scopes only if Python does not qualify names itself.
 	lines  []string
 	scopes []scope
+	// bytes is about how much memory the two take.
+	bytes int
 }
 
-// load reads the file unless it has changed since a time, and returns about how many bytes it keeps.
-func (f *sourceFile) load(unchangedSince time.Time, wantScopes bool) (bytes int) {
+// load reads the file unless it has changed since a time.
+func (f *sourceFile) load(unchangedSince time.Time, wantScopes bool) {
 	content, modified := readSmallFile(f.path)
 	// A time in the future comes from a file server's clock, or an archive, and not from an edit.
 	if modified.After(unchangedSince) && !modified.After(time.Now()) {
-		return 0
+		return
 	}
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(content, "\uFEFF")), "\n")
 	if wantScopes {
@@ -38,9 +40,9 @@ func (f *sourceFile) load(unchangedSince time.Time, wantScopes bool) (bytes int)
 	}
 	const stringBytes, scopeBytes = 16, 100
 	if f.library == "" {
-		f.lines, bytes = lines, len(content)+stringBytes*len(lines)
+		f.lines, f.bytes = lines, len(content)+stringBytes*len(lines)
 	}
-	return bytes + scopeBytes*len(f.scopes)
+	f.bytes += scopeBytes * len(f.scopes)
 }
 
 // text returns a line as it is stored: trimmed, without secrets, and not too long.
