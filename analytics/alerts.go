@@ -12,9 +12,23 @@ import (
 
 // openRun is a row of open_runs.sql.
 type openRun struct {
-	Run    string `json:"run"`
-	FromNS int64  `json:"from_ns"`
-	ToNS   int64  `json:"to_ns"`
+	Run       string `json:"run"`
+	FromNS    int64  `json:"from_ns"`
+	ToNS      int64  `json:"to_ns"`
+	ArrivedNS int64  `json:"arrived_ns"`
+}
+
+// hideRowsBefore hides the large tables behind views of the rows that arrived from a time on. Some queries of a report read
+// all rows of a run whatever the window, which takes ever longer as a job goes on.
+func (s *snapshot) hideRowsBefore(ctx context.Context, arrivedNS int64) error {
+	var database string
+	err := s.scan(ctx, "SELECT current_database()", nil, &database)
+	for _, table := range []string{"gpu_ops", "host_ops", "stack_samples"} {
+		if err == nil {
+			err = s.scan(ctx, fmt.Sprintf(`CREATE TEMP VIEW %s AS FROM %q.main.%[1]s WHERE arrived >= make_timestamp(%[3]d)`, table, database, arrivedNS/1000), nil)
+		}
+	}
+	return err
 }
 
 // EvaluateAlerts is the hub's periodic check. It runs the fleet rules on the window that ends now,
@@ -24,8 +38,7 @@ func EvaluateAlerts(ctx context.Context, db *sql.DB, window time.Duration, thres
 	alerts, runs, err := evaluateFleet(ctx, db, window, thresholds)
 	for _, run := range runs {
 		scope := schemas.Scope{Runs: []string{run.Run}, From: time.Unix(0, run.FromNS), To: time.Unix(0, run.ToNS)}
-		// A JobWatcher looks for slowdowns, at less cost.
-		report, runErr := analyze(ctx, db, schemas.ReportRequest{Scope: scope, Thresholds: thresholds}, false)
+		report, runErr := analyze(ctx, db, schemas.ReportRequest{Scope: scope, Thresholds: thresholds}, &run)
 		if runErr != nil {
 			err = errors.Join(err, fmt.Errorf("run %s: %w", run.Run, runErr))
 			continue

@@ -211,3 +211,35 @@ func BenchmarkWatcher(b *testing.B) {
 		})
 	}
 }
+
+func TestACheckOfAnOpenRunReadsOnlyItsLatestRows(t *testing.T) {
+	db := watchedFleet(t, 1, 20, 20).DB()
+	// Were these old rows read, they would change the advice to that for PyTorch.
+	_, err := db.ExecContext(t.Context(), `UPDATE raw.gpu_ops SET end_offset_ns = 1000;
+		UPDATE raw.gpu_ops SET name = 'at::native::k' WHERE arrived < make_timestamp(epoch_us(now()) - 600000000);
+		UPDATE raw.host_ops SET name = 'ProfilerStep#1' WHERE name = 'step' AND arrived < make_timestamp(epoch_us(now()) - 600000000)`)
+	hubtest.Must(t, err)
+	alerts, err := analytics.EvaluateAlerts(t.Context(), db, 5*time.Minute, nil)
+	if text := fmt.Sprint(alerts); err != nil || !strings.Contains(text, "cudaGraphLaunch") || strings.Contains(text, "torch") {
+		t.Errorf("the alerts are %v; error %v", alerts, err)
+	}
+	// The connection has the whole tables again.
+	var ops int
+	if err := db.QueryRowContext(t.Context(), "SELECT count(*) FROM gpu_ops").Scan(&ops); err != nil || ops != 20*5*20 {
+		t.Errorf("%d ops; error %v", ops, err)
+	}
+}
+
+// BenchmarkCheck times the hub's check of an open run, which should not depend on how long that has been running.
+func BenchmarkCheck(b *testing.B) {
+	for _, windows := range []int{20, 1000} {
+		db := watchedFleet(b, 1, windows, 2000).DB()
+		b.Run(fmt.Sprint(windows, " windows"), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := analytics.EvaluateAlerts(b.Context(), db, 5*time.Minute, nil); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

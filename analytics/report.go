@@ -11,16 +11,21 @@ import (
 
 // Analyze reports on the GPU timelines and telemetry in a scope. A scope with neither gives an empty report.
 func Analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest) (schemas.Report, error) {
-	return analyze(ctx, db, request, true)
+	return analyze(ctx, db, request, nil)
 }
 
-// analyze leaves out the rule job_slowed unless withSlowdown is set.
-func analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest, withSlowdown bool) (report schemas.Report, err error) {
+// analyze is given checked by the hub's periodic check. It then reads only the run's latest rows, and leaves job_slowed to a JobWatcher.
+func analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest, checked *openRun) (report schemas.Report, err error) {
 	s, err := takeSnapshot(ctx, db)
 	if err != nil {
 		return report, err
 	}
 	defer s.close()
+	if checked != nil {
+		if err := s.hideRowsBefore(ctx, checked.ArrivedNS-int64(arrivalSlack)); err != nil {
+			return report, err
+		}
+	}
 	userRules, err := parseUserRules(request.Rules)
 	if err != nil {
 		return report, err
@@ -57,7 +62,7 @@ func analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest, wit
 	if s.close(); s.large {
 		sharedheap.Release()
 	}
-	if withSlowdown {
+	if checked == nil {
 		if err := s.addSlowdown(ctx, db, request.Scope, &report, &found.ruleResults); err != nil {
 			return report, err
 		}
