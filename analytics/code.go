@@ -22,10 +22,11 @@ type codeMap struct {
 	// the forward operator. contexts has the keys of stacks.Contexts. All three are nil if the trace says nothing of the code.
 	callStacks, origins []stacks.Stack
 	contexts            []uint64
-	// stalls is set by loadStalls.
+	// stalls and priced are set by loadStalls.
 	stalls map[int32]stall
-	// hasStacks is false if there are only named ranges.
-	hasStacks, sampled bool
+	priced pricedTimes
+	// hasStacks is false if there are only named ranges. mergedRanges says that some of those have lost the ids in their names.
+	hasStacks, sampled, mergedRanges bool
 }
 
 // loadCode finds where in the code each call was made. It does so only once. With allOperators, stacks include PyTorch's operators.
@@ -142,6 +143,7 @@ func (c *codeMap) loadRanges(ctx context.Context, s *snapshot, allOperators bool
 			others[thread] = append(others[thread], r)
 		}
 	}, &thread, &kind, &name, &callStack, &r.StartNS, &r.EndNS)
+	c.mergedRanges = c.tree.MergeNumbered(others)
 	for thread := range c.tracks {
 		for i := 0; python[thread] != nil && i < len(others[thread]); i++ {
 			others[thread][i].Outer = 0 // it only repeats the frames

@@ -8,7 +8,7 @@ import (
 
 // computedParameters are those that Go computes from the timeline when a statement first uses them. Most are JSON
 // arrays, from a sweep over all ops that would be slow in SQL.
-var computedParameters = []string{"first_call_ns", "gpu_times", "step_causes", "alone_shares", "steps", "gpu_steps", "first_step_ns", "stalls_by_stack", "stack_activities"}
+var computedParameters = []string{"first_call_ns", "gpu_times", "step_causes", "alone_shares", "steps", "gpu_steps", "first_step_ns", "first_mark_ns", "stalls_by_stack", "stack_activities"}
 
 // bindComputed binds the computedParameters that a statement uses, unless that has been done.
 func (s *snapshot) bindComputed(ctx context.Context, statement string) error {
@@ -52,10 +52,12 @@ func (s *snapshot) compute(ctx context.Context, name string) error {
 		return s.params.setJSON(name, append([]gpuStep{}, timeline.steps...))
 	case "gpu_steps":
 		s.params.setInteger(name, int64(len(timeline.steps)))
-	case "first_step_ns":
+	case "first_step_ns", "first_mark_ns":
 		if s.params.setNull(name); len(timeline.steps) > 0 {
 			first := slices.MinFunc(timeline.steps, func(a, b gpuStep) int { return compareRanges(a.host.Range, b.host.Range) })
-			s.params.setInteger(name, first.host.StartNS)
+			if name == "first_step_ns" || !first.host.inferred {
+				s.params.setInteger(name, first.host.StartNS)
+			}
 		}
 	}
 	return nil

@@ -59,6 +59,8 @@ type hostStep struct {
 	inferred bool
 	// beforeBreak is set if what follows the step, such as an evaluation, is no part of it or of the next.
 	beforeBreak bool
+	// warmUp is how many inferred steps of the process were left out before its first.
+	warmUp int
 }
 
 var stepNumber = regexp.MustCompile(`\d{1,9}$`)

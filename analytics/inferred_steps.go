@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -50,9 +51,11 @@ func (l *timelineLoader) inferSteps(steps map[hostProcess][]hostStep) {
 	lister := newLaunchLister(l.loadedTimeline)
 	for process, calls := range callsOf {
 		order.ByTime(*calls, func(call int32) int64 { return l.Calls[call].StartNS })
-		for _, step := range loops.Find(lister.list(*calls)) {
+		found, warmUp := loops.Find(lister.list(*calls))
+		for _, step := range found {
 			steps[*process] = append(steps[*process], hostStep{
 				hostProcess: *process, Range: sim.Range{StartNS: step.StartNS, EndNS: step.EndNS}, inferred: true, beforeBreak: step.BeforeBreak,
+				warmUp: warmUp,
 			})
 		}
 	}
@@ -109,6 +112,20 @@ func (l *timelineLoader) alignRanks(steps map[hostProcess][]hostStep, processOf 
 
 func (t *loadedTimeline) hasInferredSteps() bool {
 	return slices.ContainsFunc(t.steps, func(step gpuStep) bool { return step.host.inferred })
+}
+
+// noteOnInferredSteps also says how many steps were left out, or their number would seem wrong.
+func (t *loadedTimeline) noteOnInferredSteps() string {
+	text, warmUp := "The program marks no steps, so they were inferred from the repeating sequence of its launches.", 0
+	for _, step := range t.steps {
+		warmUp = max(warmUp, step.host.warmUp)
+	}
+	if warmUp == 1 {
+		return text + " The first is left out as warm-up."
+	} else if warmUp > 1 {
+		return fmt.Sprintf("%s The first %d are left out as warm-up.", text, warmUp)
+	}
+	return text
 }
 
 // launchLister describes launches for package loops.

@@ -147,3 +147,34 @@ func TestRanksGetTheSameInferredSteps(t *testing.T) {
 		t.Errorf("a step takes %v ms, and the steps are %v", r.StepMS, r.Steps)
 	}
 }
+
+func TestOnlyAMarkShowsAStallBeforeTheFirstCall(t *testing.T) {
+	c := hubtest.Open(t)
+	for marked, want := range map[bool]string{false: "in 9 stalls", true: "in 10 stalls"} {
+		r := report(t, c, storeRun(t, c, fmt.Sprint("marked-", marked), func(l *timeline) {
+			for at := int64(0); at < 30_000; at = l.trainingStep(at) {
+				if marked {
+					l.call(schemas.HostAnnotation, "step", at, at+3000)
+				}
+			}
+		}))
+		if f := mustFind(t, r, "input_stall"); !strings.Contains(f.Evidence, want) {
+			t.Errorf("want %q in %s", want, f.Evidence)
+		}
+	}
+}
+
+func TestTheNoteCountsTheStepsOfTheWarmUp(t *testing.T) {
+	c := hubtest.Open(t)
+	scope := storeRun(t, c, "r", func(l *timeline) {
+		at := l.trainingStep(l.trainingStep(0)) + 50_000
+		for range 21 {
+			at = l.trainingStep(at)
+		}
+	})
+	for _, scope.Steady = range []bool{false, true} {
+		if r := report(t, c, scope); len(r.Steps) != 20 || !strings.Contains(fmt.Sprint(r.Notes), "The first 3 are left out as warm-up") {
+			t.Errorf("%d steps, with the notes %v", len(r.Steps), r.Notes)
+		}
+	}
+}

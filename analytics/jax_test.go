@@ -158,3 +158,47 @@ func TestLaunchesCapturedIntoAGraphAreNotLost(t *testing.T) {
 		}
 	}
 }
+
+func TestALiveJAXProgramsWaitForAResultIsASync(t *testing.T) {
+	c := hubtest.Open(t)
+	value := library("jax/_src/array.py", "ArrayImpl._value")
+	for name, test := range map[string]struct {
+		frames []schemas.StackFrame
+		rule   string
+	}{
+		"float":    {[]schemas.StackFrame{own(7, "float(loss)"), library("jax/_src/array.py", "ArrayImpl.__float__"), value}, "host_sync"},
+		"logged":   {[]schemas.StackFrame{own(7, "log.info(loss)"), library("loguru/_logger.py", "Logger.info"), value}, "host_sync"},
+		"method":   {[]schemas.StackFrame{own(7, "loss.block_until_ready()")}, "host_sync"},
+		"indexing": {[]schemas.StackFrame{own(7, "x[rows]"), library("jax/_src/array.py", "ArrayImpl.__getitem__")}, "input_stall"},
+	} {
+		// The GPU works for 3 ms of the wait, which could overlap the 0.9 ms before the next launch.
+		r := report(t, c, storeScript(t, c, name, func(s *script) {
+			s.in(func() { s.hostAt += 900; s.launch("loop_add_fusion", 3000) }, own(6, "loss = update(x)"), library("jax/_src/pjit.py", "call"))
+			s.in(s.busy(3100), test.frames...)
+			s.in(s.launches(1, "loop_copy_fusion"), test.frames...)
+		}))
+		f := mustFind(t, r, test.rule)
+		if _, both := findingOf(r, map[string]string{"host_sync": "input_stall", "input_stall": "host_sync"}[test.rule]); both ||
+			!near(f.SavingPct, 25, 2) || f.Where[0].Line != some32(7) {
+			t.Errorf("%s: the findings are %.600v", name, fmt.Sprint(r.Plan, f.SavingPct, f.Where, both))
+		}
+	}
+}
+
+func TestJAXIsNotToldToTurnOnTheGraphsThatItUses(t *testing.T) {
+	c := hubtest.Open(t)
+	for call, told := range map[string]bool{"cuGraphLaunch": false, "cuLaunchKernel": true} {
+		f := mustFind(t, report(t, c, storeRun(t, c, call, func(l *timeline) {
+			p := &program{timeline: l}
+			for n := range 24 {
+				p.hostAt += 200
+				if p.launch("loop_add_fusion", 10); n%4 == 0 {
+					p.host[len(p.host)-1].Name = call
+				}
+			}
+		})), "launch_bound")
+		if strings.Contains(f.Action, "XLA_FLAGS") != told {
+			t.Errorf("with %s: %s", call, f.Action)
+		}
+	}
+}

@@ -120,6 +120,8 @@ func describePlace(p schemas.Place) string {
 	switch {
 	case p.File == "":
 		return asCode(p.Function)
+	case p.Part != "":
+		return asCode(p.Part)
 	case p.Text == "" || !p.Line.Valid:
 		return asCode(p.Function) + " in " + path.Base(p.File)
 	}

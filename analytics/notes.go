@@ -153,7 +153,7 @@ func (s *snapshot) addTimelineNotes(ctx context.Context, t *loadedTimeline, n *n
 		n.add("%d of %d ops have no launch record, so the cause of the idle time before them is unknown.", t.opsWithoutLaunch, len(t.Ops))
 	}
 	if t.hasInferredSteps() {
-		n.add("The program marks no steps, so they were inferred from the repeating sequence of its launches.")
+		n.add("%s", t.noteOnInferredSteps())
 	}
 	if t.opsTimedOnHost > 0 {
 		n.add("Its operations were timed on the host, so they include waiting and overstate the busy time.")

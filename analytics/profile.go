@@ -131,7 +131,7 @@ func (s *snapshot) addLines(ctx context.Context, report *schemas.Report) error {
 	}
 	report.StacksSampled = code.sampled
 	launched, origins := map[stacks.Stack]int64{}, map[stacks.Stack]int64{}
-	var allNS int64
+	var allNS, backwardNS int64
 	for _, op := range code.Ops {
 		ns := op.EndNS - op.StartNS
 		launched[stackOf(op, code.callStacks)] += ns
@@ -139,6 +139,12 @@ func (s *snapshot) addLines(ctx context.Context, report *schemas.Report) error {
 		allNS += ns
 	}
 	report.Lines, report.Modules = code.lines(launched, max(1, allNS)), code.modules(origins, max(1, allNS))
+	for stack, ns := range origins {
+		if blame := code.tree.Blame(stack); blame.Backward && blame.Module == "" {
+			backwardNS += ns
+		}
+	}
+	report.BackwardPct = roundPct(100 * float64(backwardNS) / float64(max(1, allNS)))
 	top := int(min(s.thresholds["top"], float64(len(report.Lines)+len(report.Modules))))
 	report.Lines, report.Modules = report.Lines[:min(top, len(report.Lines))], report.Modules[:min(top, len(report.Modules))]
 	return nil

@@ -19,7 +19,7 @@ type stall struct {
 	fromNS, toNS, withinNS int64
 }
 
-// loadStalls returns the stalls by the call that ends each. It loads them only once.
+// loadStalls returns the stalls by the call that ends each, without their time outside the priced steps. It loads them only once.
 func (s *snapshot) loadStalls(ctx context.Context, c *codeMap) (map[int32]stall, error) {
 	if c.stalls != nil {
 		return c.stalls, nil
@@ -27,10 +27,15 @@ func (s *snapshot) loadStalls(ctx context.Context, c *codeMap) (map[int32]stall,
 	if err := s.materialize(ctx, "stall_times"); err != nil {
 		return nil, err
 	}
-	c.stalls = map[int32]stall{}
+	c.stalls, c.priced = map[int32]stall{}, c.pricedTimes()
 	var row stall
 	var call int64
 	return c.stalls, s.scan(ctx, "SELECT call, began_ns, to_ns, ns FROM stall_times ORDER BY ns", func() error {
+		if startNS, found := c.priced.startOf(row.toNS); !found {
+			row.withinNS = 0
+		} else if row.fromNS < startNS {
+			row.fromNS, row.withinNS = startNS, min(row.withinNS, row.toNS-startNS)
+		}
 		row.call = int32(call - 1)
 		c.stalls[row.call] = row
 		return nil
@@ -58,6 +63,8 @@ func labelOf(b *stacks.Blame) stallLabel {
 	label := stallLabel{Activity: b.Inside, Work: b.Activity}
 	if line := cmp.Or(b.Caller, b.Line); line != nil && line.File == "" {
 		label.Activity = line.Function
+	} else if line != nil && line.Part != "" {
+		label.Activity = line.Part
 	} else if line != nil && (line.FirstLine || line.Line == 0) {
 		label.Activity = line.Function + " in " + path.Base(line.File)
 	} else if line != nil {
@@ -80,7 +87,7 @@ func (s *snapshot) bindStallsByStack(ctx context.Context) error {
 	const name = "stalls_by_stack"
 	s.params.setText(name, "[]")
 	code, err := s.loadCode(ctx, false)
-	if err != nil || !code.hasStacks {
+	if err != nil || !code.hasStacks && !code.mergedRanges {
 		return err
 	}
 	stalls, err := s.loadStalls(ctx, code)

@@ -44,26 +44,36 @@ func (s *snapshot) placeFindings(ctx context.Context, fired []firedRule) error {
 	return nil
 }
 
-// addEdits adds the time that a fix changes.
+// addEdits adds the time that a fix changes, as far as its saving counts that.
 func (c *codeMap) addEdits(edits []sim.Edit, times stackTimes) {
 	ops := stackTimes{}
+	priced := func(call int32) bool { return call == sim.None || c.priced.has(c.Calls[call].StartNS) }
+	addOp := func(id int32, share float64) {
+		if priced(c.Ops[id].Call) {
+			c.addOp(id, share, ops)
+		}
+	}
 	for _, edit := range edits {
 		for _, id := range edit.IDs {
 			switch edit.Change {
 			case sim.Offload:
-				c.addBefore(id, times)
+				if priced(id) {
+					c.addBefore(id, times)
+				}
 			case sim.Unblock:
-				times[c.callStacks[id]] += float64(max(minCallNS, c.Calls[id].EndNS-c.Calls[id].StartNS))
+				if priced(id) {
+					times[c.callStacks[id]] += float64(max(minCallNS, c.Calls[id].EndNS-c.Calls[id].StartNS))
+				}
 			case sim.Shorten:
-				c.addOp(id, 1-edit.Keep, ops)
+				addOp(id, 1-edit.Keep)
 			case sim.Replace, sim.Overlap, sim.Balance:
-				c.addOp(id, 1, ops)
+				addOp(id, 1)
 			case sim.Merge, sim.Delay, sim.Capture: // these come with another edit, or have no ids
 			}
 		}
 		if edit.Change == sim.Capture {
 			for _, op := range c.Ops {
-				if op.Call != sim.None {
+				if op.Call != sim.None && priced(op.Call) {
 					ops[c.origins[op.Call]] += minCallNS
 				}
 			}
@@ -140,19 +150,19 @@ func (c *codeMap) addSymptom(rule firedRule, times stackTimes) error {
 
 // placeKey is the same for the frames of one line, such as those of a comprehension and of the function around it.
 type placeKey struct {
-	file, rangeName string
-	line            int32
+	file, rangeName, part string
+	line                  int32
 }
 
 func keyOf(f *stacks.Frame) placeKey {
 	if f.Line == 0 {
-		return placeKey{f.File, f.Function, 0}
+		return placeKey{f.File, f.Function, f.Part, 0}
 	}
-	return placeKey{file: f.File, line: f.Line}
+	return placeKey{file: f.File, part: f.Part, line: f.Line}
 }
 
 func placeOf(f *stacks.Frame) schemas.Place {
-	return schemas.Place{File: f.File, Line: schemas.Opt[int32]{V: f.Line, Valid: f.Line > 0}, Function: f.Function, Text: f.Text, FirstLine: f.FirstLine}
+	return schemas.Place{File: f.File, Line: schemas.Opt[int32]{V: f.Line, Valid: f.Line > 0}, Function: f.Function, Text: f.Text, FirstLine: f.FirstLine, Part: f.Part}
 }
 
 // betterName prefers a function's name to one such as <listcomp>.

@@ -102,7 +102,7 @@ func expectWhere(t *testing.T, f schemas.Finding, want ...string) {
 	t.Helper()
 	var got []string
 	for _, c := range f.Where {
-		got = append(got, strings.TrimSpace(fmt.Sprintf("%s:%d %s %s", c.File, c.Line.V, cmp.Or(c.Text, c.Function), c.Inside)))
+		got = append(got, strings.TrimSpace(fmt.Sprintf("%s:%d %s %s", c.File, c.Line.V, cmp.Or(c.Part, c.Text, c.Function), c.Inside)))
 	}
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("%s: %s", f.Rule, diff)
@@ -166,7 +166,7 @@ func TestStacksChooseTheAdviceForAStall(t *testing.T) {
 		"compiler":            {[]schemas.StackFrame{library("torch/_dynamo/convert_frame.py", "_compile")}, "startup", "warm-up"},
 		"optimizer":           {[]schemas.StackFrame{library("torch/optim/adam.py", "adam")}, "input_stall", "fused=True"},
 		"generate":            {[]schemas.StackFrame{library("transformers/generation/utils.py", "GenerationMixin._sample")}, "launch_bound", "cache_implementation"},
-		"result":              {[]schemas.StackFrame{library("jax/_src/array.py", "ArrayImpl._value")}, "input_stall", "only once in many steps"},
+		"lightning's logger":  {[]schemas.StackFrame{library("pytorch_lightning/loggers/csv_logs.py", "CSVLogger.save")}, "input_stall", "Log once"},
 		"other work":          {[]schemas.StackFrame{library("scipy/linalg.py", "solve")}, "input_stall", "Make this work shorter"},
 	} {
 		f := mustFind(t, report(t, c, storeScript(t, c, name, func(s *script) {

@@ -10,6 +10,9 @@ type Place struct {
 	Text string `json:"text,omitempty"`
 	// FirstLine says that Line is where the function begins, because the trace does not have the line that ran.
 	FirstLine bool `json:"first_line,omitempty"`
+	// Part is set for a line that hands the program's loop to a library's trainer. It names the function that the trainer
+	// called, and the line is a place of its own for each.
+	Part string `json:"part,omitempty"`
 }
 
 // Cause is a Place that is responsible for a finding.

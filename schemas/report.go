@@ -100,6 +100,8 @@ type Report struct {
 	Modules []ModuleTime `json:"modules"`
 	// StacksSampled says that Lines, Modules and the findings' places are estimated from samples. Modules then leaves out the backward pass.
 	StacksSampled bool `json:"stacks_sampled,omitempty"`
+	// BackwardPct is the share of the ops' time that the backward pass launched, and that Modules therefore lacks.
+	BackwardPct float64 `json:"backward_pct,omitempty"`
 	// MFU is set if matrix products, convolutions or attention ran.
 	MFU *MFU `json:"mfu,omitempty"`
 	// SlowestStep is set if there are several steps, and Balance if there are several GPUs.

@@ -63,7 +63,7 @@ func (p *Page) Report(report schemas.Report, full bool) {
 	p.timeByCause(report.Time, full)
 	p.work(report, full)
 	if !full {
-		p.moduleSentence(report.Modules, report.StacksSampled)
+		p.moduleSentence(report)
 	}
 	p.stepSentences(report, full)
 	p.memory(report.Memory)
@@ -81,7 +81,7 @@ func (p *Page) Report(report schemas.Report, full bool) {
 	}
 	p.replay(report.Replay)
 	p.workTable(report.Work)
-	p.moduleTable(report.Modules, report.StacksSampled)
+	p.moduleTable(report)
 	p.deviceDetails(report)
 	p.paces(report.Balance)
 	p.steps(report.Steps)

@@ -44,6 +44,8 @@ func placeText(place schemas.Place, width int) string {
 		location += fmt.Sprintf(":%d", place.Line.V)
 	}
 	switch {
+	case place.Part != "":
+		return location + "  the trainer calls " + Truncate(place.Part, nameWidth)
 	case place.FirstLine && function == "<module>":
 		return shortPath(place.File) + "  somewhere in its top-level code"
 	case place.FirstLine:
@@ -82,7 +84,7 @@ func (p *Page) where(causes []schemas.Cause, full bool) {
 			share = "  (" + units.Figure(cause.SharePct) + "%)"
 		}
 		p.Line("  " + placeText(cause.Place, pageWidth-2-len(share)) + share)
-		if cause.Inside != "" && (i == 0 || full) {
+		if cause.Inside != "" && (i == 0 || full) && (cause.Part == "" || !strings.HasPrefix(cause.Inside, cause.Part+" ")) {
 			p.Line("    inside " + Truncate(cause.Inside, pageWidth-len("    inside ")))
 		}
 	}
@@ -105,27 +107,35 @@ func (p *Page) sourceLines(lines []schemas.LineTime, full bool) {
 }
 
 // moduleSentence names the modules that launched the most GPU time.
-func (p *Page) moduleSentence(modules []schemas.ModuleTime, sampled bool) {
+func (p *Page) moduleSentence(report schemas.Report) {
 	var parts []string
-	for _, module := range firstUnlessFull(modules, briefModules, false) {
+	for _, module := range firstUnlessFull(report.Modules, briefModules, false) {
 		if module.SharePct >= briefMinSharePct {
 			parts = append(parts, fmt.Sprintf("%s %.0f%%", Truncate(module.Module, nameWidth), module.SharePct))
 		}
 	}
-	if parts != nil && sampled {
-		p.Paragraph("", "By module, in the forward pass, estimated from samples: "+strings.Join(parts, ", ")+".")
-	} else if parts != nil {
-		p.Paragraph("", "By module: "+strings.Join(parts, ", ")+".")
+	text := "By module: "
+	if report.StacksSampled {
+		text = "By module, estimated from samples: "
+	}
+	if text += strings.Join(parts, ", ") + "."; report.BackwardPct >= briefMinSharePct {
+		text += fmt.Sprintf(" That is only the forward pass: another %.0f%% is the backward pass of all modules.", report.BackwardPct)
+	}
+	if parts != nil {
+		p.Paragraph("", text)
 	}
 }
 
-func (p *Page) moduleTable(modules []schemas.ModuleTime, sampled bool) {
+func (p *Page) moduleTable(report schemas.Report) {
 	rows := [][]string{{"MODULE", "GPU TIME", "SHARE"}}
-	if sampled {
-		rows[0][0] = "MODULE, FORWARD PASS, ESTIMATED"
+	if report.StacksSampled {
+		rows[0][0] = "MODULE, ESTIMATED"
 	}
-	for _, module := range modules {
+	for _, module := range report.Modules {
 		rows = append(rows, []string{Truncate(module.Module, nameWidth), Nanoseconds(module.GPUNS), units.Figure(module.SharePct) + "%"})
+	}
+	if len(report.Modules) > 0 && report.BackwardPct >= briefMinSharePct {
+		rows = append(rows, []string{"and the backward pass of all modules", "", units.Figure(report.BackwardPct) + "%"})
 	}
 	p.Section("lrr", rows)
 }

@@ -139,3 +139,22 @@ func TestCSVHasTheFirstPlaceAsInertText(t *testing.T) {
 		t.Errorf("want it to end in %s, got\n%s", want, &out)
 	}
 }
+
+func TestModulesSayHowMuchTheBackwardPassHas(t *testing.T) {
+	report := reportWith()
+	report.StacksSampled, report.BackwardPct, report.Modules = true, 62, []schemas.ModuleTime{{Module: "Linear", GPUNS: 1e6, SharePct: 30}}
+	for full, want := range map[bool]string{false: "only the forward pass: another 62% is the backward pass", true: "and the backward pass of all modules 62.0%"} {
+		if got := textOf(report, full); !strings.Contains(strings.Join(strings.Fields(got), " "), want) {
+			t.Errorf("want %q in\n%s", want, got)
+		}
+	}
+}
+
+func TestATrainersLineIsShownByWhatTheTrainerCalls(t *testing.T) {
+	report, place := reportWith(), lineOf("a.py", 51, "trainer.fit(model)")
+	place.Part = "Adam.step"
+	report.Lines = []schemas.LineTime{{Place: place, GPUNS: 1e6}}
+	if got := textOf(report, false); !strings.Contains(got, "a.py:51  the trainer calls Adam.step\n") {
+		t.Error(got)
+	}
+}

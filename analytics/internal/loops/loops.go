@@ -6,6 +6,8 @@
 // trimmed of what came between them, and compared with each other (passes.go).
 package loops
 
+import "slices"
+
 // Traits say what a launch does.
 type Traits uint8
 
@@ -49,15 +51,24 @@ type Step struct {
 
 // Find returns the steps of one process in order, or nil if it has none. The launches are in the order of their starts.
 // resumed has, in order, the index of the first launch after each pause in the recording.
-func Find(launches []Launch, resumed []int) []Step {
+// If the first steps were slow, warmUp counts the steps that are left out before the others.
+func Find(launches []Launch, resumed []int) (steps []Step, warmUp int) {
 	if len(launches) < minSteps {
-		return nil
+		return nil, 0
 	}
 	s := newSequence(launches, resumed)
-	if step := s.chooseStep(s.candidates()); step != nil {
-		return s.timed(s.passes(step))
+	c := s.chooseStep(s.candidates())
+	if c == nil {
+		return nil, 0
 	}
-	return nil
+	passes := s.passes(c)
+	steps = s.timed(passes)
+	if warmUp = len(passes) - len(steps); warmUp > 0 && c.afterUpdates {
+		// The very first steps may not resemble the others, but each ends with an update.
+		before, _ := slices.BinarySearch(c.cuts, passes[warmUp].first+1)
+		warmUp = max(warmUp, before)
+	}
+	return steps, warmUp
 }
 
 // minSteps is the fewest passes that make a loop.

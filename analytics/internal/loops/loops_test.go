@@ -226,7 +226,8 @@ func TestFind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := program{names: map[string]int32{}, random: rand.New(rand.NewPCG(1, 2))}
 			build(&p)
-			if diff := cmp.Diff(p.want, loops.Find(p.launches, p.resumed)); diff != "" {
+			steps, _ := loops.Find(p.launches, p.resumed)
+			if diff := cmp.Diff(p.want, steps); diff != "" {
 				t.Errorf("%.900s", diff)
 			}
 		})
@@ -245,7 +246,7 @@ func TestAnotherThreadDoesNotDisturbTheSteps(t *testing.T) {
 		}
 		p.run(2, "adam")
 	}
-	if steps := loops.Find(p.launches, nil); len(steps) < 28 || len(steps) > 30 {
+	if steps, _ := loops.Find(p.launches, nil); len(steps) < 28 || len(steps) > 30 {
 		t.Errorf("found %d of 30 steps", len(steps))
 	}
 }
@@ -262,7 +263,7 @@ func FuzzFind(f *testing.F) {
 				p.stall(2)
 			}
 		}
-		steps := loops.Find(p.launches, p.resumed)
+		steps, _ := loops.Find(p.launches, p.resumed)
 		for n, step := range steps {
 			if step.EndNS <= step.StartNS || n > 0 && step.StartNS < steps[n-1].EndNS {
 				t.Fatalf("the steps are out of order: %v", steps)
@@ -278,8 +279,26 @@ func BenchmarkMillionLaunches(b *testing.B) {
 		p.evaluate(20)
 	}
 	for b.Loop() {
-		if steps := loops.Find(p.launches, nil); len(steps) != len(p.want) {
+		if steps, _ := loops.Find(p.launches, nil); len(steps) != len(p.want) {
 			b.Fatalf("found %d of %d steps", len(steps), len(p.want))
 		}
+	}
+}
+
+func TestWarmUpIsCountedFromTheFirstUpdate(t *testing.T) {
+	p := program{names: map[string]int32{}}
+	p.startUp()
+	p.run(1, "upload")
+	p.gradients(12, "")
+	p.run(100, "zeros") // the optimizer creates its state
+	p.run(4, "adam")
+	for step := 2; step <= 63; step++ {
+		if step == 2 || step == 7 { // a new shape has its kernels compiled
+			p.stall(900)
+		}
+		p.train()
+	}
+	if steps, warmUp := loops.Find(p.launches, nil); len(steps) != 56 || warmUp != 7 {
+		t.Errorf("found %d steps after %d of warm-up, want 56 after 7", len(steps), warmUp)
 	}
 }

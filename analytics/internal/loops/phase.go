@@ -43,6 +43,7 @@ func (s *sequence) afterClosing(c *candidate) *candidate {
 		}
 	}
 	if later := s.measure(cuts); later != nil {
+		later.afterUpdates = true
 		return later
 	}
 	return c

@@ -20,14 +20,14 @@ const (
 	Loading         Activity = "loader"
 	Tokenizing      Activity = "tokenizer"
 	Logging         Activity = "logging"
+	// Fetching is JAX's wait for a result, for which it makes no blocking call.
+	Fetching Activity = "a result from the GPU"
 	// The rest is the framework's own time to prepare launches.
 	Optimizing  Activity = "optimizer"
 	Generating  Activity = "generate"
 	Dispatching Activity = "model"
 	// PassingArguments is a call of a function that JAX has compiled. It launches nothing until its arguments are on their way to the GPU.
 	PassingArguments Activity = "a jitted call's arguments"
-	// Fetching is JAX's wait for a result, for which it makes no blocking call.
-	Fetching Activity = "a result from the GPU"
 )
 
 // activities are in order of precedence: a tokenizer that runs inside a DataLoader is mended by giving the loader workers.
@@ -40,11 +40,13 @@ var activities = []struct {
 	{Compiling, regexp.MustCompile(`^torch/_dynamo/convert_frame\.py|^torch/_inductor/(compile_fx|async_compile)\.py|^triton/compiler/compiler\.py .*\bcompile$|` +
 		`^triton/runtime/autotuner\.py .*_bench$|^jax/_src/compiler\.py|^jax/_src/interpreters/mlir\.py|^jax/_src/pjit\.py .*\b_infer_params|` +
 		` (backend_compile\w*|trace_to_jaxpr\w*|lower_sharding_computation)$`), nil},
-	{Checkpointing, regexp.MustCompile(`^torch/serialization\.py _?save$|^safetensors/.* save|^torch/distributed/checkpoint/|^orbax/|[ .]_?save_(checkpoint|pretrained|state)$`), nil},
+	{Checkpointing, regexp.MustCompile(`^torch/serialization\.py _?save$|^safetensors/.* save|^torch/distributed/checkpoint/|^orbax/|[ .]_?(save_(checkpoint|pretrained|state)|remove_checkpoint)$`), nil},
 	{AwaitingWorkers, regexp.MustCompile(`^torch/utils/data/dataloader\.py (_MultiProcessingDataLoaderIter\.|_(try_)?get_data$)|#_MultiProcessingDataLoaderIter`), nil},
 	{Loading, regexp.MustCompile(`^torch/utils/data/dataloader\.py|#_SingleProcessDataLoaderIter`), nil},
 	{Tokenizing, regexp.MustCompile(`^transformers/tokenization_|^(tokenizers|tiktoken|sentencepiece)/`), regexp.MustCompile(`\btokenizer(\.(en|de)code\w*)?\(`)},
-	{Logging, regexp.MustCompile(`^(logging|tqdm|wandb|mlflow|tensorboardX?|rich|loguru|torch/utils/tensorboard)/|lightning\w*/.*(/loggers/|/progress/)|^ print$`), regexp.MustCompile(`^print\(`)},
+	{Fetching, regexp.MustCompile(`^jax/_src/array\.py (\w+\.)?(_value|tolist|__(array|float|int|bool|complex|index|str|repr|format)__)$|^jax/_src/api\.py (block_until_ready|device_get)$`),
+		regexp.MustCompile(`\.block_until_ready\(`)},
+	{Logging, regexp.MustCompile(`^(logging|tqdm|wandb|mlflow|tensorboardX?|rich|loguru|torch/utils/tensorboard)/|lightning\w*/(.*/)?(loggers|progress)/|^ print$`), regexp.MustCompile(`^print\(`)},
 	{PassingArguments, regexp.MustCompile(`^ PjitFunction\(`), nil},
 }
 
@@ -53,8 +55,6 @@ func frameworkWork(file, function string) Activity {
 	switch {
 	case strings.HasPrefix(file, "torch/optim/"):
 		return Optimizing
-	case file == "jax/_src/array.py", file == "jax/_src/api.py" && strings.Contains(function, "block_until_ready"):
-		return Fetching
 	case file == "transformers/generation/utils.py":
 		return Generating
 	case file == "torch/nn/modules/module.py", function == runsBackward:
@@ -74,6 +74,7 @@ type Blame struct {
 	// Line is the user's innermost line, or without one the innermost range that the user named. It is nil if there is neither.
 	Line *Frame
 	// Caller is the user's line that began the Activity, if that is not Line. A DataLoader calls back into the user's dataset.
+	// It is nil for a line that hands the loop to a trainer, as that line begins everything.
 	Caller *Frame
 	// Inside names the library function that Caller, or else Line, was in. Module is the class of the innermost module.
 	Inside, Module string
@@ -96,7 +97,7 @@ func (t *Tree) Blame(s Stack) *Blame {
 	if line >= 0 {
 		b.Line = new(t.frames[numbers[line]])
 	}
-	if at := t.innermost(numbers, func(f *Frame) bool { return f.module() != "" }); at >= 0 {
+	if at := t.innermost(numbers, func(f *Frame) bool { return f.module() != "" }); at >= 0 && !t.betweenModules(s) {
 		b.Module = t.frames[numbers[at]].module()
 	}
 	b.Backward = t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == runsBackward }) >= 0 ||
@@ -105,12 +106,23 @@ func (t *Tree) Blame(s Stack) *Blame {
 	if b.Activity, began = t.activity(numbers, line); began >= 0 {
 		b.Inside = t.frames[numbers[began]].describe()
 		if caller := t.innermost(numbers[:began], func(f *Frame) bool { return f.Kind == Own }); caller >= 0 && caller != line {
-			b.Caller = new(t.frames[numbers[caller]])
+			if t.trainerAfter(numbers, caller) < 0 {
+				b.Caller = new(t.frames[numbers[caller]])
+			} else {
+				b.Inside = t.inside(numbers[line+1:])
+			}
 		}
 	} else {
 		b.Inside = t.inside(numbers[line+1:])
 		if at := t.innermost(numbers, func(f *Frame) bool { return t.traitsOf(f).framework != "" }); at > line && b.Activity == "" {
 			b.Activity = t.traitsOf(&t.frames[numbers[at]]).framework
+		}
+	}
+	if trainer := t.trainerAfter(numbers, line); trainer >= 0 && b.Line.Kind == Own {
+		if began > trainer {
+			b.Line.Part = t.frames[numbers[began]].qualifiedName()
+		} else {
+			b.Line.Part = t.partOfTrainer(numbers[trainer:])
 		}
 	}
 	return b
@@ -162,6 +174,7 @@ type frameTraits struct {
 	activity  int
 	framework Activity
 	plumbing  bool
+	trainer   bool
 }
 
 func (t *Tree) traitsOf(f *Frame) frameTraits {
@@ -178,6 +191,7 @@ func (t *Tree) traitsOf(f *Frame) frameTraits {
 	}
 	if f.Kind == Library {
 		traits.framework, traits.plumbing = frameworkWork(f.shortFile(), f.Function), plumbing.MatchString(f.Function)
+		traits.trainer = trainerLoop.MatchString(name)
 	}
 	t.traits[*f] = traits
 	return traits
@@ -208,6 +222,8 @@ func (f Frame) describe() string {
 	switch {
 	case f.File == "":
 		return f.Function
+	case strings.Contains(f.File, "/torchinductor_"):
+		return "the code that torch.compile generated"
 	case f.Line == 0 || f.FirstLine:
 		return f.Function + " (" + f.shortFile() + ")"
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"strings"
 )
 
 // Call is a call of the CUDA API. Calls that do the same, such as launching kernels of one name, have the same Name.
@@ -53,7 +54,7 @@ func (t *Tree) Locate(calls []Call, keys []uint64, track Track) []Stack {
 	votes := map[uint64]map[Stack]int{}
 	for _, s := range track.samples {
 		i, distanceNS := nearestCall(calls, s.TimeNS)
-		if i < 0 || distanceNS > farNS {
+		if i < 0 || distanceNS > farNS || distanceNS > 0 && t.betweenModules(s.Stack) {
 			continue
 		}
 		weight := 1
@@ -82,8 +83,18 @@ func (t *Tree) Locate(calls []Call, keys []uint64, track Track) []Stack {
 	return stacks
 }
 
+// betweenModules reports whether a stack ends in PyTorch's code for calling a module, which launches nothing itself.
+func (t *Tree) betweenModules(s Stack) bool {
+	if s == 0 {
+		return false
+	}
+	file := t.frames[t.nodes[s].frame].File
+	return strings.HasSuffix(file, "/torch/nn/modules/container.py") || strings.HasSuffix(file, "/torch/nn/modules/module.py")
+}
+
 // deepen completes the stacks that fillGaps found, which end where their neighbours' differ. A call gets the stack from which
-// most located calls of its name were made, of those that begin with the part that is known.
+// most located calls of its name were made, of those that begin with the part that is known. If there is
+// none and that part cannot launch anything, any stack at the same line of the user's code will do.
 func (t *Tree) deepen(calls []Call, stacks, located []Stack) {
 	counts := map[int32]map[Stack]int{}
 	for i, stack := range located {
@@ -102,9 +113,13 @@ func (t *Tree) deepen(calls []Call, stacks, located []Stack) {
 		}
 		key := [2]int32{calls[i].Name, int32(known)}
 		if deeper[key] == 0 {
-			votes := maps.Clone(counts[key[0]])
+			votes, atLine := maps.Clone(counts[key[0]]), maps.Clone(counts[key[0]])
 			maps.DeleteFunc(votes, func(stack Stack, _ int) bool { return t.common(stack, known) != known })
-			deeper[key] = cmp.Or(t.winner(votes), known)
+			maps.DeleteFunc(atLine, func(stack Stack, _ int) bool { return t.nodes[stack].own != t.nodes[known].own })
+			if deeper[key] = t.winner(votes); deeper[key] == 0 && t.betweenModules(known) {
+				deeper[key] = t.winner(atLine)
+			}
+			deeper[key] = cmp.Or(deeper[key], known)
 		}
 		stacks[i] = deeper[key]
 	}
@@ -155,12 +170,22 @@ func (t *Tree) fillGaps(calls []Call, stacks []Stack, track Track) {
 	}
 }
 
+// placeOf cuts a stack after the user's line. In a trainer's own code that would say nothing, so there it returns the
+// whole stack and its Frame.Part.
+func (t *Tree) placeOf(s Stack) (_ Stack, part string) {
+	if line := t.Blame(s).Line; line != nil && line.Part != "" {
+		return s, line.Part
+	}
+	return t.nodes[s].own, ""
+}
+
 // fillGap places the calls between the first and the last. If those two are at the same line of the user's code, so are
 // the others. If not, the line is taken to change where the thread paused longest.
 func (t *Tree) fillGap(calls []Call, stacks []Stack) {
 	last := len(stacks) - 1
-	before, after := t.nodes[stacks[0]].own, t.nodes[stacks[last]].own
-	if before == after {
+	before, beforePart := t.placeOf(stacks[0])
+	after, afterPart := t.placeOf(stacks[last])
+	if t.nodes[before].own == t.nodes[after].own && beforePart == afterPart {
 		before, after = t.common(stacks[0], stacks[last]), t.common(stacks[0], stacks[last])
 	}
 	change := 1

@@ -109,7 +109,8 @@ func (f Frame) module() string {
 		return class
 	}
 	if class, found := strings.CutSuffix(f.Function, ".forward"); found && !strings.HasSuffix(class, "<locals>") && !strings.HasSuffix(class, "CompiledFunction") {
-		return class[strings.LastIndexByte(class, '.')+1:]
+		// BatchNorm2d, for one, inherits its forward from _BatchNorm.
+		return strings.TrimLeft(class[strings.LastIndexByte(class, '.')+1:], "_")
 	}
 	return ""
 }

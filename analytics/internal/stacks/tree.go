@@ -28,6 +28,8 @@ type Frame struct {
 	FirstLine bool
 	// Text is the line's source, if it was recorded.
 	Text string
+	// Part is set only in Blame.Line, for a line that hands the loop to a trainer. It names the function that the trainer called.
+	Part string
 }
 
 // Stack identifies a call stack within a Tree. The zero Stack is empty, and stands for an unknown one.

@@ -42,12 +42,14 @@ SELECT sequence, operators, pattern, CASE WHEN NOT xla THEN call END AS call, ke
     nullif(count(*) OVER () - 1, 0) AS others,
     CASE CASE WHEN jax THEN 'jax' ELSE launched_by END WHEN 'jax' THEN 'use jax.jit'
         WHEN 'epilogue' THEN 'use the matrix product''s epilogue' WHEN 'optimizer' THEN 'use a fused optimizer'
-        WHEN 'torch' THEN 'use torch.compile' ELSE 'write them as one kernel' END AS remedy,
+        WHEN 'torch' THEN CASE WHEN compiled THEN 'compile more of the step' ELSE 'use torch.compile' END ELSE 'write them as one kernel' END AS remedy,
     CASE CASE WHEN jax THEN 'jax' ELSE launched_by END
         WHEN 'jax' THEN 'Put one `jax.jit` around the function that runs them all: XLA fuses only within one compiled function. If they are in one already, write them as a Pallas kernel.'
         WHEN 'epilogue' THEN 'Let the matrix product apply the bias and activation as it stores its result. Use a cuBLASLt epilogue, which torch.nn.Linear uses for its bias, or torch.compile with mode="max-autotune".'
         WHEN 'optimizer' THEN 'Pass fused=True to the optimizer, or wrap its step in torch.compile.'
-        WHEN 'torch' THEN 'Put torch.compile around the function that calls ' || operators || '. If they are part of a backward pass, put it around the forward module.'
+        WHEN 'torch' THEN CASE WHEN compiled
+            THEN 'These kernels run outside the compiled code. Move the code that calls them, such as the loss, into the function that torch.compile gets. If it is there already, `TORCH_LOGS=graph_breaks` says why it was left out.'
+            ELSE 'Put torch.compile around the function that calls ' || operators || '. If they are part of a backward pass, put it around the forward module.' END
         WHEN 'cupy' THEN 'Put @cupy.fuse() on a function that does these steps, or write them as one cupy.ElementwiseKernel.'
         WHEN 'tensorflow' THEN 'Put tf.function(jit_compile=True) around these operations.'
         ELSE 'Write them as one kernel. `gpudyno fuse --save-graph FILE` saves them as a graph; name each operation in that file, and `gpudyno fuse FILE --emit DIR` writes the CUDA code.'

@@ -37,7 +37,6 @@ SELECT activity,
         WHEN 'tokenizer' THEN 'tokenize ahead'
         WHEN 'logging' THEN 'log less often'
         WHEN 'optimizer' THEN 'use a fused optimizer'
-        WHEN 'a result from the GPU' THEN 'read results less often'
         WHEN 'a jitted call''s arguments' THEN 'send them ahead'
         ELSE CASE WHEN loads THEN 'prefetch it' ELSE 'shorten or overlap it' END
     END AS remedy,
@@ -52,9 +51,8 @@ SELECT activity,
         WHEN work = 'logging' THEN 'Log once in many steps, and leave slow output, such as images and histograms, to another thread.'
         WHEN remedy = 'send them ahead' THEN 'A jitted call first copies its NumPy arguments into pinned memory, which takes long for a large batch. Call `jax.device_put` on the next batch while this step runs, and on constant arrays once.'
         WHEN work = 'optimizer' THEN 'The optimizer walks through all parameters in Python. Pass `fused=True` if it has that option, or create `step = torch.compile(optimizer.step)` once and call that instead.'
-        WHEN work = 'a result from the GPU' THEN 'Keep results as arrays, and call `float()`, `print` or `block_until_ready()` only once in many steps.'
         WHEN NOT loads THEN 'Make this work shorter, move it to another thread or process, or queue more GPU work before it. If it loads input, prefetch that.'
-        WHEN jax THEN 'Prepare batches in other threads or processes, with Grain, tf.data or a queue, and call `jax.device_put` on the next batch while this step runs.'
+        WHEN jax THEN 'Prepare batches in other threads or processes, with a queue or Grain''s `mp_prefetch`, and call `jax.device_put` on the next batch while this step runs. If you load with tf.data, keep TensorFlow from taking the GPU''s memory: `tf.config.set_visible_devices([], "GPU")`.'
         WHEN has_workers THEN 'The DataLoader''s workers do not keep up. Make each sample cheaper: cache or preprocess the data, or move decoding and augmentation to the GPU. If the stall comes once an epoch, set `persistent_workers=True`.'
         WHEN pytorch THEN 'Load the data in other processes while the GPU runs: `DataLoader(…, num_workers=8, pin_memory=True, persistent_workers=True)`.'
         ELSE 'Load the next input in another thread while the GPU works on this one.'
@@ -72,9 +70,10 @@ FROM (
     SELECT *, coalesce(work LIKE 'loader%', regexp_matches(lower(concat(activity, ' ', text)), 'load|data[^p]|batch|next|read|fetch|decode|input|collate|h2d')) AS loads,
         coalesce(work = 'loader with workers', loader = 'workers') AS has_workers
     FROM stall_activities, program
-    -- startup and launch_bound price these. The framework's other work stays, unless the advice is about it.
-    WHERE coalesce(work, '') NOT IN ('compilation', 'model', 'generate')
-    QUALIFY coalesce(work, '') NOT IN ('optimizer', 'a jitted call''s arguments', 'a result from the GPU') OR work = first_value(work) OVER (ORDER BY total_ns DESC, activity)
+    -- startup, launch_bound and host_sync price these. The framework's other work stays, unless the advice is about it.
+    WHERE coalesce(work, '') NOT IN ('compilation', 'model', 'generate', 'a result from the GPU')
+    QUALIFY coalesce(work, '') NOT IN ('optimizer', 'a jitted call''s arguments') OR work = first_value(work) OVER (ORDER BY total_ns DESC, activity)
 )
 QUALIFY sum(stalls) OVER () > 0
-ORDER BY total_ns DESC, activity
+-- One kind of work may be spread over several places, as a loader's is over the dataset and the collating.
+ORDER BY CASE WHEN work IS NULL THEN total_ns ELSE sum(total_ns) OVER (PARTITION BY work) END DESC, total_ns DESC, activity

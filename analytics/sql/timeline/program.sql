@@ -12,6 +12,7 @@
 --   has_ranges  whether it names parts of its code, with annotations other than steps and XLA's own, or with Python stacks
 --   optimizer   whether an optimizer's steps are recorded
 --   loader      'workers' if it has a DataLoader with workers, 'single' if it has one without, and else NULL
+--   compiled    whether it runs kernels that torch.compile generated
 --   generates   whether it calls generate() of a Hugging Face model
 WITH host_names AS (
     SELECT DISTINCT kind, name FROM host_ops SEMI JOIN gpu_sources USING (source_id) WHERE kind <> 'api'
@@ -32,5 +33,6 @@ SELECT count(*) FILTER (regexp_matches(name, '^aten::|^ProfilerStep#|at::native|
     coalesce(max(CASE WHEN name LIKE '%\_MultiProcessingDataLoaderIter%' ESCAPE '\' THEN 'workers'
         WHEN name LIKE '%\_SingleProcessDataLoaderIter%' ESCAPE '\' THEN 'single' END),
         CASE WHEN $stack_activities LIKE '%"loader with workers"%' THEN 'workers' WHEN $stack_activities LIKE '%"loader"%' THEN 'single' END) AS loader,
+    count(*) FILTER (regexp_matches(name, '^triton_(poi|red|per|tem)_')) > 0 AS compiled,
     coalesce($stack_activities LIKE '%"generate"%', false) AS generates
 FROM all_names

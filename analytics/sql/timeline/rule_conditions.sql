@@ -3,8 +3,9 @@
 --
 -- Reads: gpus, op_names, ops, host_calls, program
 -- Parameters:
---   $min_copy_bytes   threshold, declared in calls
---   $min_moved_bytes  threshold, declared in low_bandwidth
+--   $min_copy_bytes    threshold, declared in calls
+--   $stack_activities  as in program
+--   $min_moved_bytes   threshold, declared in low_bandwidth
 -- Columns:
 --   term    the term's name
 --   amount  how many there are
@@ -19,6 +20,7 @@ UNPIVOT (
         FROM ops WHERE bytes >= $min_copy_bytes
     ), (SELECT count(*) AS "large moves" FROM ops WHERE bytes >= $min_moved_bytes / 2 AND coalesce(direction, 'DtoD') = 'DtoD'),
     (SELECT count(*) FILTER (role = 'sync') AS "blocking calls", count(*) FILTER (role IN ('alloc', 'free')) AS "allocating calls" FROM host_calls),
+    (SELECT coalesce($stack_activities LIKE '%"a result from the GPU"%', false)::BIGINT AS "waits without a call"),
     (SELECT count(*) FILTER (compute_capability IS NULL OR sms IS NULL OR threads_per_sm IS NULL) AS "unknown GPUs" FROM gpus),
     (SELECT training::BIGINT AS training, vllm::BIGINT AS vllm, xla::BIGINT AS xla, optimizer::BIGINT AS "optimizer steps" FROM program)
 ) ON * INTO NAME term VALUE amount

@@ -3,7 +3,7 @@
 -- Reads: gpu_sources, stall_times
 -- Parameters:
 --   $stall_ns         threshold, declared in stalls
---   $stalls_by_stack  the rows of this table as a JSON array, which is empty without stacks
+--   $stalls_by_stack  the rows of this table as a JSON array, which is empty without stacks or numbered ranges
 -- Columns:
 --   activity    the user's line; or without stacks the innermost annotation that covers half of the stall, or else Python frame, or
 --               else operator. NULL if there is none, and without stacks for all but the 200 longest stalls

@@ -6,6 +6,7 @@
 --   $from_ns        start of the time window, or NULL
 --   $to_ns          end of the time window, or NULL
 --   $first_step_ns  when the host began the first step, or NULL
+--   $first_mark_ns  the same, but NULL if that step is inferred, as its start is then only a guess
 -- Columns:
 --   source_id       as in stalls
 --   call            as in stalls
@@ -16,7 +17,7 @@ WITH covered AS (
     SELECT coalesce($from_ns::BIGINT, least(min(first_ns), $first_step_ns::BIGINT)) AS first_ns, coalesce($to_ns::BIGINT, max(last_ns)) AS last_ns
     FROM gpu_sources
 )
-SELECT DISTINCT source_id, call, coalesce(from_ns, $first_step_ns::BIGINT, to_ns) AS began_ns, to_ns,
+SELECT DISTINCT source_id, call, coalesce(from_ns, $first_mark_ns::BIGINT, to_ns) AS began_ns, to_ns,
     CASE WHEN to_ns - began_ns >= $stall_ns AND to_ns > first_ns AND began_ns < last_ns THEN least(to_ns, last_ns) - greatest(began_ns, first_ns) ELSE 0 END AS ns
 FROM stalls ANTI JOIN (SELECT source_id AS paused_source, start_ns, end_ns FROM host_ops WHERE kind = 'pause')
     ON source_id = paused_source AND 2 * (least(end_ns, to_ns) - greatest(start_ns, from_ns)) >= to_ns - from_ns, covered

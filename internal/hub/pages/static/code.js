@@ -18,14 +18,15 @@ const wholePct = 90;
 export const fileAndLine = (place, file = place.file) => (place.line == null || place.first_line && place.function === '<module>' ? file : `${file}:${place.line}`);
 
 /** Says what is at a place whose source text is not shown. @param {Place} place @returns {string} */
-export function whereabouts({ file, function: name, first_line: firstLine }) {
+export function whereabouts({ file, function: name, first_line: firstLine, part }) {
+  if (part) return `the trainer calls ${part}`;
   if (!file) return `in the range ${name}`;
   if (!firstLine) return `in ${name}`;
   return name === '<module>' ? 'somewhere in its top-level code' : `somewhere in ${name}, which begins here`;
 }
 
 /** Gives the source text, if it is that of the line that ran. @param {Place} place @returns {string} */
-export const sourceText = place => (place.first_line ? '' : place.text?.trim() ?? '');
+export const sourceText = place => (place.first_line || place.part ? '' : place.text?.trim() ?? '');
 
 /** Gives the shortest end of a path that tells it from the report's other files. @param {string} file @param {Report} report @returns {string} */
 function shortPath(file, { findings, lines }) {
@@ -59,6 +60,7 @@ export const linesCard = report => !!report.lines?.length && card('GPU time by s
 ], report.lines, 8));
 
 /** @param {Report} report @returns {Child} */
-export const modulesCard = ({ modules, stacks_sampled: sampled }) => !!modules?.length && card(`GPU time by module${sampled ? ', in the forward pass, estimated from samples' : ''}`, table('modules', [
+export const modulesCard = ({ modules, stacks_sampled: sampled, backward_pct: backwardPct }) => !!modules?.length && card(
+  `GPU time by module${sampled ? ', estimated from samples' : ''}${backwardPct ? `, without the backward pass (${percent(backwardPct)})` : ''}`, table('modules', [
   { title: 'Module', value: row => row.module, kind: 'name' }, numbers('GPU time', row => row.gpu_ns, duration), shareColumn,
 ], modules, 8));

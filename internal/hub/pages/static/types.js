@@ -4,7 +4,7 @@
 /** @typedef {{runs?: string[], from?: string, to?: string, host?: string, steady?: boolean, skip_ns?: number, for_ns?: number}} Scope */
 /** @typedef {{run: string, complete: boolean, kinds: string, arrived: string, gpu_ops: number, gpu_samples: number, benchmarks: number, trials: number}} Run */
 /** @typedef {{rule: string, priority: string, saving_pct: Measured, evidence: string, action: string, sql: string, where: Cause[] | null, cases?: {priority: string, evidence: string, action: string}[]}} Finding */
-/** @typedef {{file: string, line: Measured, function: string, text?: string, first_line?: boolean}} Place */
+/** @typedef {{file: string, line: Measured, function: string, text?: string, first_line?: boolean, part?: string}} Place */
 /** @typedef {Place & {inside?: string, share_pct: number}} Cause */
 /** @typedef {Place & {kind: 'own' | 'library' | 'range' | 'gpu'}} Frame */
 /** @typedef {{sampled: boolean, frames: Frame[], stacks: {frames: number[], gpu_ns: number, idle_ns: number, host_ns: number}[], cut?: boolean}} Profile */
@@ -39,6 +39,7 @@
  * @property {(Place & {gpu_ns: number, share_pct: number, idle_ns: number})[] | null} lines
  * @property {{module: string, gpu_ns: number, share_pct: number}[] | null} modules
  * @property {boolean} [stacks_sampled]
+ * @property {number} [backward_pct]
  * @property {{text: string}} [mfu]
  * @property {{text: string}} [slowest_step]
  * @property {{text: string, slowest: string | null, gpus: {gpu: string, step_ns: Measured, work_ns: number, collective_ns: number}[]}} [balance]
