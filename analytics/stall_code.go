@@ -61,13 +61,15 @@ type stallLabel struct {
 
 func labelOf(b *stacks.Blame) stallLabel {
 	label := stallLabel{Activity: b.Inside, Work: b.Activity}
-	if line := cmp.Or(b.Caller, b.Line); line != nil && line.File == "" {
+	switch line := cmp.Or(b.Caller, b.Line); {
+	case line == nil:
+	case line.File == "":
 		label.Activity = line.Function
-	} else if line != nil && line.Part != "" {
+	case line.Part != "":
 		label.Activity = line.Part
-	} else if line != nil && (line.FirstLine || line.Line == 0) {
+	case line.FirstLine || line.Line == 0:
 		label.Activity = line.Function + " in " + path.Base(line.File)
-	} else if line != nil {
+	default:
 		label.Activity, label.Text = fmt.Sprint(path.Base(line.File), ":", line.Line), line.Function+": "+line.Text
 	}
 	return label

@@ -63,6 +63,9 @@ func frameworkWork(file, function string) Activity {
 	return ""
 }
 
+// unknownModule stands for a module that no sample has shown.
+const unknownModule = "(unknown)"
+
 // runsBackward is the function in which PyTorch waits for the backward pass.
 const runsBackward = "_engine_run_backward"
 
@@ -97,8 +100,10 @@ func (t *Tree) Blame(s Stack) *Blame {
 	if line >= 0 {
 		b.Line = new(t.frames[numbers[line]])
 	}
-	if at := t.innermost(numbers, func(f *Frame) bool { return f.module() != "" }); at >= 0 && !t.betweenModules(s) {
-		b.Module = t.frames[numbers[at]].module()
+	if at := t.innermost(numbers, func(f *Frame) bool { return f.module() != "" }); at >= 0 {
+		if b.Module = t.frames[numbers[at]].module(); t.betweenModules(s) {
+			b.Module = unknownModule
+		}
 	}
 	b.Backward = t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == runsBackward }) >= 0 ||
 		b.Line != nil && strings.Contains(b.Line.Text, ".backward(")

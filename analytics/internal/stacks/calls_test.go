@@ -21,7 +21,7 @@ func TestNoLaunchIsPlacedInAContainerOfModules(t *testing.T) {
 	if got := tree.Blame(located[1]).Module; got != "BatchNorm" {
 		t.Errorf("the second call is in %q, but the other of its name in BatchNorm", got)
 	}
-	if got := tree.Blame(container).Module; got != "" {
+	if got := tree.Blame(container).Module; got != unknownModule {
 		t.Errorf("a launch whose module is unknown counts for %q", got)
 	}
 }
