@@ -20,9 +20,11 @@ VARIANTS: dict[str, list[str] | None] = {"alone": None, "--no-stacks": ["--no-st
 COPIES = 3
 TURN_S = 0.12
 # The first whole window of --watch starts 2 to 6 s after the first kernel.
-FIRST_WINDOW_S = 8.0
-# Switching CUPTI on before a window, and collecting its records afterwards, fall within these margins.
-BEFORE_WINDOW_NS, AFTER_WINDOW_NS = 200_000_000, 600_000_000
+FIRST_WINDOW_S = 8.5
+# Finalizing CUPTI after a window falls within this margin.
+AFTER_WINDOW_NS = 500_000_000
+# All processes use the same few cores, because cores differ in speed.
+CORES = 4
 
 
 class Step(NamedTuple):
@@ -50,6 +52,7 @@ def training() -> Callable[[], float]:
 
 def work() -> None:
     """Reads a number of seconds from each line, and prints the steps that it made in that time."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-CORES:])
     import torch._dynamo  # noqa: F401  # the optimizer's slow import must come before CUDA starts
 
     print("[]", flush=True)
@@ -102,11 +105,11 @@ def show(what: str, values: list[float]) -> None:
 
 def show_window(steps: list[Step], start_ns: int, end_ns: int) -> None:
     """Compares the steps of one process around its first whole window with those just before."""
-    from_ns, to_ns = start_ns - BEFORE_WINDOW_NS, end_ns + AFTER_WINDOW_NS
-    usual_ns = statistics.median([step.duration_ns for step in steps if step.start_ns < from_ns][-100:])
-    lost_ns = sum(step.duration_ns - usual_ns for step in steps if from_ns <= step.start_ns < to_ns)
+    to_ns = end_ns + AFTER_WINDOW_NS
+    usual_ns = statistics.median([step.duration_ns for step in steps if step.start_ns + step.duration_ns < start_ns][-30:])
+    lost_ns = sum(step.duration_ns - usual_ns for step in steps if start_ns - step.duration_ns <= step.start_ns < to_ns)
     inside = statistics.median(step.duration_ns for step in steps if start_ns <= step.start_ns < end_ns) / usual_ns
-    after = statistics.median(step.duration_ns for step in steps if step.start_ns > end_ns + AFTER_WINDOW_NS / 2) / usual_ns
+    after = statistics.median(step.duration_ns for step in steps if step.start_ns > to_ns) / usual_ns
     window = f"a window of {(end_ns - start_ns) / 1e6:.0f} ms cost {lost_ns / 1e6:.0f} ms"
     print(f"{window}; a step in it {inside - 1:+.1%}, after it {after - 1:+.1%}")
 

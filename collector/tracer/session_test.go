@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,14 +121,14 @@ func (r fixture) await(t *testing.T, condition string) {
 }
 
 func TestTimelineHasOpsWithTheirLaunchesAndRanges(t *testing.T) {
-	for _, version := range []string{"-DNEW", "-DOLD"} {
-		s := newFixture(t, version).start(t, Options{})
-		s.run(t, "done\n", "push:step 1", "push:aten::mm, seq = 4, op_id = 9, sizes = [[2, 3], []], input_op_ids = []", "3000", "pop", "fork", "copy", "pop", "1")
+	for _, first := range []string{"0", "subscribed"} {
+		s := newFixture(t).start(t, Options{})
+		s.run(t, "done\n", first, "push:step 1", "push:aten::mm, seq = 4, op_id = 9, sizes = [[2, 3], []], input_op_ids = []", "3000", "pop", "fork", "copy", "pop", "1")
 		if result := s.close(t, ""); result.Ops != 3002 || result.Processes != 1 || result.Follower || !strings.HasPrefix(result.Run, "program-2") {
 			t.Errorf("result is %+v", result)
 		}
 		hubtest.Expect(t, s.hubClient, `SELECT o.name, gpu_uuid[:6], o.stream, grid_x, block_x, registers, shared_bytes, bytes, host_memory, r.kind, r.name, input_dims,
-			count(*) FILTER (o.start_ns - launch_start_ns = 2 AND o.duration_ns = 10) AS n
+			count(*) FILTER (o.start_ns BETWEEN launch_start_ns AND launch_end_ns AND o.duration_ns = 10) AS n
 			FROM gpu_ops AS o LEFT JOIN host_ops AS r ON r.external_id = o.external_id AND r.kind <> 'api' GROUP BY ALL ORDER BY n, o.name`,
 			"Memcpy HtoD (Pageable -> Device) GPU-ab 0 NULL NULL NULL NULL 1000000 pageable annotation step 1 NULL 1; "+
 				"void scale<float>(float*) GPU-ab 7 264 256 32 128 NULL NULL NULL NULL NULL 1; "+
@@ -185,7 +186,16 @@ func TestDutyCycleMarksItsPauses(t *testing.T) {
 	// The program launches throughout, so half of a pause would hold about a hundred ops.
 	hubtest.Expect(t, s.hubClient, `SELECT count(*) FROM (SELECT start_ns AS at_ns FROM gpu_ops UNION ALL SELECT start_ns FROM host_ops WHERE kind = 'api'), host_ops
 		WHERE kind = 'pause' AND at_ns BETWEEN start_ns + duration_ns // 2 AND end_ns - 1000000`, "0")
-	hubtest.Expect(t, s.hubClient, "SELECT count(*) > 100, count(*) - count(launch_start_ns) <= 3 FROM gpu_ops", "true true")
+	hubtest.Expect(t, s.hubClient, "SELECT count(*) > 100, count(*) - count(launch_start_ns) <= 1 FROM gpu_ops", "true true")
+}
+
+func TestRecordingIsSwitchedBetweenLaunches(t *testing.T) {
+	s := newFixture(t).start(t, Options{For: 100 * time.Millisecond, Every: 200 * time.Millisecond})
+	s.run(t, "done\n", append([]string{"slow"}, slices.Repeat([]string{"on", "off"}, 8)...)...)
+	s.close(t, "")
+	// The program is nearly always inside a launch. One switch may find it held up for longer than the tracer waits.
+	hubtest.Expect(t, s.hubClient, `SELECT count(*) > 8, count(*) FILTER (o.name IS NULL OR c.name IS NULL) <= 1
+		FROM gpu_ops AS o FULL JOIN (FROM host_ops WHERE kind = 'api') AS c USING (correlation)`, "true true")
 }
 
 // stalledCollector returns the environment for a collector that never reads, and a function that accepts its

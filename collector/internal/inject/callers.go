@@ -27,6 +27,6 @@ func (r *reader) addCaller(body []byte) error {
 		return nil
 	}
 	return r.Stack(stacks.Sample{Stack: stack, StackSample: schemas.StackSample{
-		TimeNS: c.atNS, PeriodNS: c.periodNS, PID: r.pid, Thread: schemas.Some(int64(c.thread)), Correlation: schemas.Some(int64(c.correlation)),
+		TimeNS: c.atNS, PeriodNS: c.periodNS, PID: r.pid, Thread: schemas.Some(int64(c.thread)), Correlation: r.correlation(c.correlation),
 	}})
 }

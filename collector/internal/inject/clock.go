@@ -40,11 +40,3 @@ func (c *clock) unix(cuptiNS int64) int64 {
 	}
 	return unixNS
 }
-
-// latestNS returns the Unix time of the last reading, or 0.
-func (c *clock) latestNS() int64 {
-	if len(c.readings) == 0 {
-		return 0
-	}
-	return c.readings[len(c.readings)-1].unixNS
-}

@@ -25,6 +25,7 @@ const (
 	// The kinds of frame, as in enum frame_type in src/tracer.h.
 	frameName = iota
 	frameRecord
+	frameCall
 	frameRange
 	frameStack
 	frameSample
@@ -34,14 +35,15 @@ const (
 	framePause
 	frameClock
 	frameCode
+	frameRelease
 	frameNotice
 	frameEnd
 )
 
 const (
 	maxTextBytes = 64 << 10
-	// maxWaitingOps and launchWait limit how long a GPU op is held back to be matched with its launch call. The call
-	// arrives in the same CUPTI buffer or in the next.
+	// maxWaitingOps and launchWait limit how long a GPU op is held back to be matched with its launch call. A call
+	// arrives when it has returned, which may be after its op.
 	maxWaitingOps = 1 << 16
 	launchWait    = 20 * time.Second
 	// keptLaunches is how many launch calls are remembered for ops still to come. It is far more than a GPU's queue
@@ -72,11 +74,13 @@ type reader struct {
 	Handler
 	launches *timeline.Launches
 	ranges   ranges
-	waits    waits
+	events   events
 	clock    clock
 	names    names
 	python   pythonStacks
 	compiled stacks.Compiled
+	// releases counts how often the library has finalized CUPTI.
+	releases int64
 	pid      schemas.Opt[int64]
 	// devices holds the devices that CUPTI has described. uuids holds the devices that have had an op.
 	devices map[uint32]schemas.Device
@@ -89,10 +93,10 @@ type reader struct {
 func Read(stream io.Reader, handler Handler) error {
 	r := &reader{
 		Handler: handler, launches: timeline.NewLaunches(handler.GPUOp, maxWaitingOps),
-		devices: map[uint32]schemas.Device{}, uuids: map[uint32]string{}, names: names{}, ranges: newRanges(), waits: waits{emit: handler.HostOp},
+		devices: map[uint32]schemas.Device{}, uuids: map[uint32]string{}, names: names{}, ranges: newRanges(),
 	}
 	err := r.readFrames(bufio.NewReaderSize(stream, 4*maxTextBytes))
-	return errors.Join(err, r.waits.release(timeline.MaxTimeNS), r.launches.GiveUp(timeline.MaxTimeNS))
+	return errors.Join(err, r.launches.GiveUp(timeline.MaxTimeNS))
 }
 
 func (r *reader) readFrames(in *bufio.Reader) error {
@@ -131,6 +135,8 @@ func (r *reader) handle(f frame, body, text []byte) error {
 		r.names[f.name] = &name{text: string(text)}
 	case frameRecord:
 		return r.record(body, r.names.get(f.name))
+	case frameCall:
+		return r.addCall(decodeStruct[call](body), r.names.get(f.name).apiCall())
 	case frameRange:
 		if done, ok := r.ranges.addEdge(decodeStruct[edge](body), text); ok {
 			return r.emitHostOp(done)
@@ -154,11 +160,14 @@ func (r *reader) handle(f frame, body, text []byte) error {
 		r.ranges.dropOpen(times[0])
 		return r.emitHostOp(schemas.HostOp{Kind: schemas.HostPause, Name: "pause", StartNS: times[0], EndNS: times[1]})
 	case frameClock:
-		return r.readClock(decodeStruct[clockReading](body))
+		r.clock.add(decodeStruct[clockReading](body))
 	case frameCode:
 		r.compiled.Map(decodeStruct[stacks.Segment](body), string(text))
 	case frameCaller:
 		return r.addCaller(body)
+	case frameRelease:
+		r.events, r.releases = events{}, r.releases+1
+		return r.launches.GiveUp(timeline.MaxTimeNS)
 	case frameNotice:
 		r.Notice(string(text))
 	}

@@ -31,7 +31,8 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(bytes.Join([][]byte{
 		frameOf(frameClock, 100, 1e18), frameOf(frameClock, 900, 1e18+700), frameOf(frameRecord, kindRuntime, 200, 300, 1<<32, 5<<32),
-		frameOf(frameRecord, kindMemset, 64, 300, 400), frameOf(frameRecord, kindEvent|4<<32, 1, 1), frameOf(frameRecord, kindSync, 0, 0, 5, 1),
+		frameOf(frameRecord, kindMemset, 64, 300, 400), frameOf(frameRelease),
+		frameOf(frameCall, 1e18, 1e18+5, 4<<32, 7|recordsEvent<<32, 16), frameOf(frameCall, 1e18+6, 1e18+9, 5<<32, 8|streamWaitsForEvent<<32, 16),
 		frameOf(frameCode, 4096, 8192, 0), frameOf(frameCaller, 300, 100, 5<<32, 1, 5000),
 	}, nil))
 	f.Fuzz(func(t *testing.T, input []byte) {

@@ -38,24 +38,16 @@ typedef CUpti_ActivityOverhead Overhead;
 SAME(DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API) SAME(DOMAIN_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API) SAME(FLUSH_FORCED, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
 SAME(KERNEL_BYTES, offsetof(Kernel, name)) SAME(DEVICE_NAME_AT, offsetof(Device, name)) SAME(4, offsetof(CUpti_ActivityAPI, cbid))
 SAME(CALLBACK_PARAMETERS_AT, offsetof(CUpti_CallbackData, functionParams)) SAME(CALLBACK_RESULT_AT, offsetof(CUpti_CallbackData, functionReturnValue))
-SAME(CALL_START_AT, offsetof(CUpti_ActivityAPI, start)) SAME(CALL_START_AT + 8, offsetof(CUpti_ActivityAPI, end))
-SAME(OP_START_AT, offsetof(Kernel, start)) SAME(OP_START_AT, offsetof(Memcpy, start)) SAME(OP_START_AT, offsetof(CUpti_ActivityMemset4, start))
-SAME(OP_START_AT, offsetof(CUpti_ActivityMemcpyPtoP4, start)) SAME(OVERHEAD_START_AT, offsetof(Overhead, start))
-SAME(CALL_CORRELATION_AT, offsetof(CUpti_ActivityAPI, correlationId)) SAME(KERNEL_CORRELATION_AT, offsetof(Kernel, correlationId))
-SAME(COPY_CORRELATION_AT, offsetof(Memcpy, correlationId)) SAME(PEER_COPY_CORRELATION_AT, offsetof(CUpti_ActivityMemcpyPtoP4, correlationId))
 SAME(CALLBACK_CONTEXT_AT, offsetof(CUpti_CallbackData, context))
 SAME(8, offsetof(cudaEventRecord_v3020_params, stream)) SAME(8, offsetof(cuEventRecordWithFlags_params, hStream))
 SAME(8, offsetof(cudaStreamWaitEvent_v3020_params, event)) SAME(8, offsetof(cuStreamWaitEvent_params, hEvent))
-SAME(SYNC_BYTES, sizeof(CUpti_ActivitySynchronization)) SAME(EVENT_BYTES, sizeof(CUpti_ActivityCudaEvent))
 SAME(SITE_ENTER, CUPTI_API_ENTER) SAME(0, offsetof(CUpti_CallbackData, callbackSite)) SAME(CALLBACK_CORRELATION_AT, offsetof(CUpti_CallbackData, correlationId))
 SAME(4, offsetof(Memcpy, copyKind)) SAME(5, offsetof(Memcpy, srcKind)) SAME(6, offsetof(Memcpy, dstKind))
 SAME(offsetof(Memcpy, streamId), offsetof(CUpti_ActivityMemcpyPtoP4, streamId))
 SAME(offsetof(Memcpy, correlationId), offsetof(CUpti_ActivityMemset4, correlationId))
 `)
-	fmt.Fprintf(&c, "SAME(%d, CUPTI_SYNCHRONIZATION_INVALID_VALUE)\n", uint32(invalidID))
 	for name, kind := range map[string]int{"MEMCPY": kindMemcpy, "MEMSET": kindMemset, "DRIVER": kindDriver, "RUNTIME": kindRuntime,
-		"DEVICE": kindDevice, "CONCURRENT_KERNEL": kindKernel, "OVERHEAD": kindOverhead, "MEMCPY2": kindPeerCopy,
-		"CUDA_EVENT": kindEvent, "SYNCHRONIZATION": kindSync} {
+		"DEVICE": kindDevice, "CONCURRENT_KERNEL": kindKernel, "OVERHEAD": kindOverhead, "MEMCPY2": kindPeerCopy} {
 		fmt.Fprintf(&c, "SAME(KIND_%s, CUPTI_ACTIVITY_KIND_%[1]s) SAME(KIND_%[1]s, %d)\n", name, kind)
 	}
 	for _, r := range []struct {
@@ -65,8 +57,6 @@ SAME(offsetof(Memcpy, correlationId), offsetof(CUpti_ActivityMemset4, correlatio
 		{kernelRecord{}, "Kernel", "KERNEL_BYTES"}, {transfer{}, "Memcpy", "COPY_BYTES"}, {memsetRecord{}, "CUpti_ActivityMemset4", "COPY_BYTES"},
 		{peerCopyRecord{}, "CUpti_ActivityMemcpyPtoP4", "COPY_BYTES"}, {callRecord{}, "CUpti_ActivityAPI", "SPAN_BYTES"},
 		{overheadRecord{}, "Overhead", "SPAN_BYTES"}, {deviceRecord{}, "Device", "DEVICE_BYTES"},
-		{eventRecord{}, "CUpti_ActivityCudaEvent", "EVENT_BYTES"}, {eventRecord{}, "CUpti_ActivityCudaEvent2", "EVENT_BYTES"},
-		{syncRecord{}, "CUpti_ActivitySynchronization", "SYNC_BYTES"}, {syncRecord{}, "CUpti_ActivitySynchronization2", "SYNC_BYTES"},
 	} {
 		ours := reflect.TypeOf(r.ours)
 		fmt.Fprintf(&c, "SAME(1, %d <= %s && %[2]s <= sizeof(%s))\n", ours.Size(), r.bytes, r.theirs)

@@ -19,8 +19,6 @@ const (
 	kindKernel   = 10
 	kindOverhead = 17
 	kindPeerCopy = 22
-	kindEvent    = 36
-	kindSync     = 38
 )
 
 // These structs mirror the leading fields of CUPTI's activity records. A field's tag gives CUPTI's name for it, so that
@@ -145,16 +143,13 @@ func (r *reader) record(body []byte, name *name) error {
 		timeline.NameMemset(&r.gpuOp, int64(m.Memory))
 		return r.emitGPUOp(m.transfer)
 	case kindRuntime, kindDriver:
-		return r.emitAPICall(decodeStruct[callRecord](body), name.apiCall())
+		c := decodeStruct[callRecord](body)
+		return r.addCall(call{startNS: r.clock.unix(c.Start), endNS: r.clock.unix(c.End), thread: c.Thread, correlation: c.Correlation}, name.apiCall())
 	case kindOverhead:
 		o := decodeStruct[overheadRecord](body)
 		if o.Start, o.End = r.clock.unix(o.Start), r.clock.unix(o.End); overheads[o.Kind] != "" && validTimes(o.Start, o.End) {
 			return r.emitHostOp(schemas.HostOp{Kind: schemas.HostOverhead, Name: overheads[o.Kind], Thread: schemas.Some(int64(o.Thread)), StartNS: o.Start, EndNS: o.End})
 		}
-	case kindEvent:
-		r.waits.addEvent(decodeStruct[eventRecord](body))
-	case kindSync:
-		r.waits.addSync(decodeStruct[syncRecord](body))
 	case kindDevice:
 		d := decodeStruct[deviceRecord](body)
 		r.devices[d.ID] = d.describe(name.text)
@@ -162,9 +157,13 @@ func (r *reader) record(body []byte, name *name) error {
 	return nil
 }
 
-func (r *reader) readClock(reading clockReading) error {
-	r.clock.add(reading)
-	return r.waits.release(reading.unixNS)
+// correlation makes one of CUPTI's correlation ids unique in the process, as they start again after each release. Zero
+// stands for none.
+func (r *reader) correlation(id uint32) schemas.Opt[int64] {
+	if id == 0 {
+		return schemas.Opt[int64]{}
+	}
+	return schemas.Some(r.releases<<32 | int64(id))
 }
 
 // validTimes is false for work that had not finished when the tracing stopped.
@@ -185,28 +184,8 @@ func (r *reader) emitGPUOp(t transfer) error {
 	}
 	op := &r.gpuOp
 	op.Device, op.UUID, op.Stream, op.TimedBy = int32(t.Device), r.uuids[t.Device], schemas.Some(int64(t.Stream)), "profiler"
-	op.StartNS, op.EndNS, op.Correlation = t.Start, t.End, schemas.Opt[int64]{V: int64(t.Correlation), Valid: t.Correlation != 0}
+	op.StartNS, op.EndNS, op.Correlation = t.Start, t.End, r.correlation(t.Correlation)
 	return r.launches.Op(op)
-}
-
-// emitAPICall passes on a call of the CUDA runtime or driver, and remembers it as a possible launch.
-func (r *reader) emitAPICall(c callRecord, name string) error {
-	if c.Start, c.End = r.clock.unix(c.Start), r.clock.unix(c.End); !validTimes(c.Start, c.End) {
-		return nil
-	}
-	enclosing := r.ranges.innermostAt(c.Thread, c.Start)
-	call := schemas.HostOp{
-		Kind: schemas.HostAPI, Name: name, PID: r.pid, Thread: schemas.Some(int64(c.Thread)), StartNS: c.Start, EndNS: c.End,
-		Correlation: schemas.Some(int64(c.Correlation)), ExternalID: enclosing, ParentID: enclosing,
-	}
-	if waitsForStreamOrEvent(name) {
-		return r.waits.hold(call, max(c.End, r.clock.latestNS()))
-	}
-	if err := r.emitHostOp(call); err != nil {
-		return err
-	}
-	r.launches.Forget(keptLaunches)
-	return r.launches.Call(&r.hostOp)
 }
 
 func (d deviceRecord) describe(name string) schemas.Device {

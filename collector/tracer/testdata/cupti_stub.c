@@ -1,17 +1,19 @@
 // A stand-in for libcupti, whose stub_launch records what a launch would. Like the real one it has one
-// pair of callbacks, and hands a buffer to whichever is registered by then. With OLD it cannot record single calls.
+// pair of callbacks, and hands a buffer to whichever is registered by then. With OLD it is version 12.0.
 // With OWN_CLOCK its clock has another origin than Unix time, and runs 1% fast.
 #include <stdbool.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10 };
-enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, LAUNCH_ID, COPY_ID, QUERY_ID };
+enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, LAUNCH_ID, COPY_ID, QUERY_ID, GRAPH_ID };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
-static uint8_t *buffer, kinds[64], calls[16], heeds_calls;
+static uint8_t *buffer, kinds[64];
 static size_t size, used, dropped;
 static uint32_t correlation;
 
@@ -47,7 +49,7 @@ static uint8_t *add(uint32_t kind) {
 }
 
 static void call(uint32_t id, int64_t ns) {
-    if (!kinds[RUNTIME] && !(calls[id] && heeds_calls)) return;
+    if (!kinds[RUNTIME]) return;
     uint8_t *r = add(RUNTIME);
     SET(uint32_t, r, 4, id), SET(int64_t, r, 8, ns), SET(int64_t, r, 16, ns + 1);
     SET(uint32_t, r, 28, (uintptr_t)pthread_self()), SET(uint32_t, r, 32, correlation);
@@ -70,31 +72,45 @@ int cuptiGetStreamIdEx(void *context, uintptr_t stream, uint8_t per_thread, uint
 int cuptiUnsubscribe(void *handle) { return subscriber = NULL, memset(callbacks, 0, sizeof callbacks), 0; }
 int cuptiEnableCallback(uint32_t on, void *handle, uint32_t domain, uint32_t id) { return callbacks[id] = on, 0; }
 
-// Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether the tracer is in a
-// window, where it subscribes.
-int stub_launch(const char *name) {
+// Says whether CUPTI is in the program's calls, which costs them time even if nothing is recorded.
+int stub_started(void) { return __atomic_load_n(&request, __ATOMIC_SEQ_CST) != NULL; }
+
+int cuptiFinalize(void) {
+    if (buffer) puts("finalized with records in a buffer");
+    request = NULL, complete = NULL, correlation = 0;
+    return cuptiUnsubscribe(NULL);
+}
+
+int stub_launch_us; // how long a launch takes
+
+static int launch(uint32_t id, const char *name) {
+    uint32_t number = correlation += 2;
+    notify(0, id, number);
+    if (stub_launch_us) usleep(stub_launch_us);
     int64_t ns;
     cuptiGetTimestamp(&ns);
     pthread_mutex_lock(&lock);
-    if (correlation++ == 0) heeds_calls = calls[LAUNCH_ID]; // as the real one decides when the context is made
     call(QUERY_ID, ns);
     int recorded = kinds[name ? KERNEL : MEMCPY];
-    correlation++;
     if (recorded && name) {
         uint8_t *r = add(KERNEL);
-        SET(uint16_t, r, 6, 32), SET(int64_t, r, 16, ns + 2), SET(int64_t, r, 24, ns + 12), SET(uint32_t, r, 48, 7);
+        SET(uint16_t, r, 6, 32), SET(int64_t, r, 16, ns), SET(int64_t, r, 24, ns + 10), SET(uint32_t, r, 48, 7);
         memcpy(r + 52, (int32_t[]){264, 1, 1, 256, 1, 1, 100, 28}, 32);
-        SET(uint32_t, r, 92, correlation), SET(const char *, r, 104, name);
+        SET(uint32_t, r, 92, number), SET(const char *, r, 104, name);
     } else if (recorded) {
         uint8_t *r = add(MEMCPY);
         memcpy(r + 4, (uint8_t[]){1, 1, 3}, 3);
-        SET(int64_t, r, 8, 1000000), SET(int64_t, r, 16, ns + 2), SET(int64_t, r, 24, ns + 12), SET(uint32_t, r, 44, correlation);
+        SET(int64_t, r, 8, 1000000), SET(int64_t, r, 16, ns), SET(int64_t, r, 24, ns + 10), SET(uint32_t, r, 44, number);
     }
-    call(name ? LAUNCH_ID : COPY_ID, ns);
+    call(id, ns);
     pthread_mutex_unlock(&lock);
-    notify(0, name ? LAUNCH_ID : COPY_ID, correlation), notify(1, name ? LAUNCH_ID : COPY_ID, correlation);
-    return subscriber != NULL;
+    notify(1, id, number);
+    return recorded;
 }
+
+// Launches a kernel, or without a name copies 1 MB from pageable memory. It returns whether that was recorded.
+int stub_launch(const char *name) { return launch(name ? LAUNCH_ID : COPY_ID, name); }
+int stub_launch_graph(void) { return launch(GRAPH_ID, "node"); }
 
 // Makes a call that records (RECORD_ID), polls (QUERY_ID) or waits for an event or a stream. -1 stands for none.
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event) {
@@ -114,22 +130,14 @@ int cuptiActivityRegisterCallbacks(void *on_request, void *on_complete) { return
 int cuptiActivityRegisterTimestampCallback(void *clock) { return 0; }
 int cuptiActivitySetAttribute(int attribute, size_t *size, void *value) { return 0; }
 int cuptiGetResultString(int result, const char **name) { return *name = "CUPTI_ERROR", 0; }
+#ifdef OLD
+int cuptiGetVersion(uint32_t *version) { return *version = 18, 0; }
+#else
 int cuptiGetVersion(uint32_t *version) { return *version = 130000, 0; }
-
-static int set(uint8_t *flag, int on) { return pthread_mutex_lock(&lock), *flag = on, pthread_mutex_unlock(&lock); }
-int cuptiActivityDisable(uint32_t kind) {
-    if (kind == RUNTIME) memset(calls, 0, sizeof calls);
-    return set(&kinds[kind], 0);
-}
-#ifndef OLD
-// Switching a single call off spoils the correlation ids of a thread that is inside it, so it must not go on again.
-int cuptiActivityEnableRuntimeApi(uint32_t id, uint8_t on) {
-    static bool spoiled;
-    if (on && spoiled) __builtin_trap();
-    return spoiled |= !on, set(&calls[id], on);
-}
 #endif
 
+static int set(uint8_t *flag, int on) { return pthread_mutex_lock(&lock), *flag = on, pthread_mutex_unlock(&lock); }
+int cuptiActivityDisable(uint32_t kind) { return set(&kinds[kind], 0); }
 int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config) { return set(&kinds[kind], 1); }
 int cuptiActivityEnable(uint32_t kind) {
     if (kind != DEVICE) return set(&kinds[kind], 1);
@@ -150,7 +158,7 @@ int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *n)
 int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name) {
     static const char *const names[] = {
         [RECORD_ID] = "cudaEventRecord_v3020", "cudaStreamWaitEvent_v3020", "cudaEventSynchronize_v3020", "cudaStreamSynchronize_v3020",
-        "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020", "cudaEventQuery_v3020"};
-    *name = id <= QUERY_ID ? names[id] : NULL;
-    return domain != 2 || id > QUERY_ID;
+        "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020", "cudaEventQuery_v3020", "cudaGraphLaunch_v10000"};
+    *name = id <= GRAPH_ID ? names[id] : NULL;
+    return domain != 2 || id > GRAPH_ID;
 }

@@ -9,6 +9,9 @@
 //   events       record an event on two streams in turn, and wait for it each time
 //   poll         query an event a million times
 //   window:N     run steps of N launches and a sync until a window of recording has come and gone
+//   released     launch until CUPTI has been finalized, and print "kept" if a window begins first
+//   graph        launch a CUDA graph        slow         make each launch take 10 ms
+//   subscribed   as the first argument: another tool has subscribed to CUPTI's callbacks before CUDA starts
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
 //   interrupt    exit from a signal handler, which comes while the tracer copies a range's name
@@ -23,6 +26,9 @@
 #include <unistd.h>
 
 int stub_launch(const char *name);
+int stub_launch_graph(void);
+int stub_started(void);
+extern int stub_launch_us;
 int cuptiActivityRegisterCallbacks(void *request, void *complete);
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event);
 int cuptiActivityRegisterCallbacks_v2(void *subscriber, void *request, void *complete);
@@ -79,9 +85,16 @@ static void run_window(long launches) {
     }
 }
 
+static void await_release(void) {
+    while (stub_started())
+        if (usleep(1000), stub_launch(kernel)) return (void)puts("kept");
+}
+
 static void leave(int signal) { puts("left"), exit(0); }
 
 int main(int n, char **words) {
+    void *subscriber;
+    if (n > 1 && strcmp(words[1], "subscribed") == 0) cuptiSubscribe(&subscriber, complete, NULL);
     inject("NVTX_INJECTION64_PATH", "InitializeInjectionNvtx2", export_table);
     inject("CUDA_INJECTION64_PATH", "InitializeInjection", NULL);
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -99,6 +112,9 @@ int main(int n, char **words) {
         if (IS("events")) events();
         for (int i = 0; IS("poll") && i < 1000000; i++) stub_sync(QUERY_ID, -1, 1);
         if (strncmp(*word, "window:", 7) == 0) run_window(atol(*word + 7));
+        if (IS("released")) await_release();
+        if (IS("graph")) stub_launch_graph();
+        if (IS("slow")) stub_launch_us = 10000;
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
         if (IS("wait")) puts("waiting"), getchar();
         if (IS("interrupt")) signal(SIGSEGV, leave), ((int (*)(char *))nvtx[9])((char *)8);

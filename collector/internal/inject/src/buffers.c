@@ -27,6 +27,13 @@ void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
     pthread_mutex_unlock(&lending);
 }
 
+void reclaim_buffers(void) {
+    pthread_mutex_lock(&lending);
+    for (int i = 0; i < MAX_BUFFERS; i++) buffers[i].lent = false;
+    buffers_lent = 0;
+    pthread_mutex_unlock(&lending);
+}
+
 // Sends one moment on CUPTI's clock and on ours, so that the collector can convert the records' times.
 void send_clock(void) {
     int64_t reading[2] = {0}, least_ns = INT64_MAX;
@@ -46,35 +53,24 @@ static void forward(const uint8_t *record) {
     size_t bytes;
     switch (kind) {
     case KIND_CONCURRENT_KERNEL:
-        if (!windows_hold_op(record, KERNEL_CORRELATION_AT)) return;
         bytes = KERNEL_BYTES, name = *(const char **)(record + KERNEL_BYTES);
         watch_count_op(name);
         break;
     case KIND_DEVICE: bytes = DEVICE_BYTES, name = *(const char **)(record + DEVICE_NAME_AT); break;
-    case KIND_MEMCPY: case KIND_MEMCPY2: case KIND_MEMSET:
-        if (!windows_hold_op(record, kind == KIND_MEMCPY2 ? PEER_COPY_CORRELATION_AT : COPY_CORRELATION_AT)) return;
-        bytes = COPY_BYTES, watch_count_op(NULL);
-        break;
-    case KIND_OVERHEAD:
-        if (!windows_hold_overhead(record)) return;
-        bytes = SPAN_BYTES;
-        break;
+    case KIND_MEMCPY: case KIND_MEMCPY2: case KIND_MEMSET: bytes = COPY_BYTES, watch_count_op(NULL); break;
+    case KIND_OVERHEAD: bytes = SPAN_BYTES; break;
     case KIND_RUNTIME: case KIND_DRIVER:
         if (id >= MAX_CALL_IDS || !(name = apis[kind == KIND_DRIVER].calls[id])) return;
-        if (!windows_hold_call(record)) return;
         bytes = SPAN_BYTES;
         break;
     default: return;
     }
-    outbox_put_record(record, bytes, name ? name : "");
+    outbox_put_named(FRAME_RECORD, record, bytes, name ? name : "");
 }
 
 void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid) {
     (void)size;
     send_clock();
-    // An op may come before its launch, which says whether it belongs to a window.
-    for (uint8_t *record = NULL; valid > 0 && cupti.next_record(buffer, valid, &record) == 0;)
-        if (*(uint32_t *)record == KIND_RUNTIME || *(uint32_t *)record == KIND_DRIVER) windows_hold_call(record);
     for (uint8_t *record = NULL; valid > 0 && cupti.next_record(buffer, valid, &record) == 0;) forward(record);
     size_t dropped = 0;
     if (cupti.dropped(context, stream, &dropped) == 0) outbox_count_dropped(dropped);

@@ -1,7 +1,8 @@
-// Works inside the program's CUDA calls: takes the stack of a blocking call, and notes which stream or event a call names.
+// Works inside the program's CUDA calls: records each with the stream and event that it names, and takes the stack of a
+// blocking one.
 //
-// CUPTI's callbacks also see a CUDA runtime that is linked statically. CUPTI has room for one subscriber, so the tracer
-// subscribes only while it needs them, and never when it hands CUPTI over.
+// CUPTI's callbacks also see a CUDA runtime that is linked statically. Its own records of calls cost as much, and cannot
+// be switched off safely: a thread that is inside a call at that moment keeps one correlation id from then on.
 #include "cupti_api.h"
 
 #include <pthread.h>
@@ -9,14 +10,35 @@
 
 // An asynchronous call that takes this long has blocked, as a copy of pageable memory does.
 #define BLOCKED_NS (MILLISECOND / 100)
+#define NO_STREAM UINT32_MAX
 
-enum role { OTHER, BLOCKS, MAY_BLOCK };
+enum stack { NO_STACK, BLOCKS, MAY_BLOCK };
 enum wait { NO_WAIT, RECORDS_EVENT, STREAM_WAITS_FOR_EVENT, WAITS_FOR_EVENT, WAITS_FOR_STREAM };
-static struct { uint8_t role, wait, per_thread_stream; } handling[2][MAX_CALL_IDS];
+static struct handling { uint8_t stack, wait; bool synchronizes, uses_graph, per_thread_stream; } handling[2][MAX_CALL_IDS];
 
-static enum role role_of(const char *call) {
+// The body of FRAME_CALL.
+struct call {
+    int64_t start_ns, end_ns;
+    uint32_t thread, correlation, stream, wait;
+    uint64_t event; // its address, or 0
+};
+
+atomic_bool saw_graph;
+static void *subscriber;
+// A call that is under way when a subscription ends is never seen to return.
+static atomic_uint subscriptions;
+
+// A call of the runtime makes calls of the driver. Only the outer call counts.
+struct outer_call {
+    uint32_t subscription, domain, id; // subscription is 0 between calls
+    bool recorded;
+    struct call call;
+    struct caller caller;
+};
+
+static enum stack stack_of(const char *call) {
     if (strstr(call, "Synchronize")) return BLOCKS;
-    if (!strstr(call, "Memcpy") && !strstr(call, "alloc") && !strstr(call, "Alloc") && !strstr(call, "Free") && !strstr(call, "egister")) return OTHER;
+    if (!strstr(call, "Memcpy") && !strstr(call, "alloc") && !strstr(call, "Alloc") && !strstr(call, "Free") && !strstr(call, "egister")) return NO_STACK;
     return strstr(call, "Async") ? MAY_BLOCK : BLOCKS;
 }
 
@@ -27,61 +49,70 @@ static enum wait wait_of(const char *call) {
     return strstr(call, "StreamSynchronize") ? WAITS_FOR_STREAM : NO_WAIT;
 }
 
-// Sends a record in the layout of CUPTI's own. Switching those on would make CUPTI intercept every call, which triples
-// what tracing costs the host.
-static void send_wait(enum wait wait, bool per_thread_stream, const uint8_t *data) {
-    if (*(const uint32_t *)data == SITE_ENTER || **(int *const *)(data + CALLBACK_RESULT_AT) != 0) return;
+// Reads the stream and event from the arguments. CUPTI's own records of waits triple what tracing costs the host.
+static void describe_wait(struct call *call, struct handling how, const uint8_t *data) {
+    if (**(int *const *)(data + CALLBACK_RESULT_AT) != 0) return;
     void *const *parameters = *(void *const *const *)(data + CALLBACK_PARAMETERS_AT), *context = *(void *const *)(data + CALLBACK_CONTEXT_AT);
-    uint32_t correlation = *(const uint32_t *)(data + CALLBACK_CORRELATION_AT), stream = UINT32_MAX, event = UINT32_MAX;
-    if (wait != WAITS_FOR_EVENT && (!context || cupti.stream_id(context, parameters[wait == RECORDS_EVENT], per_thread_stream, &stream) != 0)) return;
-    if (wait != WAITS_FOR_STREAM) event = (uintptr_t)parameters[wait == STREAM_WAITS_FOR_EVENT] >> 4; // its address names it in every context
-    if (wait == RECORDS_EVENT) outbox_put_record((uint32_t[EVENT_BYTES / 4]){KIND_CUDA_EVENT, correlation, 0, stream, event}, EVENT_BYTES, "");
-    else outbox_put_record((uint32_t[SYNC_BYTES / 4]){KIND_SYNCHRONIZATION, [6] = correlation, 0, stream, event}, SYNC_BYTES, "");
+    uint32_t stream = NO_STREAM;
+    if (how.wait != WAITS_FOR_EVENT && (!context || cupti.stream_id(context, parameters[how.wait == RECORDS_EVENT], how.per_thread_stream, &stream) != 0)) return;
+    call->wait = how.wait, call->stream = stream;
+    if (how.wait != WAITS_FOR_STREAM) call->event = (uintptr_t)parameters[how.wait == STREAM_WAITS_FOR_EVENT];
 }
 
-// A call of the runtime makes calls of the driver, with the same correlation id. Only the outer call counts.
-static void take_stack(bool blocks, uint32_t domain, uint32_t id, const uint8_t *data) {
-    static _Thread_local struct { uint32_t domain, id; int64_t entered_ns; struct caller caller; } call;
-    uint32_t correlation = *(const uint32_t *)(data + CALLBACK_CORRELATION_AT);
-    bool known = call.caller.correlation == correlation && call.entered_ns != 0;
-    if (*(const uint32_t *)data == SITE_ENTER) {
-        if (known) return;
-        call.domain = domain, call.id = id, call.caller.correlation = correlation, call.entered_ns = now_ns();
-        if (blocks) caller_unwind(&call.caller); // before the call, while the GPU is still busy
-    } else if (known && call.domain == domain && call.id == id) {
-        call.caller.at_ns = now_ns(), call.caller.period_ns = call.caller.at_ns - call.entered_ns, call.entered_ns = 0;
-        if (!blocks && call.caller.period_ns < BLOCKED_NS) return;
-        if (!blocks) caller_unwind(&call.caller);
-        call.caller.thread = (uintptr_t)pthread_self();
-        caller_send(&call.caller);
-    }
+static void enter(struct outer_call *outer, struct handling how, const uint8_t *data) {
+    if (!how.synchronizes) gate_enter();
+    if (!(outer->recorded = recording)) return;
+    outer->call = (struct call){now_ns(), .thread = (uintptr_t)pthread_self(), *(const uint32_t *)(data + CALLBACK_CORRELATION_AT), NO_STREAM};
+    if (how.stack == BLOCKS) caller_unwind(&outer->caller); // before the call, while the GPU is still busy
+}
+
+static void send(struct outer_call *outer, struct handling how, const uint8_t *data) {
+    struct call *call = &outer->call;
+    struct caller *caller = &outer->caller;
+    call->end_ns = now_ns();
+    if (how.wait != NO_WAIT) describe_wait(call, how, data);
+    outbox_put_named(FRAME_CALL, call, sizeof *call, apis[outer->domain == DOMAIN_DRIVER].calls[outer->id]);
+    if (how.stack == NO_STACK || (how.stack == MAY_BLOCK && call->end_ns - call->start_ns < BLOCKED_NS)) return;
+    if (how.stack == MAY_BLOCK) caller_unwind(caller);
+    caller->at_ns = call->end_ns, caller->period_ns = call->end_ns - call->start_ns, caller->thread = call->thread, caller->correlation = call->correlation;
+    caller_send(caller);
 }
 
 static void on_call(void *unused, uint32_t domain, uint32_t id, const uint8_t *data) {
     (void)unused;
-    if (!recording || id >= MAX_CALL_IDS) return;
-    __auto_type how = handling[domain == DOMAIN_DRIVER][id];
-    if (how.role != OTHER) take_stack(how.role == BLOCKS, domain, id, data);
-    if (how.wait != NO_WAIT) send_wait(how.wait, how.per_thread_stream, data);
+    static _Thread_local struct outer_call of_thread;
+    struct outer_call *outer = &of_thread;
+    if (id >= MAX_CALL_IDS) return;
+    struct handling how = handling[domain == DOMAIN_DRIVER][id];
+    if (how.uses_graph) saw_graph = true;
+    uint32_t subscription = subscriptions;
+    bool in_call = outer->subscription == subscription;
+    if (*(const uint32_t *)data == SITE_ENTER) {
+        if (in_call) return;
+        outer->subscription = subscription, outer->domain = domain, outer->id = id;
+        enter(outer, how, data);
+    } else if (in_call && outer->domain == domain && outer->id == id) {
+        if (outer->recorded) send(outer, how, data);
+        if (!how.synchronizes) gate_leave();
+        outer->subscription = 0;
+        if (release_wanted && gate_is_empty()) release_cupti();
+    }
 }
 
-static void *subscriber;
-
-// Does nothing if another profiler is the subscriber.
-void callbacks_start(void) {
+bool callbacks_start(void) {
     bool takes_stacks = caller_prepare();
-    if (cupti.subscribe(&subscriber, on_call, NULL) != 0) subscriber = NULL;
-    for (int a = 0; subscriber && a < 2; a++)
-        for (uint32_t id = 1; id <= apis[a].last_id; id++) {
+    subscriptions++;
+    gate_reset();
+    if (cupti.subscribe(&subscriber, on_call, NULL) != 0) return false;
+    for (int a = 0; a < 2; a++)
+        for (uint32_t id = 1; id < MAX_CALL_IDS; id++) {
             const char *call = apis[a].calls[id];
             if (!call) continue;
-            __auto_type how = &handling[a][id];
-            how->role = takes_stacks ? role_of(call) : OTHER, how->wait = wait_of(call), how->per_thread_stream = strstr(call, "_ptsz") != NULL;
-            if (how->role != OTHER || how->wait != NO_WAIT) cupti.enable_callback(1, subscriber, apis[a].domain, id);
+            handling[a][id] = (struct handling){takes_stacks ? stack_of(call) : NO_STACK, wait_of(call), strstr(call, "Synchronize"),
+                                                strstr(call, "Graph") || strstr(call, "Capture"), strstr(call, "_ptsz")};
+            cupti.enable_callback(1, subscriber, apis[a].domain, id);
         }
+    return true;
 }
 
-void callbacks_stop(void) {
-    if (subscriber) cupti.unsubscribe(subscriber);
-    subscriber = NULL;
-}
+void callbacks_stop(void) { cupti.unsubscribe(subscriber); }

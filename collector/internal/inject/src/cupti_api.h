@@ -4,6 +4,8 @@
 #include "records.h"
 
 #define CUPTI_FUNCTIONS(F)                                                                                   \
+    F(version, cuptiGetVersion, (uint32_t *version))                                                         \
+    F(finalize, cuptiFinalize, (void))                                                                       \
     F(timestamp, cuptiGetTimestamp, (uint64_t *ns))                                                          \
     F(call_name, cuptiGetCallbackName, (uint32_t domain, uint32_t id, const char **name))                    \
     F(result_name, cuptiGetResultString, (int result, const char **name))                                    \
@@ -29,24 +31,29 @@ enum { MAX_CALL_IDS = 2048 };
 // The runtime's API, and then the driver's.
 extern struct api {
     uint32_t domain, kind;
-    const char *switch_name;
-    int (*enable_one)(uint32_t id, uint8_t on); // older versions lack it
-    const char *calls[MAX_CALL_IDS];            // the wanted ones, by id
-    uint32_t last_id;
+    const char *calls[MAX_CALL_IDS]; // the wanted ones, by id
 } apis[2];
 
 // buffers.c
 void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records);
 void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t valid);
+// For after cuptiFinalize, which keeps what it has.
+void reclaim_buffers(void);
 void send_clock(void);
 extern atomic_int buffers_lent;
 
-// windows.c
-void windows_mark(bool start);
-bool windows_hold_call(const uint8_t *call); // also learns the call's correlation id
-bool windows_hold_op(const uint8_t *op, size_t correlation_at);
-bool windows_hold_overhead(const uint8_t *overhead);
+// gate.c. The program's threads enter and leave. One thread at a time does the rest.
+void gate_enter(void);
+void gate_leave(void);
+bool gate_is_empty(void);
+// Returns once no thread is inside, and holds back those that come.
+void gate_close(void);
+void gate_open(void);
+// Forgets the threads inside, whose calls will not be seen to return.
+void gate_reset(void);
 
-// callbacks.c
-void callbacks_start(void);
+// callbacks.c. CUPTI has room for one subscriber, so starting returns false if another tool is that.
+bool callbacks_start(void);
 void callbacks_stop(void);
+// The program has captured, instantiated or launched a CUDA graph.
+extern atomic_bool saw_graph;

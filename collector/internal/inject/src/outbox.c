@@ -19,7 +19,8 @@ enum {
 static int collector = -1;
 atomic_uint_fast64_t outbox_progress;
 
-static pthread_mutex_t filling = PTHREAD_MUTEX_INITIALIZER; // guards the rest, and is never held across a system call
+// Guards the rest. It is never held across a system call, so a thread that waits for it had better spin than sleep.
+static pthread_mutex_t filling = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static char ring[RING_BYTES];
 static uint64_t head, tail, dropped;
 static uint64_t name_hashes[NAME_SLOTS];
@@ -77,13 +78,13 @@ static uint64_t hash_of(const char *text) {
 }
 
 // Names go by content, as a module that is unloaded leaves its addresses to the next.
-void outbox_put_record(const void *record, size_t bytes, const char *name) {
+void outbox_put_named(enum frame_type type, const void *body, size_t bytes, const char *name) {
     uint64_t hash = hash_of(name);
     uint16_t slot = (hash >> 32) % NAME_SLOTS;
     outbox_progress++;
     pthread_mutex_lock(&filling);
     if (name_hashes[slot] != hash && put(FRAME_NAME, slot, NULL, 0, name)) name_hashes[slot] = hash;
-    if (name_hashes[slot] != hash || !put(FRAME_RECORD, slot, record, bytes, NULL)) dropped++;
+    if (name_hashes[slot] != hash || !put(type, slot, body, bytes, NULL)) dropped++;
     pthread_mutex_unlock(&filling);
 }
 

@@ -35,8 +35,6 @@ static atomic_bool busy, stopped, registered;
 // The time up to which samples account for the program.
 static _Atomic int64_t sampled_ns;
 
-static void sleep_ns(int64_t ns) { nanosleep(&(struct timespec){ns / SECOND, ns % SECOND}, NULL); }
-
 static void await_flag(atomic_bool *flag, bool value) {
     for (int64_t since_ns = now_ns(); *flag != value && llabs(now_ns() - since_ns) < HANDSHAKE_NS;) sleep_ns(MILLISECOND / 20);
 }

@@ -17,7 +17,7 @@
 // How long after the last window its kernels may take to finish.
 #define LINGER_NS (10 * SECOND)
 
-atomic_bool recording;
+atomic_bool recording, release_wanted;
 
 // Recording lasts length_ns from start_ns on, or for ever if that is 0, and again after each period_ns.
 static int64_t start_ns, length_ns, period_ns;
@@ -34,6 +34,8 @@ int64_t now_ns(void) {
     return t.tv_sec * SECOND + t.tv_nsec;
 }
 
+void sleep_ns(int64_t ns) { nanosleep(&(struct timespec){ns / SECOND, ns % SECOND}, NULL); }
+
 // Says whether to record at a time, and until when that holds.
 static bool due(int64_t at_ns, int64_t *until_ns) {
     *until_ns = at_ns < start_ns ? start_ns : INT64_MAX;
@@ -45,22 +47,39 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
     return on;
 }
 
-static void set_recording(bool on) {
-    if (atomic_exchange(&recording, on) == on) return;
+static void await_finish(void);
+
+// Returns NULL, or why CUPTI does not record.
+static const char *set_recording(bool on) {
+    if (recording == on) return NULL;
     int64_t began_ns = now_ns();
-    cupti_record(on, period_ns > 0 || watching);
+    const char *failure = on ? cupti_start(true) : NULL;
+    if (failure) return failure;
+    if (on && watching) atexit(await_finish); // again, to run before what CUPTI has just registered
+    cupti_record(on);
     watch_count_cost(now_ns() - began_ns);
+    return NULL;
 }
 
-// Leaves CUPTI free for another profiler. cuptiFinalize is not safe while the program makes calls: also from inside one
-// of them, it has crashed PyTorch and made kernels fault.
+// Even with nothing to record, CUPTI slows each launch until it is finalized. That is safe only at the exit of a call.
+void release_cupti(void) {
+    if (pthread_mutex_trylock(&control) != 0) return;
+    int programs_errno = errno;
+    int64_t began_ns = now_ns();
+    if (atomic_exchange(&release_wanted, false) && attached && cupti_can_finalize()) cupti_finalize();
+    watch_count_cost(now_ns() - began_ns);
+    errno = programs_errno;
+    pthread_mutex_unlock(&control);
+}
+
+// Leaves CUPTI free for another profiler.
 static void stop(const char *notice) {
     if (!attached) return;
     int64_t deadline_ns = now_ns() + 5 * SECOND;
     if (pthread_mutex_timedlock(&control, &(struct timespec){deadline_ns / SECOND, deadline_ns % SECOND}) != 0) return;
     if (attached) {
         set_recording(false);
-        cupti_detach(notice != NULL);
+        cupti_detach();
         if (notice) outbox_put(FRAME_NOTICE, NULL, 0, notice);
         attached = false;
     }
@@ -81,7 +100,7 @@ static void await_finish(void) {
     exiting = true;
     uint64_t seen = outbox_progress;
     for (int64_t idle_ns = 0; connected && idle_ns < PATIENCE_NS; idle_ns += MILLISECOND) {
-        nanosleep(&(struct timespec){0, MILLISECOND}, NULL);
+        sleep_ns(MILLISECOND);
         if (outbox_progress != seen) seen = outbox_progress, idle_ns = 0;
     }
 }
@@ -98,14 +117,17 @@ static int64_t tend(void) {
     static int64_t flushed_ns;
     int64_t at_ns = now_ns(), until_ns;
     bool on = due(at_ns, &until_ns), pending = true;
+    const char *failure = NULL;
     pthread_mutex_lock(&control);
     if (attached) {
         if (recording && !on && (period_ns > 0 || watching)) outbox_put(FRAME_PAUSE, (int64_t[]){at_ns, until_ns}, 2 * sizeof at_ns, NULL);
-        set_recording(on);
+        failure = set_recording(on);
         if (llabs(at_ns - flushed_ns) >= FLUSH_EVERY_NS) pending = cupti_flush(), flushed_ns = at_ns;
+        release_wanted = watching && !on && (release_wanted || !pending) && cupti_can_finalize();
     }
     pthread_mutex_unlock(&control);
-    if (!attached || (!on && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
+    if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
+    if (failure || !attached || (!on && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
     return until_ns - at_ns < PUMP_EVERY_NS ? until_ns - at_ns : PUMP_EVERY_NS;
 }
 
@@ -163,8 +185,9 @@ EXPORT int InitializeInjection(void) {
     introduce();
     pthread_mutex_lock(&control);
     const char *failure = cupti_load(candidates, give_way);
-    if (!failure) failure = cupti_start();
-    if (!failure) set_recording(on);
+    if (!failure) failure = cupti_start(false);
+    if (!failure) failure = set_recording(on);
+    if (failure) cupti_detach();
     attached = !failure;
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);

@@ -23,6 +23,7 @@ struct frame {
 enum frame_type {
     FRAME_NAME,    // text: the new content of the slot
     FRAME_RECORD,  // body: the start of a CUPTI record
+    FRAME_CALL,    // body: a struct call
     FRAME_RANGE,   // body: an edge of an NVTX range; text: its name
     FRAME_STACK,   // body: a slot; text: the Python stack that now fills it
     FRAME_SAMPLE,  // body: where a Python thread was
@@ -32,6 +33,7 @@ enum frame_type {
     FRAME_PAUSE,   // body: start and end
     FRAME_CLOCK,   // body: one moment on CUPTI's clock, and in Unix time
     FRAME_CODE,    // body: start, end and load bias of a segment of code; text: its file
+    FRAME_RELEASE, // all records have been sent, and CUPTI will number later ones anew
     FRAME_NOTICE,  // text: a warning for the user
     FRAME_END,
 };
@@ -42,7 +44,8 @@ enum frame_type {
 // outbox.c. Any thread may put and count; the tracer's own does the rest.
 bool outbox_open(const char *socket_path);
 bool outbox_put(enum frame_type type, const void *body, size_t body_bytes, const char *text);
-void outbox_put_record(const void *record, size_t bytes, const char *name);
+// Counts the frame as dropped if it does not fit.
+void outbox_put_named(enum frame_type type, const void *body, size_t bytes, const char *name);
 void outbox_count_dropped(uint64_t records);
 // Sends what waits, and returns false once the collector is gone.
 bool outbox_pump(int64_t wait_ns);
@@ -56,12 +59,15 @@ void outbox_abandon(void);
 // cupti.c. The caller lets one thread in at a time.
 // These two return NULL, or why the program cannot be traced. Loading CUPTI does not yet slow the program's calls.
 const char *cupti_load(const char *candidates, void (*before_other_profiler)(void));
-const char *cupti_start(void);
-// starting says that CUDA has no context yet.
-void cupti_record(bool on, bool repeats);
+const char *cupti_start(bool has_context);
+// Also sets recording.
+void cupti_record(bool on);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
-void cupti_detach(bool for_other_profiler);
+// Finalizing takes CUPTI out of the program's calls until the next cupti_start. Recording must be off.
+bool cupti_can_finalize(void);
+void cupti_finalize(void);
+void cupti_detach(void);
 
 // caller.c. The stack of a blocking call, innermost address first.
 enum { MAX_CALLER_DEPTH = 128 };
@@ -96,5 +102,9 @@ void python_stop(void);
 // Starts a thread that takes no signals.
 bool start_thread(void *(*routine)(void *));
 extern atomic_bool recording;
+// While release_wanted is set, a thread of the program should call release_cupti at the exit of a CUDA call.
+extern atomic_bool release_wanted;
+void release_cupti(void);
+void sleep_ns(int64_t ns);
 // Unix time. The collector converts the times of CUPTI's records to it.
 int64_t now_ns(void);

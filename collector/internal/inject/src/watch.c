@@ -1,4 +1,4 @@
-// The schedule of --watch: windows of a few steps, far enough apart that a long job leaves little data.
+// The schedule of --watch: windows of a few steps, far enough apart that they cost the job little.
 //
 // A window starts at a multiple of the period in Unix time, and each period is a power of two. So the ranks of a job
 // record together without talking to each other, and a rank with a longer period only skips some windows.
@@ -53,7 +53,7 @@ void watch_count_cost(int64_t ns) { cost_ns += ns; }
 
 static int64_t next_multiple(int64_t period_ns, int64_t from_ns) { return (from_ns + period_ns - 1) / period_ns * period_ns; }
 
-// The first window covers the start of CUDA, where it is safe to switch recording on.
+// The first window covers the start of CUDA, so that even a short program shows its GPU.
 void watch_start(int64_t at_ns) { born_ns = due_ns = at_ns; }
 
 static bool window_is_full(int64_t at_ns) {
@@ -61,8 +61,9 @@ static bool window_is_full(int64_t at_ns) {
     int64_t affordable_ops = (at_ns - born_ns) / (2 * PERIOD_PER_COST * OP_COST_NS);
     bool too_short = !had_long_window && began_ns - born_ns >= LONG_WINDOW_AGE_NS && at_ns - began_ns < LONG_WINDOW_NS;
     bool has_steps = !too_short && ops >= STEPS * step_ops && ops >= STEPS * earlier_step_ops;
+    if (at_ns - began_ns >= MAX_WINDOW_NS) return true;
     if (began_ns - born_ns < MIN_PAUSE_NS) return step_ops > 0; // it has seen a kernel, and more of start-up is not worth recording
-    return at_ns - began_ns >= MAX_WINDOW_NS || (at_ns - began_ns >= MIN_WINDOW_NS && ops >= MIN_OPS && (has_steps || ops >= affordable_ops || ops >= MAX_OPS));
+    return at_ns - began_ns >= MIN_WINDOW_NS && ops >= MIN_OPS && (has_steps || ops >= affordable_ops || ops >= MAX_OPS);
 }
 
 static void plan_next_window(int64_t at_ns) {
