@@ -100,7 +100,7 @@ class Worker:
 
 
 def show(what: str, values: list[float]) -> None:
-    print(f"{what}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}, of {len(values)}")
+    print(f"{what}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}, of {len(values)}", flush=True)
 
 
 def show_window(steps: list[Step], start_ns: int, end_ns: int) -> None:
@@ -136,9 +136,6 @@ def compare(rounds: int, folder: str) -> None:
     finally:
         for worker in workers:
             worker.close()
-    for worker in workers:
-        if worker.process.wait() != 0 or (worker.variant != "alone" and not Path(f"{worker.data}.txt").exists()):
-            sys.exit(f"{worker.variant} failed or made no report, so the program may have run untraced")
 
     def by_round(variant: str) -> list[float]:
         return [statistics.median(turns) for turns in zip(*(w.turns_ms for w in workers if w.variant == variant), strict=True)]
@@ -150,6 +147,9 @@ def compare(rounds: int, folder: str) -> None:
                 "  slower in each round, %",
                 [100 * (ms / alone - 1) for ms, alone in zip(by_round(variant), by_round("alone"), strict=True)],
             )
+    for worker in workers:
+        if worker.process.wait() != 0 or (worker.variant != "alone" and not Path(f"{worker.data}.txt").exists()):
+            sys.exit(f"{worker.variant} failed or made no report, so the program may have run untraced")
     for worker, steps in zip(watching, first_steps, strict=True):
         show_window(steps, *worker.first_window())
 

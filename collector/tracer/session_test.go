@@ -349,3 +349,12 @@ func TestARetriedRankDoesNotJoinTheFailedAttempt(t *testing.T) {
 	}
 	hubtest.Expect(t, r.hubClient, "SELECT run, rank FROM sources WHERE kind = 'cupti' ORDER BY ALL", "job 0; job#2 0; job#2 1")
 }
+
+func TestProfilerStartsAfterTheLastWindow(t *testing.T) {
+	s := newFixture(t).start(t, Options{For: 2 * time.Second})
+	resume := startUntilWait(t, s.command(s.Env(), "off", "wait", "profile"))
+	s.close(t, "")
+	if output := resume(); output != "profiled 3\ndone\n" {
+		t.Errorf("the program printed %q", output)
+	}
+}

@@ -14,8 +14,8 @@ enum {
     DOMAIN_RUNTIME = 2,
     FLUSH_FORCED = 1,
     SITE_ENTER = 0,
-    // Before CUPTI 12.6, starting again after cuptiFinalize could crash a program that has CUDA graphs.
-    FIRST_VERSION_TO_FINALIZE = 24,
+    // Finalizing and starting again has crashed CUPTI 12.9.
+    FIRST_VERSION_TO_FINALIZE = 130000,
 
     // How much of each record the collector reads. A kernel's name follows that part.
     KERNEL_BYTES = 104,

@@ -72,25 +72,26 @@ void release_cupti(void) {
     pthread_mutex_unlock(&control);
 }
 
-// Leaves CUPTI free for another profiler.
-static void stop(const char *notice) {
+// Ends the recording for good, and collects its last records.
+static void stop(bool for_other_profiler) {
     if (!attached) return;
     int64_t deadline_ns = now_ns() + 5 * SECOND;
     if (pthread_mutex_timedlock(&control, &(struct timespec){deadline_ns / SECOND, deadline_ns % SECOND}) != 0) return;
     if (attached) {
+        release_wanted = false;
         set_recording(false);
-        cupti_detach();
-        if (notice) outbox_put(FRAME_NOTICE, NULL, 0, notice);
-        attached = false;
+        cupti_stop(for_other_profiler);
+        if (for_other_profiler) outbox_put(FRAME_NOTICE, NULL, 0, "it started a profiler of its own, which has CUPTI from here on; the trace ends there");
+        attached = !for_other_profiler;
     }
     pthread_mutex_unlock(&control);
 }
 
-static void give_way(void) { stop("it started a profiler of its own, which has CUPTI from here on; the trace ends there"); }
+static void give_way(void) { stop(true); }
 
 static void finish(void) {
     python_stop();
-    stop(NULL);
+    stop(false);
     outbox_close();
     connected = false;
 }
@@ -187,7 +188,7 @@ EXPORT int InitializeInjection(void) {
     const char *failure = cupti_load(candidates, give_way);
     if (!failure) failure = cupti_start(false);
     if (!failure) failure = set_recording(on);
-    if (failure) cupti_detach();
+    if (failure) cupti_stop(true);
     attached = !failure;
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);

@@ -67,7 +67,8 @@ bool cupti_flush(void);
 // Finalizing takes CUPTI out of the program's calls until the next cupti_start. Recording must be off.
 bool cupti_can_finalize(void);
 void cupti_finalize(void);
-void cupti_detach(void);
+// Collects the records that are left. Recording must be off.
+void cupti_stop(bool unsubscribe);
 
 // caller.c. The stack of a blocking call, innermost address first.
 enum { MAX_CALLER_DEPTH = 128 };
