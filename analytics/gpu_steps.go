@@ -32,12 +32,16 @@ type gpuStep struct {
 
 func (s gpuStep) times() gputime.Range { return gputime.Range{StartNS: s.StartNS, EndNS: s.EndNS} }
 
-// findSteps fills l.steps. A step is left out if the time window or a pause in tracing cuts it.
-func (l *timelineLoader) findSteps() {
+// findHostSteps fills l.hostSteps. It runs no query, and changes nothing else.
+func (l *timelineLoader) findHostSteps() {
 	if l.hostSteps = l.steadySteps; l.hostSteps == nil {
 		l.hostSteps = l.markedSteps()
 		l.inferSteps(l.hostSteps)
 	}
+}
+
+// findSteps fills l.steps. A step is left out if the time window or a pause in tracing cuts it.
+func (l *timelineLoader) findSteps() {
 	pauses := l.pausesBySource()
 	users := map[int64][]hostProcess{}
 	for _, thread := range l.rows {

@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -35,23 +36,16 @@ func (l *timelineLoader) inferSteps(steps map[hostProcess][]hostStep) {
 	if len(processes) == 0 {
 		return
 	}
-	callsOf := map[*hostProcess]*[]int32{}
-	lists := make([]*[]int32, len(l.Threads))
+	numbered := slices.Collect(maps.Values(processes))
+	numberOf := make([]int32, len(l.Threads))
 	for thread, process := range processOf {
-		if process != nil && callsOf[process] == nil {
-			callsOf[process] = new([]int32)
-		}
-		lists[thread] = callsOf[process]
-	}
-	for i := range l.Calls {
-		if list := lists[l.Calls[i].Thread]; list != nil {
-			*list = append(*list, int32(i))
-		}
+		numberOf[thread] = int32(slices.Index(numbered, process))
 	}
 	lister := newLaunchLister(l.loadedTimeline)
-	for process, calls := range callsOf {
-		order.ByTime(*calls, func(call int32) int64 { return l.Calls[call].StartNS })
-		found, warmUp := loops.Find(lister.list(*calls))
+	for number, calls := range order.Groups(len(l.Calls), func(call int32) int32 { return numberOf[l.Calls[call].Thread] }) {
+		process := numbered[number]
+		order.ByTime(calls, func(call int32) int64 { return l.Calls[call].StartNS })
+		found, warmUp := loops.Find(lister.list(calls))
 		for _, step := range found {
 			steps[*process] = append(steps[*process], hostStep{
 				hostProcess: *process, Range: sim.Range{StartNS: step.StartNS, EndNS: step.EndNS}, inferred: true, beforeBreak: step.BeforeBreak,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics/internal/order"
 	"github.com/gpudyno/gpudyno/analytics/internal/sequences"
+	"github.com/gpudyno/gpudyno/analytics/internal/sim"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -80,18 +81,19 @@ func (t *loadedTimeline) findSequences(limits sequences.Limits) []sequences.Sequ
 }
 
 // streamsWithoutMemsets lists each stream's ops in the order in which they ran.
-func (t *loadedTimeline) streamsWithoutMemsets() (streams [][]int32) {
-	for i, op := range t.Ops {
-		for int(op.Stream) >= len(streams) {
-			streams = append(streams, nil)
-		}
-		if !t.names[op.Name].memset {
-			streams[op.Stream] = append(streams[op.Stream], int32(i))
-		}
+func (t *loadedTimeline) streamsWithoutMemsets() [][]int32 {
+	if t.streams != nil {
+		return t.streams
 	}
-	for _, stream := range streams {
+	t.streams = order.Groups(len(t.Ops), func(i int32) int32 {
+		if op := &t.Ops[i]; !t.names[op.Name].memset {
+			return op.Stream
+		}
+		return sim.None
+	})
+	for _, stream := range t.streams {
 		// An op that takes no time comes before one with the same start.
 		order.ByTime(stream, func(i int32) int64 { return min(t.Ops[i].StartNS+1, t.Ops[i].EndNS) })
 	}
-	return streams
+	return t.streams
 }

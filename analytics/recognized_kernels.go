@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"slices"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/patterns"
 )
@@ -54,7 +55,7 @@ func (t *loadedTimeline) findPatterns(wanted []patterns.Pattern) (groups []recog
 	}
 	var ops []patterns.Op
 	for _, stream := range t.streamsWithoutMemsets() {
-		if ops = ops[:0]; len(stream) == 0 {
+		if ops = slices.Grow(ops[:0], len(stream)); len(stream) == 0 {
 			continue
 		}
 		for _, i := range stream {

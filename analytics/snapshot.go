@@ -107,16 +107,16 @@ func (s *snapshot) close() {
 	_ = s.conn.Close()
 }
 
-// scan runs one of our own statements with the snapshot's parameters, as direct.Scan does.
-func (s *snapshot) scan(ctx context.Context, statement string, use func() error, cells ...any) error {
-	if err := s.bindComputed(ctx, statement); err != nil {
+// scan runs one of our own queries with the snapshot's parameters, as direct.Scan does.
+func (s *snapshot) scan(ctx context.Context, query string, use func() error, cells ...any) error {
+	if err := s.bindComputed(ctx, query); err != nil {
 		return err
 	}
 	scan := direct.Scan
 	if s.large {
 		scan = direct.ScanLong
 	}
-	return scan(ctx, s.conn, s.params.inline(statement), use, cells...)
+	return scan(ctx, s.conn, s.params.inline(query), use, cells...)
 }
 
 // shouldRun evaluates a header line such as "Only with: faults" or "Only with: copy + communication >= $min_saving_pct".

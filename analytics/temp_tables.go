@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 // materialize runs each named file, after its dependencies, into a temporary table of the same name.
@@ -21,11 +23,11 @@ func (s *snapshot) materialize(ctx context.Context, names ...string) error {
 		var err error
 		// If the query is skipped, create an empty table so that dependent queries still run.
 		if columns := f.section("Otherwise"); columns != nil && !s.shouldRun(f) {
-			err = s.scan(ctx, "CREATE TEMP TABLE "+name+" ("+strings.Join(columns, " ")+")", nil)
+			err = direct.Scan(ctx, s.conn, "CREATE TEMP TABLE "+name+" ("+strings.Join(columns, " ")+")", nil)
 		} else if s.large && f.number != "" {
 			rows, err = s.materializeInParallel(ctx, f)
 		} else {
-			err = s.scan(ctx, "CREATE TEMP TABLE "+name+" AS "+f.body, nil, &rows)
+			rows, err = s.create(ctx, name, f.body)
 		}
 		if err != nil {
 			return fmt.Errorf("%s.sql: %w", name, err)
@@ -35,11 +37,23 @@ func (s *snapshot) materialize(ctx context.Context, names ...string) error {
 	return nil
 }
 
+// create stores the result of one of our own queries in a temporary table, and returns the number of rows.
+func (s *snapshot) create(ctx context.Context, table, query string) (int64, error) {
+	if err := s.bindComputed(ctx, query); err != nil {
+		return 0, err
+	}
+	create := direct.Create
+	if s.large {
+		create = direct.CreateLong
+	}
+	return create(ctx, s.conn, table, s.params.inline(query))
+}
+
 // materializeInParallel numbers a file's rows by their place in a table, because row_number would keep the query to one
 // thread. The file's name becomes a view of that table.
 func (s *snapshot) materializeInParallel(ctx context.Context, f sqlFile) (rows int64, err error) {
 	table := f.name + unnumberedSuffix
-	if err := s.scan(ctx, "CREATE TEMP TABLE "+table+" AS "+f.unnumbered, nil, &rows); err != nil {
+	if rows, err = s.create(ctx, table, f.unnumbered); err != nil {
 		return 0, err
 	}
 	s.materialized[table] = true
@@ -47,7 +61,7 @@ func (s *snapshot) materializeInParallel(ctx context.Context, f sqlFile) (rows i
 	if err := s.scan(ctx, "SELECT coalesce(min(rowid), 0) FROM "+table, nil, &first); err != nil {
 		return 0, err
 	}
-	return rows, s.scan(ctx, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT (rowid - %d + 1)::INTEGER AS %s, * FROM %s", f.name, first, f.number, table), nil)
+	return rows, direct.Scan(ctx, s.conn, fmt.Sprintf("CREATE TEMP VIEW %s AS SELECT (rowid - %d + 1)::INTEGER AS %s, * FROM %s", f.name, first, f.number, table), nil)
 }
 
 const unnumberedSuffix = "_unnumbered"

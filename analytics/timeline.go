@@ -3,8 +3,10 @@ package analytics
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
@@ -22,6 +24,8 @@ type loadedTimeline struct {
 	// names and nameTimes are indexed by name_id.
 	names     []opName
 	nameTimes []gputime.NameTime
+	// streams is set by streamsWithoutMemsets.
+	streams [][]int32
 	// steps are by GPU, and then in order.
 	steps []gpuStep
 	// hostSteps has the steps of each process, including those that steps leaves out.
@@ -80,6 +84,8 @@ type timelineLoader struct {
 	// correlations and syncRecords are left by loadCalls for loadOps.
 	correlations
 	syncRecords []syncRecord
+	// otherLaunches has the launches whose times are not those of the op's Call.
+	otherLaunches []opLaunch
 	// overheads has the ranges that the profiler reported as its own work.
 	overheads map[hostProcess][]sim.Range
 	measured  map[int64]*gputime.GPU
@@ -98,12 +104,24 @@ func (s *snapshot) loadTimeline(ctx context.Context) (*loadedTimeline, error) {
 		return l.loadedTimeline, err
 	}
 	for _, load := range []func(context.Context) error{
-		l.loadGPUs, l.loadNames, l.loadMarks, l.loadThreads, l.loadCalls, l.loadOps, l.loadNextOps, l.loadCollectives, l.loadRanges,
+		l.loadGPUs, l.loadNames, l.loadMarks, l.loadThreads, l.loadCalls, l.loadOps, l.loadCollectives,
 	} {
 		if err := load(ctx); err != nil {
 			return nil, err
 		}
 	}
+	s.collectGarbage()
+	var search sync.WaitGroup
+	search.Go(l.findHostSteps)
+	err := l.loadRanges(ctx)
+	if err == nil {
+		err = l.loadNextOps(ctx)
+	}
+	if search.Wait(); err != nil {
+		return nil, err
+	}
+	s.collectGarbage()
+	l.splitByGPU()
 	l.findSteps()
 	l.describeProcesses()
 	limits := gputime.Limits{
@@ -119,6 +137,14 @@ func (s *snapshot) loadTimeline(ctx context.Context) (*loadedTimeline, error) {
 		debug.FreeOSMemory() // DuckDB needs the memory next, and cannot reuse what Go has freed
 	}
 	return s.timeline, nil
+}
+
+// collectGarbage lets the next phase of a large report reuse the memory of the last one. The lists hold no pointers, so
+// this takes only milliseconds, whereas Go would wait until its heap has doubled.
+func (s *snapshot) collectGarbage() {
+	if s.large {
+		runtime.GC()
+	}
 }
 
 // scanRows runs the file NAME.sql, and calls use after it has scanned each row into cells. It is for results that

@@ -20,6 +20,9 @@ type correlations struct {
 
 // callOf returns the first call with a correlation id, or sim.None.
 func (c *correlations) callOf(source, id int64) int32 {
+	if int(source) >= len(c.bySource) {
+		return sim.None
+	}
 	calls := c.bySource[source]
 	// Ops mostly come in the order of their launches, so look just after the last result first.
 	for n := c.lastFound + 1; n < min(len(calls), c.lastFound+8) && c.ids[calls[n-1]] < id; n++ {
@@ -101,7 +104,8 @@ func (l *timelineLoader) loadCalls(ctx context.Context) error {
 		return err
 	}
 	l.Calls = make([]sim.Call, int(l.amounts["calls"]))
-	l.correlations = correlations{ids: make([]int64, len(l.Calls)), bySource: make([][]int32, len(l.sources)+1)}
+	l.correlations = correlations{ids: make([]int64, len(l.Calls))}
+	sources := make([]int32, len(l.Calls))
 	var number, kindNumber, correlation int64
 	var times sim.Range
 	var replayed bool
@@ -113,13 +117,14 @@ func (l *timelineLoader) loadCalls(ctx context.Context) error {
 		l.Calls[number-1] = sim.Call{
 			Range: times, Thread: l.thread(thread, times.StartNS), Role: sim.Launch, Stream: sim.None, EventStream: sim.None, EventCall: sim.None,
 		}
-		if kind.api && correlation != -1 {
-			l.ids[number-1], l.bySource[kind.Source] = correlation, append(l.bySource[kind.Source], int32(number-1))
+		if l.ids[number-1], sources[number-1] = correlation, sim.None; kind.api && correlation != -1 {
+			sources[number-1] = int32(kind.Source)
 		}
 	}, &number, &kindNumber, &times.StartNS, &times.EndNS, &correlation, &replayed)
 	if err != nil {
 		return err
 	}
+	l.bySource = order.Groups(len(sources), func(call int32) int32 { return sources[call] })
 	for _, calls := range l.bySource {
 		order.ByTime(calls, func(call int32) int64 { return l.ids[call] })
 	}

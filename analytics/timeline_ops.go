@@ -19,26 +19,35 @@ type opTimes struct {
 	launched, first, benchmarked, toHost bool
 }
 
-func (r *opTimes) measured(name int64, work gputime.Cause) gputime.Op {
-	op := gputime.Op{Range: r.times, Launch: r.launch, Name: int32(name), Work: work, Before: gputime.Queued, EarlySubmit: r.toHost}
+// before returns the cause of a gap before the op, as in gputime.Op.
+func (r *opTimes) before() gputime.Cause {
 	switch {
 	case r.first:
-		op.Before = gputime.Outside
+		return gputime.Outside
 	case !r.launched:
-		op.Before = gputime.Untraced
+		return gputime.Untraced
 	case r.benchmarked:
-		op.Before = gputime.Harness
+		return gputime.Harness
 	}
-	return op
+	return gputime.Queued
 }
 
-// opTraits is what the searches for fusable sequences, patterns and steps need to know of an op, beyond sim.Op.
+// opTraits is what is known of an op beyond sim.Op.
 type opTraits struct {
 	blocks               uint32
 	size                 uint16
 	hasOperator, clipped bool
 	// input marks a copy to the GPU that is larger than a constant.
 	input bool
+	// earlySubmit and before are as in gputime.Op.
+	earlySubmit bool
+	before      gputime.Cause
+}
+
+// opLaunch is the time of an op's launch.
+type opLaunch struct {
+	op int32
+	gputime.Range
 }
 
 func (l *timelineLoader) loadOps(ctx context.Context) error {
@@ -46,8 +55,6 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 	l.traits = make([]opTraits, len(l.Ops))
 	// Until numberStreams replaces it, an op's Stream is an index into places.
 	var places opPlaces
-	// The ops are measured in the order of their numbers, so that the result does not depend on the order of the rows.
-	measured := make([]gputime.Op, len(l.Ops))
 	var row opTimes
 	var at opPlace
 	var number, name, fullNS, correlation int64
@@ -62,7 +69,17 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 		if !row.benchmarked { // no fix can make a benchmark's launches earlier
 			op.Call = l.callOf(at.source, correlation)
 		}
-		l.Ops[i], measured[i], l.traits[i] = op, row.measured(name, work), opTraits{uint32(min(blocks, math.MaxUint32)), sequences.SizeClass(blocks), hasOperator, fullNS != op.EndNS-op.StartNS, input}
+		var called gputime.Range
+		if op.Call != sim.None && l.threadNumbers[l.Calls[op.Call].Thread] != 0 {
+			called = gputime.Range(l.Calls[op.Call].Range)
+		}
+		if row.launch != called {
+			l.otherLaunches = append(l.otherLaunches, opLaunch{i, row.launch})
+		}
+		l.Ops[i], l.traits[i] = op, opTraits{
+			blocks: uint32(min(blocks, math.MaxUint32)), size: sequences.SizeClass(blocks), hasOperator: hasOperator, clipped: fullNS != op.EndNS-op.StartNS,
+			input: input, earlySubmit: row.toHost, before: row.before(),
+		}
 		if l.traits[i].clipped {
 			l.clippedNS[i] = fullNS
 		}
@@ -77,8 +94,7 @@ func (l *timelineLoader) loadOps(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.matchLaunches(measured)
-	l.splitByGPU(measured)
+	l.matchLaunches()
 	l.applySyncRecords(l.numberStreams(places.list))
 	l.correlations = correlations{}
 	return nil
@@ -111,12 +127,13 @@ func (l *timelineLoader) loadNextOps(ctx context.Context) error {
 	}
 	var gpu int64
 	var row opTimes
-	return l.scanRows(ctx, "replay_next_ops", func() { l.gpu(gpu).Next = new(row.measured(0, gputime.Compute)) },
-		&gpu, &row.times.StartNS, &row.times.EndNS, &row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &row.toHost)
+	return l.scanRows(ctx, "replay_next_ops", func() {
+		l.gpu(gpu).Next = &gputime.Op{Range: row.times, Launch: row.launch, Before: row.before(), EarlySubmit: row.toHost}
+	}, &gpu, &row.times.StartNS, &row.times.EndNS, &row.launched, &row.launch.StartNS, &row.launch.EndNS, &row.first, &row.benchmarked, &row.toHost)
 }
 
-// matchLaunches marks the later ops of each launch, and counts the launches without an op. measured has the same indexes as l.Ops.
-func (l *timelineLoader) matchLaunches(measured []gputime.Op) {
+// matchLaunches marks the later ops of each launch, and counts the launches without an op.
+func (l *timelineLoader) matchLaunches() {
 	firstOps := slices.Repeat([]int32{sim.None}, len(l.Calls))
 	for i, op := range l.Ops {
 		if op.Call != sim.None && (firstOps[op.Call] == sim.None || op.StartNS < l.Ops[firstOps[op.Call]].StartNS) {
@@ -130,13 +147,25 @@ func (l *timelineLoader) matchLaunches(measured []gputime.Op) {
 	}
 	for i, op := range l.Ops {
 		if op.Call != sim.None && op.StartNS > l.Ops[firstOps[op.Call]].StartNS {
-			measured[i].EarlySubmit = true
+			l.traits[i].earlySubmit = true
 		}
 	}
 }
 
-// splitByGPU gives each GPU its ops to measure.
-func (l *timelineLoader) splitByGPU(measured []gputime.Op) {
+// splitByGPU gives each GPU its ops to measure. They are in the order of their numbers, so that the
+// result does not depend on the order of the rows.
+func (l *timelineLoader) splitByGPU() {
+	measured := make([]gputime.Op, len(l.Ops))
+	for i := range measured {
+		op, traits := &l.Ops[i], &l.traits[i]
+		measured[i] = gputime.Op{Range: gputime.Range(op.Range), Name: op.Name, Work: l.names[op.Name].work, Before: traits.before, EarlySubmit: traits.earlySubmit}
+		if op.Call != sim.None {
+			measured[i].Launch = gputime.Range(l.Calls[op.Call].Range)
+		}
+	}
+	for _, launch := range l.otherLaunches {
+		measured[launch.op].Launch = launch.Range
+	}
 	for first, end := 0, 0; first < len(measured); first = end {
 		for end < len(measured) && l.Ops[end].GPU == l.Ops[first].GPU {
 			end++

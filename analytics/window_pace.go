@@ -49,9 +49,10 @@ func (s *snapshot) measureWindow(ctx context.Context, sources []string, window t
 // read all rows of a run, but the times of arrival let DuckDB skip the others.
 func (s *snapshot) isolateWindow(ctx context.Context, sources []string, window tracingWindow) error {
 	isolate := func(table, rest string) error {
-		return s.scan(ctx, fmt.Sprintf(`CREATE TEMP TABLE %s AS FROM %[1]s WHERE source_id IN (SELECT unnest(%s::UUID[]))
+		_, err := s.create(ctx, table, fmt.Sprintf(`FROM %s WHERE source_id IN (SELECT unnest(%s::UUID[]))
 			AND arrived BETWEEN make_timestamp(%d) AND make_timestamp(%d) AND %s`,
-			table, quoteText("["+strings.Join(sources, ", ")+"]"), window.arrival.StartNS/1000, window.arrival.EndNS/1000, rest), nil)
+			table, quoteText("["+strings.Join(sources, ", ")+"]"), window.arrival.StartNS/1000, window.arrival.EndNS/1000, rest))
+		return err
 	}
 	limit := int64(s.thresholds[windowOps])
 	s.setWindow(window.times.StartNS, window.times.EndNS)

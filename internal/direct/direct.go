@@ -38,11 +38,22 @@ func Scan(ctx context.Context, conn *sql.Conn, statement string, use func() erro
 	return scan(ctx, conn, runAtOnce, statement, use, cells)
 }
 
-// ScanLong is Scan for a single statement that runs for much longer than it takes to plan. It does plan the statement
-// twice, but the calling thread can then sleep while DuckDB's other threads work. In Scan, that thread spins.
-// ScanLong also streams the result, where Scan first collects it in memory.
-func ScanLong(ctx context.Context, conn *sql.Conn, statement string, use func() error, cells ...any) error {
-	return scan(ctx, conn, runTaskByTask, statement, use, cells)
+// ScanLong is Scan for a single query that runs for long. The calling thread can sleep while DuckDB's other threads
+// work, whereas in Scan it spins. ScanLong also streams the result, where Scan first collects it in memory.
+func ScanLong(ctx context.Context, conn *sql.Conn, query string, use func() error, cells ...any) error {
+	return scan(ctx, conn, taskByTask(""), query, use, cells)
+}
+
+// Create stores the result of a query in a new temporary table, and returns the number of rows.
+func Create(ctx context.Context, conn *sql.Conn, table, query string) (rows int64, err error) {
+	err = Scan(ctx, conn, "CREATE TEMP TABLE "+table+" AS "+query, nil, &rows)
+	return rows, err
+}
+
+// CreateLong is to Create what ScanLong is to Scan.
+func CreateLong(ctx context.Context, conn *sql.Conn, table, query string) (rows int64, err error) {
+	err = scan(ctx, conn, taskByTask("CREATE TEMP TABLE "+table+" AS "), query, nil, []any{&rows})
+	return rows, err
 }
 
 // runner runs a statement to its end.
@@ -84,12 +95,20 @@ func runAtOnce(conn mapping.Connection, statement string, result *mapping.Result
 // idleSleep is how long runTaskByTask waits before it looks for a task again.
 const idleSleep = 200 * time.Microsecond
 
-func runTaskByTask(conn mapping.Connection, statement string, result *mapping.Result) error {
-	var prepared mapping.PreparedStatement
-	defer mapping.DestroyPrepare(&prepared)
-	if mapping.Prepare(conn, statement, &prepared) == mapping.StateError {
-		return errors.New(mapping.PrepareError(prepared))
+// taskByTask returns a runner of the statement that is prefix followed by a query. Only a prepared statement can run
+// task by task, so the query is passed as a parameter, which DuckDB cannot plan before it runs.
+func taskByTask(prefix string) runner {
+	return func(conn mapping.Connection, query string, result *mapping.Result) error {
+		var prepared mapping.PreparedStatement
+		defer mapping.DestroyPrepare(&prepared)
+		if mapping.Prepare(conn, prefix+"FROM query($1)", &prepared) == mapping.StateError || mapping.BindVarchar(prepared, 1, query) == mapping.StateError {
+			return errors.New(mapping.PrepareError(prepared))
+		}
+		return runTaskByTask(prepared, result)
 	}
+}
+
+func runTaskByTask(prepared mapping.PreparedStatement, result *mapping.Result) error {
 	var pending mapping.PendingResult
 	defer mapping.DestroyPending(&pending)
 	if bindings.PendingPreparedStreaming(prepared, &pending) == mapping.StateError {

@@ -3,6 +3,8 @@
 #include "allocator.h"
 #include "duckdb_internals.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <exception>
@@ -123,7 +125,11 @@ struct Thread {
 
 	// Throws if the thread's statement must stop.
 	void Admit(size_t size, Place place = Place::kOutsidePool) {
-		if (!statement || reserving || (unchecked += size) < kCheckEvery) return;
+		if (statement && !reserving && (unchecked += size) >= kCheckEvery) Check(size, place);
+	}
+
+	// The rare part of Admit, which is kept apart so that the rest is inlined.
+	[[gnu::noinline]] void Check(size_t size, Place place) {
 		unchecked = 0;
 		int verdict = statement->Verdict(size > INT64_MAX ? INT64_MAX : size, place);
 		if (verdict == QUERYLIMIT_OK || !MayThrow()) return;
@@ -168,9 +174,14 @@ void WrapBufferAllocator(duckdb::Allocator &allocator) {
 	});
 }
 
-// The usable size of a new block. Computing it is quicker than looking the block up.
+// The usable size of a new block. Computing it is quicker than looking the block up, and a table is quicker still.
 int64_t RoundedSize(size_t size) {
-	return duckdb_je_nallocx(size ? size : 1, 0);
+	static const auto small_sizes = [] {
+		std::array<int32_t, 128> sizes;
+		for (size_t i = 0; i < sizes.size(); i++) sizes[i] = duckdb_je_nallocx(std::max<size_t>(1, 8 * i), 0);
+		return sizes;
+	}();
+	return size <= 8 * (small_sizes.size() - 1) ? small_sizes[(size + 7) / 8] : duckdb_je_nallocx(size, 0);
 }
 
 duckdb::ClientContext *ContextOf(void *connection) {

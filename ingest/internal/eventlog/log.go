@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -87,11 +88,18 @@ func (l *Log) Lookup(ctx context.Context, class Class) (Stream, error) {
 	return describe(handle), nil
 }
 
+// duplicateWindow is the shortest that JetStream allows. Ingest detects repeated batches itself, and at each start the
+// server reads all the messages within this window.
+const duplicateWindow = 100 * time.Millisecond
+
 // Ensure looks up a stream. It creates the stream if it is missing, and updates it if it differs from the Log's
 // options.
 func (l *Log) Ensure(ctx context.Context, class Class) (Stream, error) {
 	// With any policy but DiscardNew, a full stream would drop messages that are not stored yet.
-	config := jetstream.StreamConfig{Name: l.name(class), Subjects: []string{"gpudyno." + l.options.Site + "." + string(class) + ".>"}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew}
+	config := jetstream.StreamConfig{
+		Name: l.name(class), Subjects: []string{"gpudyno." + l.options.Site + "." + string(class) + ".>"}, Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
+		Duplicates: duplicateWindow,
+	}
 	apply := l.js.CreateStream
 	found, err := l.Lookup(ctx, class)
 	switch {
