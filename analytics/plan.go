@@ -3,9 +3,11 @@ package analytics
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
 	"github.com/gpudyno/gpudyno/schemas"
+	"golang.org/x/sync/errgroup"
 )
 
 // fix is what a rule says to change.
@@ -25,7 +27,11 @@ const laboriousFactor = 2
 type planner struct {
 	model    *sim.Model
 	baseline sim.Result
-	results  map[string]sim.Result
+	// mutex guards results.
+	mutex   sync.Mutex
+	results map[string]sim.Result
+	// concurrent is set if replays take long enough to pay for the memory of running two at a time.
+	concurrent bool
 	// edgeNS is the idle time at the edges of a time window, by the rule whose fix removes it. allEdgesNS is its sum.
 	edgeNS     map[string]float64
 	allEdgesNS float64
@@ -55,13 +61,17 @@ func (p *planner) replay(fixes ...fix) sim.Result {
 	}
 	slices.Sort(rules)
 	key := strings.Join(rules, ",")
+	p.mutex.Lock()
 	result, known := p.results[key]
+	p.mutex.Unlock()
 	if edits == nil {
 		result = p.baseline
 	} else if !known {
 		result = p.model.Replay(edits)
 		result.TotalNS += p.allEdgesNS
+		p.mutex.Lock()
 		p.results[key] = result
+		p.mutex.Unlock()
 	}
 	for _, rule := range rules {
 		result.TotalNS -= p.edgeNS[rule]
@@ -69,6 +79,16 @@ func (p *planner) replay(fixes ...fix) sim.Result {
 	result.TotalNS = max(0, result.TotalNS-statedShare*p.baseline.TotalNS)
 	result.StepNS = max(0, result.StepNS-statedShare*p.baseline.StepNS)
 	return result
+}
+
+// prepare replays the plan with each of the other fixes added, two at a time, so that the results are known when they are needed.
+func (p *planner) prepare(plan, others []fix) {
+	var replays errgroup.Group
+	replays.SetLimit(2)
+	for i := range others {
+		replays.Go(func() error { p.replay(slices.Concat(plan, others[i:i+1])...); return nil })
+	}
+	_ = replays.Wait() // none returns an error
 }
 
 // savingPct returns the share of the run's time that the fixes remove together. It is 0 if they add time.
@@ -93,6 +113,9 @@ func (p *planner) stepMS(fixes ...fix) (ms schemas.Opt[float64]) {
 func (p *planner) order(candidates []fix, minPct float64) (plan []fix) {
 	minPct = max(minPct, 0.01)
 	for rest := slices.Clone(candidates); len(rest) > 0; {
+		if p.concurrent {
+			p.prepare(plan, rest)
+		}
 		gain := func(more ...fix) float64 { return p.savingPct(slices.Concat(plan, more)...) - p.savingPct(plan...) }
 		next := indexOfMax(rest, func(i int) float64 {
 			pct := gain(rest[i])

@@ -21,6 +21,8 @@ type prediction struct {
 func (s *snapshot) predict(fired []firedRule) (*prediction, error) {
 	timeline := s.timeline
 	p := &prediction{planner: newPlanner(sim.New(&timeline.Timeline), timeline.edgeTimes())}
+	p.concurrent = s.large
+	s.collectGarbage()
 	for _, rule := range fired {
 		if rule.fix == nil {
 			continue

@@ -41,18 +41,18 @@ type builder struct {
 	offsets []int64
 	// zeroNS is the recorded time that the graph calls 0.
 	zeroNS int64
-	// queued and states are memory for addWaits and schedule, which one build leaves to the next.
+	// queued and states are memory for addWaits and schedule.
 	queued []int32
 	states []nodeState
 }
 
-func newBuilder(t *Timeline) *builder { return &builder{selection: selectAll(t)} }
+// build returns the graph of a selection.
+func build(s *selection) *replayable { return (&builder{selection: s}).build() }
 
-// build makes r the graph of the selection, and returns it. It reuses the memory that r has.
-func (b *builder) build(r *replayable) *replayable {
-	*r = replayable{graph: r.graph, delays: r.delays, Timeline: b.timeline, loop: b.repeated, joins: map[int32]joinEdges{}}
-	r.reset(len(r.Calls), len(r.Ops))
-	r.delays.reset(r.tasks)
+func (b *builder) build() *replayable {
+	t := b.timeline
+	r := &replayable{graph: newGraph(len(t.Calls), len(t.Ops)), Timeline: t, loop: b.repeated, joins: map[int32]joinEdges{}}
+	r.delays = delays{usual: make([]usualDelays, r.tasks), long: []int64{never}}
 	b.replayable, b.waitsFor = r, map[int32][]int32{}
 	b.addCalls()
 	collectives := b.addOps()
@@ -67,7 +67,7 @@ func (b *builder) build(r *replayable) *replayable {
 
 // addCalls gives the selected calls their traits, and lists them by thread.
 func (b *builder) addCalls() {
-	b.calls = zeroed(b.calls, len(b.callsByStart))
+	b.calls = make([]int32, len(b.callsByStart))
 	b.threads = divide(b.calls, b.callsOfThread)
 	for _, i := range b.callsByStart {
 		call, traits := &b.Calls[i], inGraph
@@ -88,7 +88,7 @@ func (b *builder) addCalls() {
 // addOps gives the selected ops their traits and lanes, and lists them by stream. It returns the ops of each collective
 // that has several in the graph.
 func (b *builder) addOps() [][]int32 {
-	b.ops = zeroed(b.ops, len(b.opsByStart))
+	b.ops = make([]int32, len(b.opsByStart))
 	b.streams, b.laneOf = divide(b.ops, b.opsOfStream), make([]int32, len(b.opsOfStream))
 	laneNumbers, members := map[lane]int32{}, map[int32][]int32{}
 	for _, i := range b.opsByStart {

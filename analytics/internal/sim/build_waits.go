@@ -29,7 +29,7 @@ type launchState struct {
 // addWaits adds each call's own time, and what it waits for: a blocking call for ops, and a launch for room in its queue.
 // It also finds the waits between streams, which addStreamOrder adds.
 func (b *builder) addWaits() {
-	b.queued = zeroed(b.queued, len(b.ops))
+	b.queued = make([]int32, len(b.ops))
 	depth := b.queueDepth()
 	s := launchState{
 		launched: divide(b.queued, b.opsOfStream), tails: slices.Repeat([]int32{None}, len(b.streams)),

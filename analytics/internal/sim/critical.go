@@ -21,8 +21,8 @@ type PathPart struct {
 // path of the recording, with the profiler's cost left in, and it begins with the first op. Where nothing that was
 // recorded leads to a part, as after a pause in tracing, the path goes on from the last op before that part.
 func CriticalPath(t *Timeline) []PathPart {
-	b := newBuilder(t)
-	r := b.build(&replayable{})
+	b := &builder{selection: selectAll(t)}
+	r := b.build()
 	if len(r.ops) == 0 {
 		return nil
 	}

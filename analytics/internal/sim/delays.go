@@ -22,11 +22,6 @@ const (
 	minShort delay = removed / 2
 )
 
-// reset gives the usual edges of all tasks the delay 0, and keeps the memory.
-func (d *delays) reset(tasks int32) {
-	d.usual, d.rare, d.long = zeroed(d.usual, int(tasks)), d.rare[:0], []int64{never}
-}
-
 func (d *delays) copyFrom(other *delays) {
 	d.usual, d.rare, d.long = append(d.usual[:0], other.usual...), append(d.rare[:0], other.rare...), append(d.long[:0], other.long...)
 }

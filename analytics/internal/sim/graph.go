@@ -80,26 +80,13 @@ func (g *graph) opEnd(op int32) int32   { return endOf(g.firstOp + op) }
 func (g *graph) isTask(node int32) bool { return node >= startOf(0) && node < startOf(g.tasks) }
 func (g *graph) isCall(node int32) bool { return node >= startOf(0) && node < startOf(g.firstOp) }
 
-// reset leaves the graph without edges, and keeps its memory.
-func (g *graph) reset(calls, ops int) {
+// newGraph returns a graph without edges.
+func newGraph(calls, ops int) graph {
 	tasks := calls + ops
-	*g = graph{
+	return graph{
 		firstOp: int32(calls), tasks: int32(tasks), nodes: startOf(int32(tasks)),
-		gapFrom: zeroed(g.gapFrom, tasks), waitFrom: zeroed(g.waitFrom, tasks), traits: zeroed(g.traits, tasks),
-		rare: g.rare[:0], lastRare: g.lastRare, calls: g.calls[:0], ops: g.ops[:0], moves: g.moves[:0],
+		gapFrom: make([]int32, tasks), waitFrom: make([]int32, tasks), traits: make([]trait, tasks), lastRare: map[int32]int32{},
 	}
-	if clear(g.lastRare); g.lastRare == nil {
-		g.lastRare = map[int32]int32{}
-	}
-}
-
-// zeroed returns n zeros, in the memory of old if they fit. New memory has room for a few more, such as a loop's carried nodes.
-func zeroed[T any](old []T, n int) []T {
-	if n > cap(old) {
-		return make([]T, n, n+n/64)
-	}
-	clear(old[:n])
-	return old[:n]
 }
 
 func (g *graph) addNode() int32 {

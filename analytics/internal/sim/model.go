@@ -13,9 +13,9 @@ type Model struct {
 	// priced is the graph that savings are measured on: the steps if they hold most of the work, and else the whole
 	// timeline. steps is nil if there are none.
 	priced, steps *replayable
-	// mutex guards scenario, which takes as much memory as a graph.
-	mutex    sync.Mutex
-	scenario scenario
+	// mutex guards idle, which has the scenarios that no replay is using. Each takes nearly as much memory as a graph.
+	mutex sync.Mutex
+	idle  []*scenario
 }
 
 // Result is the outcome of a replay, for the program as it runs without a profiler.
@@ -28,25 +28,29 @@ type Result struct {
 
 // New builds the model of a timeline, which must not change afterwards.
 func New(t *Timeline) *Model {
-	b := newBuilder(t)
-	whole, wholeBusyNS := b.build(&replayable{}), b.busyNS
-	m := &Model{priced: whole}
+	m, all := &Model{}, selectAll(t)
+	var building sync.WaitGroup
+	stepsHoldMostWork := false
+	if loop := stepRanges(t); loop != nil {
+		steps := all.clone()
+		building.Go(func() {
+			if steps.narrow(loop); len(steps.opsByStart) > 0 {
+				m.steps, stepsHoldMostWork = build(steps), 2*steps.busyNS >= all.busyNS
+				m.steps.removeOverhead()
+			}
+		})
+	}
+	whole, first := build(all), &scenario{}
 	if recorded := whole.recordedNS(); recorded > 0 {
 		// Where the host sets the pace, the replay ends on time even if it has lost delays on the GPU.
-		m.ReplayErrorPct = 100 * max(math.Abs(m.scenario.replayWith(whole, nil).TotalNS-recorded), float64(whole.unexplainedNS)) / recorded
+		m.ReplayErrorPct = 100 * max(math.Abs(first.replayWith(whole, nil).TotalNS-recorded), float64(whole.unexplainedNS)) / recorded
 	}
-	if loop := stepRanges(t); loop != nil {
-		b.narrow(loop)
-		switch {
-		case len(b.opsByStart) == 0:
-		case 2*b.busyNS >= wholeBusyNS:
-			m.steps = b.build(whole) // the graph of the whole timeline is no longer needed
-		default:
-			m.steps = b.build(&replayable{})
-			m.steps.removeOverhead()
-		}
+	building.Wait()
+	if m.priced = m.steps; !stepsHoldMostWork {
+		m.priced = whole
+		whole.removeOverhead()
 	}
-	m.priced.removeOverhead()
+	first.replayable, m.idle = nil, []*scenario{first}
 	return m
 }
 
@@ -55,11 +59,23 @@ func (m *Model) MostWorkOutsideSteps() bool { return m.steps != nil && m.steps !
 
 // Replay predicts the program's time with the edits applied. They must have passed Timeline.Validate.
 func (m *Model) Replay(edits []Edit) Result {
+	s := m.takeScenario()
+	result := s.replayWith(m.priced, edits)
+	if m.MostWorkOutsideSteps() {
+		result.StepNS = s.replayWith(m.steps, edits).StepNS
+	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	result := m.scenario.replayWith(m.priced, edits)
-	if m.MostWorkOutsideSteps() {
-		result.StepNS = m.scenario.replayWith(m.steps, edits).StepNS
-	}
+	m.idle = append(m.idle, s)
 	return result
+}
+
+func (m *Model) takeScenario() (s *scenario) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if len(m.idle) == 0 {
+		return &scenario{}
+	}
+	s, m.idle = m.idle[0], m.idle[1:]
+	return s
 }

@@ -59,6 +59,15 @@ func (s *scenario) replayWith(r *replayable, edits []Edit) Result {
 	return s.run(&s.edited)
 }
 
+// zeroed returns n zeros, in the memory of old if they fit. New memory has room for a few more, such as a loop's carried nodes.
+func zeroed[T any](old []T, n int) []T {
+	if n > cap(old) {
+		return make([]T, n, n+n/64)
+	}
+	clear(old[:n])
+	return old[:n]
+}
+
 func (s *scenario) apply(e Edit) {
 	d := &s.edited
 	switch e.Change {

@@ -30,7 +30,7 @@ const (
 // schedule fills in graph.moves. joins are the nodes of the collectives.
 func (b *builder) schedule(joins []int32) {
 	s := scheduler{builder: b, waiting: map[int32][]cursor{}, left: 2 * (len(b.calls) + len(b.ops))}
-	b.states = zeroed(b.states, int(b.nodes))
+	b.states = make([]nodeState, b.nodes)
 	b.states[nowhere], b.states[origin] = scheduled, scheduled
 	for _, c := range b.carried {
 		b.states[c.node] = scheduled

@@ -60,6 +60,14 @@ func selectAll(t *Timeline) *selection {
 	return s
 }
 
+// clone returns a copy that can be narrowed while s is in use. s must not have been built yet.
+func (s *selection) clone() *selection {
+	c := *s
+	c.callsByStart, c.opsByStart = slices.Clone(s.callsByStart), slices.Clone(s.opsByStart)
+	c.callsOfThread, c.opsOfStream = slices.Clone(s.callsOfThread), slices.Clone(s.opsOfStream)
+	return &c
+}
+
 func (s *selection) dropCalls(drop func(*Call) bool) {
 	s.callsByStart = slices.DeleteFunc(s.callsByStart, func(i int32) bool {
 		call := &s.timeline.Calls[i]
@@ -80,21 +88,18 @@ func (s *selection) narrow(loop []stepRange) {
 		return call.StartNS < steps.StartNS || call.StartNS >= steps.EndNS || len(breaks) > 0 && overlap(breaks, Range{call.StartNS, call.StartNS + 1}) > 0
 	}
 	s.dropCalls(outside)
-	selected, dropped := make([]bool, len(s.opsOfStream)), make([]bool, len(t.Ops))
+	selected := make([]bool, len(s.opsOfStream))
 	s.opsByStart = slices.DeleteFunc(s.opsByStart, func(i int32) bool {
 		op := &t.Ops[i]
 		if op.Call != None {
 			selected[op.Stream] = !outside(&t.Calls[op.Call])
 		}
-		if dropped[i] = !selected[op.Stream]; dropped[i] {
+		if !selected[op.Stream] {
 			s.opsOfStream[op.Stream]--
 			s.busyNS -= op.duration()
 		}
-		return dropped[i]
+		return !selected[op.Stream]
 	})
-	for process, ops := range s.opsByEnd {
-		s.opsByEnd[process] = slices.DeleteFunc(ops, func(i int32) bool { return dropped[i] })
-	}
 	s.repeated = loop
 }
 
