@@ -74,8 +74,13 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 	if _, err := s.loadTimeline(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.materialize(ctx, "operator_shapes", "launch_configs"); err != nil {
+	if err := s.materialize(ctx, "operator_shapes"); err != nil {
 		return nil, err
+	}
+	if s.shouldRun(loadSQL("launch_configs")) {
+		if err := s.materialize(ctx, "launch_configs"); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.planFusion(ctx); err != nil {
 		return nil, err

@@ -25,6 +25,11 @@ func (s *snapshot) runFleetRules(ctx context.Context, list *findingList, report 
 	if s.amounts[amountFleet]+s.amounts[amountSampledRuns] == 0 {
 		return nil
 	}
+	if s.amounts[amountFleet] == 0 {
+		if telemetry, err := onlyRow(queryRows[struct{ Found bool }](ctx, s, "any_telemetry")); err != nil || !telemetry.Found {
+			return err
+		}
+	}
 	if err := s.enableRollups(ctx); err != nil {
 		return err
 	}

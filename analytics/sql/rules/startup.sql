@@ -2,6 +2,7 @@
 --
 -- Saving: Those calls and stalls take no time.
 -- Reads: ops, call_kinds, calls, host_calls, allocations, stall_activities, program
+-- Only with: driver calls + allocating calls + compiling stalls
 -- Fix: warm up first
 -- Summary: {saving_pct} of this run goes to start-up or compiling; warm up first
 -- Evidence:

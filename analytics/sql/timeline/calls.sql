@@ -18,9 +18,9 @@
 --   end_ns                   as in host_ops
 --   correlation              as in host_ops
 --   target_gpu               the GPU that the call launched work on; 0 for a GPU that the report leaves out, and NULL for none
---   details                  NULL for a launch that copies nothing; else a list whose one item has the other columns of host_calls
+--   details                  NULL for a launch that copies nothing to or from its GPU; else a list whose one item has the other columns of host_calls
 SELECT call_kind, start_ns, end_ns, correlation, target_gpu,
-    CASE WHEN role <> 'launch' OR direction IS NOT NULL
+    CASE WHEN role <> 'launch' OR direction <> 'DtoD'
         THEN [struct_pack(role, external_id, stream, wait_stream, wait_correlation, direction, host_memory)] END AS details
 FROM (
     SELECT call_kind, start_ns, end_ns, h.correlation, coalesce(op_gpu, usual_gpu) AS target_gpu, external_id, stream, wait_stream, wait_correlation,

@@ -1,6 +1,8 @@
 -- Which blocking calls directly follow a copy on their thread, within a millisecond? PyTorch waits for most of its copies in this way.
 --
 -- Reads: call_kinds, calls, host_calls
+-- Only with: copying calls
+-- Otherwise: copy_call INTEGER, sync_call INTEGER
 -- Columns:
 --   copy_call  the call that made the copy, as in host_calls
 --   sync_call  the thread's next call, whose role is 'sync'

@@ -24,12 +24,12 @@
 --   recording_number  how many recordings of the GPU came before this source's
 --   source_number     a number that identifies the source within one report
 WITH source_devices AS (
-    SELECT source_id, device, gpu_uuid, run, host, rank, min(start_ns) AS first_ns, max(end_ns) AS last_ns, bool_or(kind <> 'operation') AS traced,
+    SELECT source_id, device, gpu_uuid, first(run) AS run, first(host) AS host, first(rank) AS rank, min(start_ns) AS first_ns, max(end_ns) AS last_ns, bool_or(kind <> 'operation') AS traced,
         count(*) AS op_count
     FROM gpu_ops
     WHERE run_id IN (SELECT unnest($run_ids::UUID[]))
         AND ($host::VARCHAR IS NULL OR lower(host) = lower($host::VARCHAR)) AND ($device::INTEGER IS NULL OR device = $device::INTEGER)
-    GROUP BY ALL
+    GROUP BY source_id, device, gpu_uuid
 ), numbered AS (
     -- Several trace files of one process are time windows on the same GPUs, so they share GPU numbers. All the processes that one
     -- `gpudyno run` traced count as one recording.

@@ -5,6 +5,8 @@
 -- many registers has more loads in flight.
 --
 -- Reads: gpus, op_names, exposed_ops
+-- Only with: own kernels
+-- Not with: vllm + xla
 -- Parameters:
 --   $min_occupancy_pct = 25   Occupancy below this is low. Few kernels can hide the latency of memory with less.
 --   $saturation_pct = 60      The occupancy above which more threads no longer speed up a memory-bound kernel.

@@ -47,7 +47,10 @@ func layout(table *schemas.Table) (columns []rawColumn, relation string) {
 		if offset, has := timeOffsets[name]; has && column.Timeline {
 			from := indexOf(offset.from)
 			raw.name, raw.fill = offset.name, func(v *vector, batch []arrow.Array, p rowRange) { v.subtract(batch[i], batch[from], p) }
-			restored = append(restored, fmt.Sprintf("%s + coalesce(%s, 0) AS %s", offset.name, offset.from, name))
+			if table.Columns[from].Field.Nullable {
+				offset.from = "coalesce(" + offset.from + ", 0)"
+			}
+			restored = append(restored, fmt.Sprintf("%s + %s AS %s", offset.name, offset.from, name))
 		} else if part := slices.Index(launchColumns[:], name); part >= 0 && table.Name == schemas.TableOf[schemas.GPUOp]().Name {
 			restored = append(restored, fmt.Sprintf("try_cast(string_split(launch, ',')[%d] AS INTEGER) AS %s", part+1, name))
 			if part > 0 {

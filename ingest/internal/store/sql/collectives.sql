@@ -10,7 +10,7 @@ WITH comms_ops AS NOT MATERIALIZED (
     -- A runtime call and its driver call share a correlation id.
     SELECT run, source_id, launch.correlation, min(parent.name) AS launcher, min(parent.input_dims->>0) AS shape, min(parent.input_types->>0) AS input_type
     FROM main.host_ops AS launch JOIN comms_ops AS parent USING (run, source_id)
-    WHERE parent.op_id = launch.parent_id
+    WHERE parent.op_id = launch.parent_id AND launch.correlation IS NOT NULL
     GROUP BY ALL
 ), records AS (
     SELECT run, source_id, external_id, min(metadata::VARCHAR) AS arguments FROM comms_ops WHERE name = 'record_param_comms' GROUP BY ALL
