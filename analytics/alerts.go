@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -25,7 +26,7 @@ func (s *snapshot) hideRowsBefore(ctx context.Context, arrivedNS int64) error {
 	err := s.scan(ctx, "SELECT current_database()", nil, &database)
 	for _, table := range []string{"gpu_ops", "host_ops", "stack_samples"} {
 		if err == nil {
-			err = s.scan(ctx, fmt.Sprintf(`CREATE TEMP VIEW %s AS FROM %q.main.%[1]s WHERE arrived >= make_timestamp(%[3]d)`, table, database, arrivedNS/1000), nil)
+			err = direct.Scan(ctx, s.conn, fmt.Sprintf(`CREATE TEMP VIEW %s AS FROM %q.main.%[1]s WHERE arrived >= make_timestamp(%[3]d)`, table, database, arrivedNS/1000), nil)
 		}
 	}
 	return err

@@ -31,8 +31,13 @@ func (s *snapshot) addMemory(ctx context.Context, report *schemas.Report) error 
 	changes := map[[2]int64][]memoryChange{}
 	var key [2]int64
 	var c memoryChange
-	err = s.scanRows(ctx, "memory_changes", func() { changes[key] = append(changes[key], c) },
-		&key[0], &key[1], &c.timeNS, &c.bytes, &c.hasAddress, &c.address, &c.allocated, &c.reserved, &c.operator)
+	err = s.scanRows(ctx, "memory_changes", func() {
+		list := changes[key]
+		if len(list) == cap(list) { // doubling leaves less garbage than append does
+			list = slices.Grow(list, len(list))
+		}
+		changes[key] = append(list, c)
+	}, &key[0], &key[1], &c.timeNS, &c.bytes, &c.hasAddress, &c.address, &c.allocated, &c.reserved, &c.operator)
 	window := *cmp.Or(s.window, &gputime.Range{StartNS: math.MinInt64, EndNS: math.MaxInt64})
 	for i, device := range s.devices {
 		var search peakSearch

@@ -12,12 +12,12 @@ const minParallelOps = 50_000
 // chooseThreads gives DuckDB one thread for a report on a small timeline, until the caller calls restore, and otherwise
 // all its threads. The setting applies to the whole database, so a serving hub has locked it, and refuses both.
 func (s *snapshot) chooseThreads(ctx context.Context, db *sql.DB) (restore func(), err error) {
-	var ops int64
+	var ops, threads int64
 	if s.amounts[amountFleet] == 0 {
 		if err := s.materialize(ctx, "gpu_sources"); err != nil {
 			return nil, err
 		}
-		if err := s.scan(ctx, "SELECT coalesce(sum(op_count), 0)::BIGINT FROM gpu_sources", nil, &ops); err != nil {
+		if err := s.scan(ctx, "SELECT coalesce(sum(op_count), 0)::BIGINT, current_setting('threads') FROM gpu_sources", nil, &ops, &threads); err != nil {
 			return nil, err
 		}
 	}
@@ -25,6 +25,9 @@ func (s *snapshot) chooseThreads(ctx context.Context, db *sql.DB) (restore func(
 	try := func(statement string) { _, _ = db.ExecContext(context.WithoutCancel(ctx), statement) }
 	if s.large = ops >= minParallelOps; s.large || ops == 0 {
 		try("RESET threads")
+		return func() {}, nil
+	}
+	if threads == 1 { // as in a command that imports
 		return func() {}, nil
 	}
 	try("SET threads = 1")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics/internal/gputime"
 	"github.com/gpudyno/gpudyno/analytics/internal/sim"
+	"github.com/gpudyno/gpudyno/internal/sharedheap"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -144,6 +145,7 @@ func (s *snapshot) loadTimeline(ctx context.Context) (*loadedTimeline, error) {
 func (s *snapshot) collectGarbage() {
 	if s.large {
 		runtime.GC()
+		sharedheap.Release()
 	}
 }
 

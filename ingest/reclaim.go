@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/google/uuid"
@@ -45,6 +47,9 @@ func (p *Pipeline) ReclaimSpace(ctx context.Context, killedBefore time.Time) err
 		return err
 	}
 	if !shouldReclaim {
+		if _, err := os.Stat(p.archive().Dir); state.Number == 0 && errors.Is(err, fs.ErrNotExist) {
+			return nil // no move has ever begun, so there is nothing to sweep
+		}
 		return p.sweepIfIdle(ctx)
 	}
 	if err := p.reclaim(ctx, archive.Policy{AbandonImportsBefore: killedBefore}); err != nil {

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -125,16 +124,13 @@ func (a *app) connected(run func(context.Context, *client.Client, []string) erro
 	}
 }
 
-// ballastBytes is the size of an allocation that is never touched, and so takes no memory. The garbage collector runs
-// whenever the heap has doubled, so without it a command would collect dozens of times while its heap is still small.
-const ballastBytes = 24 << 20
-
 // inFolder calls use with a client of a local data folder.
 func (a *app) inFolder(dir string, use func(*client.Client) error) error {
 	if a.importsFiles {
-		delayFirstCollection()
+		delayFirstCollection(importBytes)
+	} else {
+		delayFirstCollection(commandBytes)
 	}
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	sharedheap.Enable()
 	folder, err := hub.OpenFolder(dir, a.clientOptions(), a.log)
 	if err != nil {

@@ -88,3 +88,24 @@ func TestCancellingStopsOnlyThatStatement(t *testing.T) {
 		}
 	})
 }
+
+func TestCreateKeepsTheRowsInOrderAndCountsThem(t *testing.T) {
+	conn := connect(t)
+	for table, create := range map[string]func(context.Context, *sql.Conn, string, string) (int64, error){"short": direct.Create, "long": direct.CreateLong} {
+		rows, err := create(t.Context(), conn, table, "SELECT i, 'it''s $1' AS text FROM range(300000) AS r(i) ORDER BY i DESC")
+		if rows != 300_000 || err != nil {
+			t.Fatalf("%s: %d rows, with the error %v", table, rows, err)
+		}
+		var i int64
+		var text string
+		err = direct.Scan(t.Context(), conn, "FROM "+table, func() error {
+			if rows--; i != rows || text != "it's $1" {
+				t.Fatalf("%s: got %d and %q, want %d", table, i, text, rows)
+			}
+			return nil
+		}, &i, &text)
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -26,8 +26,8 @@ func newMeasurer(gpu GPU, limits Limits) *measurer {
 	slices.SortFunc(gpu.Host, func(a, b Piece) int { return cmp.Compare(a.StartNS, b.StartNS) })
 	slices.SortFunc(gpu.Blocking, func(a, b BlockingCall) int { return cmp.Compare(a.StartNS, b.StartNS) })
 	m := &measurer{Limits: limits, resumed: gpu.Resumed, blocking: gpu.Blocking}
-	// An op and the gap before it rarely make more than three pieces. Room that stays unused takes no memory.
-	m.Pieces = Pieces{endNS: make([]int64, 0, 3*len(gpu.Ops)), causes: make([]Cause, 0, 3*len(gpu.Ops))}
+	room := 5 * len(gpu.Ops) / 2 // an op is one piece, and the gap before it one or two
+	m.Pieces = Pieces{endNS: make([]int64, 0, room), causes: make([]Cause, 0, room)}
 	for _, piece := range gpu.Host {
 		m.host[piece.Cause] = append(m.host[piece.Cause], piece.Range)
 	}

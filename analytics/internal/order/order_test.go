@@ -41,3 +41,11 @@ func TestResultsAreThoseOfAPlainSort(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupsKeepTheOrderAndLeaveOutNegativeGroups(t *testing.T) {
+	of := []int32{3, -1, 0, 3, 1, 0}
+	got, want := order.Groups(len(of), func(i int32) int32 { return of[i] }), [][]int32{{2, 5}, {4}, {}, {0, 3}}
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

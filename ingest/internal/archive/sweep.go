@@ -51,10 +51,10 @@ func (m *moveTxn) recordRetired() {
 // ClearLeftovers confirms the latest checkpoint, and then deletes the older checkpoints and any files that a failed
 // move wrote. It is safe while queries run, because no query reads those files.
 func (a Archive) ClearLeftovers(ctx context.Context) error {
-	if err := a.ConfirmCheckpoint(ctx); err != nil {
-		return err
-	}
 	state, err := a.State(ctx)
+	if err == nil && state.Number > 0 {
+		err = store.ConfirmCheckpoint(a.Dir, state.Number)
+	}
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	// maxPullBytes limits the size of a stream's messages that have been fetched but not yet decoded.
-	maxPullBytes = 8 << 20
+	// These limit one request for messages. At most two requests' messages wait to be decoded. With only a limit on
+	// bytes, the client would make room for a million messages, which every garbage collection would then scan.
+	maxPullBytes    = 8 << 20
+	maxPullMessages = 8192
 	// stallCheckInterval is how long a reader waits for a message before it checks whether delivery has stalled.
 	stallCheckInterval = 2 * time.Second
 	// requestTimeout is long enough for a busy server to reply. A leader election takes longer, so requests during an
@@ -66,7 +68,7 @@ func (l *Log) Read(ctx context.Context, class Class, stream Stream, after uint64
 	})
 	if err == nil {
 		// A message larger than the pull limit would never be delivered.
-		r.messages, err = consumer.Messages(jetstream.PullMaxBytes(max(maxPullBytes, 4*int(l.conn.MaxPayload()))))
+		r.messages, err = consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(maxPullMessages, max(maxPullBytes, 4*int(l.conn.MaxPayload()))))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read stream %s: %w", stream.ID.Name, err)
