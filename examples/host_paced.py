@@ -116,9 +116,8 @@ def show_window(steps: list[Step], start_ns: int, end_ns: int) -> None:
 
 def compare(rounds: int, folder: str) -> None:
     workers = [Worker(variant, f"{folder}/{copy}{variant}") for copy in range(COPIES) for variant in VARIANTS]
-    watching = [worker for worker in workers if worker.variant == "--watch"]
-    others = [worker for worker in workers if worker not in watching]
-    first_steps: list[list[Step]] = []
+    watching = next(worker for worker in workers if worker.variant == "--watch")
+    others = [worker for worker in workers if worker is not watching]
     try:
         for worker in workers:
             worker.finish()
@@ -126,9 +125,8 @@ def compare(rounds: int, folder: str) -> None:
             worker.begin(0)
         for worker in others:
             worker.finish()
-        for worker in watching:
-            worker.begin(FIRST_WINDOW_S)
-            first_steps.append(worker.finish())
+        watching.begin(FIRST_WINDOW_S)
+        first_steps = watching.finish()
         for number in range(rounds):
             for worker in workers[:: 1 if number % 2 else -1]:
                 worker.begin(TURN_S)
@@ -150,8 +148,7 @@ def compare(rounds: int, folder: str) -> None:
     for worker in workers:
         if worker.process.wait() != 0 or (worker.variant != "alone" and not Path(f"{worker.data}.txt").exists()):
             sys.exit(f"{worker.variant} failed or made no report, so the program may have run untraced")
-    for worker, steps in zip(watching, first_steps, strict=True):
-        show_window(steps, *worker.first_window())
+    show_window(first_steps, *watching.first_window())
 
 
 if __name__ == "__main__":

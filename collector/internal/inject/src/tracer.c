@@ -143,10 +143,11 @@ static void *work(void *unused) {
 }
 
 bool start_thread(void *(*routine)(void *)) {
-    // The program's signals must go to its own threads.
+    // The program's signals must go to its own threads. But a fault whose signal is blocked kills, whatever its handler.
     sigset_t all, before;
     pthread_t thread;
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV), sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = pthread_create(&thread, NULL, routine, NULL) == 0 && pthread_detach(thread) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
