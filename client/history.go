@@ -18,6 +18,14 @@ func (c *Client) Best(ctx context.Context, setting schemas.Setting, objective st
 	return call[schemas.Best](ctx, c, request{path: "best", query: query})
 }
 
+// Winners returns the best known configuration of a kernel for each GPU model and problem size that has been tuned,
+// sorted by model and size. A GPU or size in the filter selects among them. An empty result is an error.
+func (c *Client) Winners(ctx context.Context, filter schemas.Setting, objective string) ([]schemas.Best, error) {
+	query := settingQuery(filter)
+	query.Set("objective", objective)
+	return call[[]schemas.Best](ctx, c, request{path: "winners", query: query})
+}
+
 // Known lists what has been tuned for a kernel, GPU model and problem size. An empty field matches everything.
 func (c *Client) Known(ctx context.Context, setting schemas.Setting) ([]schemas.SettingSummary, error) {
 	return call[[]schemas.SettingSummary](ctx, c, request{path: "known", query: settingQuery(setting)})

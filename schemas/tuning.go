@@ -122,7 +122,8 @@ type PastTrial struct {
 	DeviceName  string  `json:"device_name"`
 	ProblemSize []int64 `json:"problem_size"`
 	Config      Config  `json:"config"`
-	// Fingerprint and SourceHash are empty for trials that were replayed or imported.
+	// Fingerprint and SourceHash are empty for trials that were replayed or imported. Those of a Triton cache
+	// have its key as their Fingerprint.
 	Fingerprint string `json:"fingerprint"`
 	SourceHash  string `json:"source_hash"`
 	// Replayed is set for times from a search on a recording. They are never mixed with measured times.

@@ -50,6 +50,14 @@ var formats = []Format{
 		read:        readKernelTuner,
 	},
 	{
+		Name:        "triton",
+		Title:       "a Triton autotune cache",
+		Description: "Triton's autotune caches (KERNEL.autotune.json)",
+		jsonKeys:    []string{"configs_timings"},
+		incremental: true,
+		read:        readTriton,
+	},
+	{
 		Name:        "t4",
 		Title:       "a T4 results file",
 		Description: "Auto-tuning results in the T4 format",

@@ -18,6 +18,7 @@ func TestEveryFormatIsDetectedAndStoredOnce(t *testing.T) {
 		"nsys":         string(nsysExport(t)),
 		"smi":          indexedLog.whole(),
 		"kernel_tuner": cache,
+		"triton":       tritonCache,
 		"t4":           t4Seed,
 	}
 	c := hubtest.Open(t)

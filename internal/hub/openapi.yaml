@@ -313,6 +313,25 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/winners:
+    get:
+      operationId: winners
+      summary: List a kernel's best configuration for each GPU model and size, as `best --all` does
+      description: A GPU model or a size selects among them. If none is left, the request fails.
+      security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: kernel, in: query, required: true, schema: {type: string}, description: The kernel's name}
+        - {name: gpu, in: query, schema: {type: string}, description: "Any part of the GPU model's name, ignoring case"}
+        - {name: size, in: query, schema: {type: string}, description: "A problem size, such as 4096,4096"}
+        - {name: objective, in: query, schema: {enum: [time, energy], default: time}, description: The quantity to minimize}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Best"}}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/known:
     get:
       operationId: known
@@ -369,7 +388,7 @@ paths:
       description: An importer uses this route and those below it to skip rows that are already stored. An agent's token sees only its own runs.
       security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
       parameters:
-        - {name: kind, in: query, required: true, schema: {enum: [smi, kernel_tuner, t4]}, description: The kind of source}
+        - {name: kind, in: query, required: true, schema: {enum: [smi, kernel_tuner, triton, t4]}, description: The kind of source}
       responses:
         "200":
           description: OK

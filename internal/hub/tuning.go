@@ -24,6 +24,14 @@ func (a api) best(r *http.Request) (schemas.Best, error) {
 	return analytics.BestConfig(r.Context(), a.pipeline.DB(), setting, r.FormValue("objective"))
 }
 
+func (a api) winners(r *http.Request) ([]schemas.Best, error) {
+	filter, err := parseSetting(r)
+	if err != nil {
+		return nil, err
+	}
+	return analytics.Winners(r.Context(), a.pipeline.DB(), filter, r.FormValue("objective"))
+}
+
 func (a api) known(r *http.Request) ([]schemas.SettingSummary, error) {
 	setting, err := parseSetting(r)
 	if err != nil {

@@ -13,19 +13,19 @@ import (
 
 // These formats exist only for Best.
 const (
-	formatFlags  Format = "flags"
-	formatHeader Format = "header"
+	FormatFlags  Format = "flags"
+	FormatHeader Format = "header"
 )
 
-// BestFormats lists the formats that Best accepts.
+// BestFormats lists the formats that Best or DispatchTable accepts.
 func BestFormats() []Format {
-	return []Format{FormatTable, FormatJSON, FormatCSV, formatFlags, formatHeader}
+	return []Format{FormatTable, FormatJSON, FormatCSV, FormatCPP, FormatPython, FormatFlags, FormatHeader}
 }
 
 // Best writes a kernel's best known configuration. Compiler flags and headers usually go into a build
 // unread, so for those formats the notes and warnings are also sent to log.
 func Best(out io.Writer, log *slog.Logger, format Format, best schemas.Best) error {
-	if format != formatFlags && format != formatHeader {
+	if format != FormatFlags && format != FormatHeader {
 		return Print(out, format, best, []schemas.Best{best}, func(p *Page) {
 			p.Line(best.String())
 			rows := [][]string{{"best", describeBest(best)}, {"config", best.Config.String()}}
@@ -43,7 +43,7 @@ func Best(out io.Writer, log *slog.Logger, format Format, best schemas.Best) err
 		log.Warn(warning)
 	}
 	return Text(out, func(p *Page) {
-		if format == formatFlags {
+		if format == FormatFlags {
 			writeCompilerFlags(p, macros)
 			return
 		}
@@ -73,7 +73,7 @@ func History(out io.Writer, format Format, settings []schemas.SettingSummary, fi
 		}
 		rows := [][]string{{"KERNEL", "GPU", "SIZE", "METHOD", "TRIALS", "BEST", "LAST SEEN"}}
 		for _, s := range settings {
-			size := strings.ReplaceAll(strings.Trim(fmt.Sprint(s.ProblemSize), "[]"), " ", "x")
+			size := joinNumbers(s.ProblemSize, "x")
 			rows = append(rows, []string{s.Kernel, cmp.Or(s.DeviceName, Missing), cmp.Or(size, Missing), s.Method,
 				Count(s.Trials), Milliseconds(s.BestTimeMS), s.LastSeen.Local().Format("2006-01-02 15:04")})
 		}

@@ -35,6 +35,31 @@ func Search(out io.Writer, format Format, s tuning.Summary) error {
 	})
 }
 
+// NextSearch writes one of a series of searches as text.
+func NextSearch(out io.Writer, s tuning.Summary, isFirst bool) error {
+	if !isFirst {
+		if _, err := io.WriteString(out, "\n"); err != nil {
+			return err
+		}
+	}
+	return Search(out, FormatTable, s)
+}
+
+// Searches writes a series of searches as a JSON array, or as CSV with a row for each trial.
+func Searches(out io.Writer, format Format, summaries []tuning.Summary) error {
+	type row struct {
+		tuning.Trial
+		schemas.Setting
+	}
+	var rows []row
+	for _, s := range summaries {
+		for _, trial := range s.Trials {
+			rows = append(rows, row{trial, schemas.Setting{Kernel: s.Kernel, DeviceName: s.DeviceName, ProblemSize: s.ProblemSize}})
+		}
+	}
+	return Print(out, format, summaries, rows, nil)
+}
+
 // Target names a kernel on a GPU model at a problem size. An empty kernel or size is left out.
 func Target(kernel, device string, size []int64) string {
 	return schemas.Setting{Kernel: kernel, DeviceName: cmp.Or(device, "an unnamed GPU"), ProblemSize: size}.String()

@@ -39,6 +39,9 @@ type Search struct {
 	Run string
 	// NoHistory starts the search without the hub's history. The trials are still stored.
 	NoHistory bool
+	// Earlier holds the trials of the searches that came before this one in a series, by kernel. They are the history
+	// if the hub's is not used. Tune adds this search's trials.
+	Earlier map[string][]schemas.PastTrial
 	// OnFinish, if set, is called after the last trial, before the wait for the hub to store the trials.
 	OnFinish func()
 }
@@ -111,6 +114,7 @@ func (s Store) Tune(ctx context.Context, search *Search) (result Result, err err
 	if err = collector.Publish(storeCtx, source, search.Devices...); err == nil {
 		result.Result, err = tuner.Tune(ctx, search.Space, search.Evaluator, options)
 	}
+	search.remember(result.Trials)
 	if search.OnFinish != nil {
 		search.OnFinish()
 	}
@@ -119,10 +123,25 @@ func (s Store) Tune(ctx context.Context, search *Search) (result Result, err err
 	return result, cmp.Or(err, closeErr)
 }
 
+// remember adds trials to s.Earlier.
+func (s *Search) remember(trials []schemas.Trial) {
+	if s.Earlier == nil {
+		s.Earlier = map[string][]schemas.PastTrial{}
+	}
+	for _, t := range trials {
+		s.Earlier[s.Kernel] = append(s.Earlier[s.Kernel], schemas.PastTrial{
+			DeviceName: s.DeviceName, ProblemSize: s.ProblemSize, Config: t.Config, Fingerprint: s.Fingerprint, SourceHash: s.SourceHash,
+			Replayed: t.Method == "replay", Status: t.Status, TimeMS: t.TimeMS, EnergyJ: t.EnergyJ, Trials: 1,
+		})
+	}
+}
+
 func (s Store) loadHistory(ctx context.Context, search *Search) (err error) {
 	switch {
 	case search.NoHistory:
+		search.History = search.Earlier[search.Kernel]
 	case s.Offline(ctx):
+		search.History = search.Earlier[search.Kernel]
 		s.warn("the search has no history, because the hub cannot be reached")
 	default:
 		search.History, err = s.Hub.History(ctx, search.Kernel)

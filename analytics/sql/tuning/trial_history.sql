@@ -10,7 +10,7 @@
 --   device_name   GPU model
 --   problem_size  as in trials
 --   config        as in trials
---   fingerprint   as in trials; NULL for replayed or imported trials
+--   fingerprint   as in trials; NULL for replayed or imported trials, except those of a Triton cache
 --   source_hash   as in trials; NULL for replayed or imported trials
 --   replayed      whether the times came from a recording
 --   status        the status of the latest trial whose result was checked ('ok' or 'wrong_result'), or else of the latest trial
@@ -19,7 +19,8 @@
 --   trials        number of trials
 WITH by_config AS (
     SELECT device_name, problem_size, config,
-        CASE WHEN method NOT IN ('replay', 'imported') THEN fingerprint END AS fingerprint,
+        -- The key of a Triton cache keeps its dtypes apart. No search has such a fingerprint, so those trials are never reused.
+        CASE WHEN method NOT IN ('replay', 'imported') OR fingerprint LIKE 'triton:%' THEN fingerprint END AS fingerprint,
         CASE WHEN method NOT IN ('replay', 'imported') THEN source_hash END AS source_hash,
         method = 'replay' AS replayed,
         arg_max(status, (status IN ('ok', 'wrong_result'), ts, arrived, number)) AS status,
