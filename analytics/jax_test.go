@@ -185,6 +185,19 @@ func TestALiveJAXProgramsWaitForAResultIsASync(t *testing.T) {
 	}
 }
 
+func TestFasterKernelsShortenALiveJAXProgramsWait(t *testing.T) {
+	c := hubtest.Open(t)
+	value := []schemas.StackFrame{own(7, "float(loss)"), library("jax/_src/array.py", "ArrayImpl._value")}
+	r := report(t, c, storeScript(t, c, "waits", func(s *script) {
+		s.in(func() { s.hostAt += 400; s.launch("ampere_sgemm_128x64_nn", 9500) }, own(6, "loss = update(x)"), library("jax/_src/pjit.py", "call"))
+		s.in(s.busy(9600), value...)
+		s.in(s.launches(1, "loop_copy_fusion"), value...)
+	}))
+	if f := mustFind(t, r, "no_tensor_cores"); f.SavingPct.V < 60 {
+		t.Errorf("a product that takes 95%% of a step and is waited for saves %v%% with tensor cores", f.SavingPct)
+	}
+}
+
 func TestJAXIsNotToldToTurnOnTheGraphsThatItUses(t *testing.T) {
 	c := hubtest.Open(t)
 	for call, told := range map[string]bool{"cuGraphLaunch": false, "cuLaunchKernel": true} {

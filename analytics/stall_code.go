@@ -84,7 +84,7 @@ type stallGroup struct {
 	Calls     []int32 `json:"calls"`
 }
 
-// bindStallsByStack binds $stalls_by_stack.
+// bindStallsByStack binds $stalls_by_stack, and tells the simulator which stalls are waits for the GPU.
 func (s *snapshot) bindStallsByStack(ctx context.Context) error {
 	const name = "stalls_by_stack"
 	s.params.setText(name, "[]")
@@ -97,6 +97,11 @@ func (s *snapshot) bindStallsByStack(ctx context.Context) error {
 		return err
 	}
 	groups := code.groupStalls(stalls)
+	for _, group := range groups {
+		for _, call := range group.Calls {
+			s.timeline.Calls[call-1].FollowsWait = group.Work == stacks.Fetching
+		}
+	}
 	if err := s.params.setJSON(name, groups); err != nil {
 		return err
 	}

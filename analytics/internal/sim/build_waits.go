@@ -53,6 +53,9 @@ func (b *builder) addWaits() {
 	for _, i := range b.callsByStart {
 		call := &b.Calls[i]
 		costNS := call.duration()
+		if call.FollowsWait {
+			b.addWaitBefore(i, &s)
+		}
 		for _, op := range b.launchedBy(i) {
 			stream := b.Ops[op].Stream
 			events.launch(op)
@@ -85,6 +88,24 @@ func (b *builder) addWait(call, node int32, delayNS int64) {
 		b.setWait(call, node, delayNS)
 	} else {
 		b.add(node, endOf(call), delayNS)
+	}
+}
+
+// addWaitBefore makes a call start after the last op that ended in the gap before it, and takes that wait out of the gap.
+func (b *builder) addWaitBefore(i int32, s *launchState) {
+	from := b.gapFrom[i]
+	if !b.isCall(from) {
+		return
+	}
+	awaited, startNS, waitedUntil := int32(None), b.Calls[i].StartNS, b.Calls[taskOf(from)].EndNS
+	for _, stream := range s.streamsOf[b.processOf(i)] {
+		if tail := s.tails[stream]; tail != None && b.Ops[tail].EndNS > waitedUntil && b.Ops[tail].EndNS <= startNS {
+			awaited, waitedUntil = tail, b.Ops[tail].EndNS
+		}
+	}
+	if awaited != None {
+		b.add(b.opEnd(awaited), startOf(i), startNS-waitedUntil)
+		b.setGap(i, from, startNS-waitedUntil)
 	}
 }
 

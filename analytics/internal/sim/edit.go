@@ -21,6 +21,7 @@ const (
 	// Delay adds NS of work on the host before each of the calls.
 	Delay Change = "delay"
 	// Offload removes the host's work before calls where it takes NS or more, as if another thread or process did it.
+	// It also removes the wait before a call with FollowsWait.
 	Offload Change = "offload"
 	// Capture replays all launches from CUDA graphs. A graph ends at a blocking call, and at host work of NS or more.
 	Capture Change = "capture"

@@ -97,8 +97,9 @@ func (s *scenario) apply(e Edit) {
 		}
 	case Offload:
 		for call := range s.callsOf(e) {
-			if gap := &d.usual[call].gap; d.ns(*gap) >= int64(e.NS) {
+			if gap := &d.usual[call].gap; s.Calls[call].FollowsWait || d.ns(*gap) >= int64(e.NS) {
 				d.limit(gap, maxDispatchNS)
+				s.removeWaitBefore(call)
 			}
 		}
 	case Capture:
@@ -162,6 +163,15 @@ func (s *scenario) merge(op int32) {
 func (s *scenario) removeRareWaits(call int32) {
 	for i := s.lastRareInto(endOf(call)); i != None; i = s.rare[i].earlier {
 		if s.rare[i].from != origin {
+			s.edited.rare[i] = removed
+		}
+	}
+}
+
+// removeWaitBefore removes the edge from an op to the start of a call, which only a call with FollowsWait has.
+func (s *scenario) removeWaitBefore(call int32) {
+	for i := s.lastRareInto(startOf(call)); i != None; i = s.rare[i].earlier {
+		if from := s.rare[i].from; s.isTask(from) && !s.isCall(from) {
 			s.edited.rare[i] = removed
 		}
 	}

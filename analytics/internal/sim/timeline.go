@@ -71,6 +71,8 @@ type Call struct {
 	Range
 	Thread int32
 	Role   Role
+	// FollowsWait says that the host waited for the GPU before this call, without a call for it, as JAX does.
+	FollowsWait bool
 	// Stream is the stream that the call waits for or makes wait. EventStream is the stream of the event that it waits
 	// for, and EventCall is the call that recorded that event. Each is None unless the trace has sync records.
 	Stream, EventStream, EventCall int32
