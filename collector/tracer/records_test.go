@@ -20,6 +20,13 @@ func TestWaitsNameTheirStreamsAndEvents(t *testing.T) {
 			"cudaEventRecord 6 NULL NULL NULL; cudaEventSynchronize 7 NULL 8 6; cudaStreamSynchronize 8 7 NULL NULL")
 }
 
+func TestWaitIsNotMatchedWithAnEventOfAnEarlierWindow(t *testing.T) {
+	s := newFixture(t).start(t, Options{For: time.Second, Every: 1500 * time.Millisecond})
+	s.run(t, "done\n", "off", "on", "events", "off", "events", "on", "await")
+	s.close(t, "")
+	hubtest.Expect(t, s.hubClient, "SELECT wait_stream FROM host_ops WHERE name = 'cudaEventSynchronize' ORDER BY start_ns", "8; NULL")
+}
+
 func TestPollingAnEventSendsNoRecords(t *testing.T) {
 	r := newFixture(t)
 	env, accept := stalledCollector(t, r)

@@ -193,9 +193,9 @@ func TestRecordingIsSwitchedBetweenLaunches(t *testing.T) {
 	s := newFixture(t).start(t, Options{For: 100 * time.Millisecond, Every: 200 * time.Millisecond})
 	s.run(t, "done\n", append([]string{"slow"}, slices.Repeat([]string{"on", "off"}, 8)...)...)
 	s.close(t, "")
-	// The program is nearly always inside a launch. One switch may find it held up for longer than the tracer waits.
-	hubtest.Expect(t, s.hubClient, `SELECT count(*) > 8, count(*) FILTER (o.name IS NULL OR c.name IS NULL) <= 1
-		FROM gpu_ops AS o FULL JOIN (FROM host_ops WHERE kind = 'api') AS c USING (correlation)`, "true true")
+	// The program is nearly always inside a launch.
+	hubtest.Expect(t, s.hubClient, `SELECT count(*) > 8, count(*) FILTER (o.name IS NULL OR c.name IS NULL)
+		FROM gpu_ops AS o FULL JOIN (FROM host_ops WHERE kind = 'api') AS c USING (correlation)`, "true 0")
 }
 
 // stalledCollector returns the environment for a collector that never reads, and a function that accepts its

@@ -158,6 +158,7 @@ func (r *reader) handle(f frame, body, text []byte) error {
 	case framePause:
 		times := decodeStruct[[2]int64](body)
 		r.ranges.dropOpen(times[0])
+		r.events = events{} // the pause hides where they are recorded next
 		return r.emitHostOp(schemas.HostOp{Kind: schemas.HostPause, Name: "pause", StartNS: times[0], EndNS: times[1]})
 	case frameClock:
 		r.clock.add(decodeStruct[clockReading](body))
@@ -166,7 +167,7 @@ func (r *reader) handle(f frame, body, text []byte) error {
 	case frameCaller:
 		return r.addCaller(body)
 	case frameRelease:
-		r.events, r.releases = events{}, r.releases+1
+		r.releases++
 		return r.launches.GiveUp(timeline.MaxTimeNS)
 	case frameNotice:
 		r.Notice(string(text))

@@ -7,6 +7,7 @@
 //   lookup       the same, finding CUPTI's functions by dlsym
 //   profile_v2   the same, with the calls that name a subscriber
 //   events       record an event on two streams in turn, and wait for it each time
+//   await        wait for that event once more
 //   poll         query an event a million times
 //   window:N     run steps of N launches and a sync until a window of recording has come and gone
 //   released     launch until CUPTI has been finalized, and print "kept" if a window begins first
@@ -110,6 +111,7 @@ int main(int n, char **words) {
         if (IS("lookup")) profile(dlsym(RTLD_DEFAULT, "cuptiActivityEnable"), dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks"));
         if (IS("profile_v2")) profile(enable_v2, subscribe_v2);
         if (IS("events")) events();
+        if (IS("await")) stub_sync(EVENT_SYNC_ID, -1, 1);
         for (int i = 0; IS("poll") && i < 1000000; i++) stub_sync(QUERY_ID, -1, 1);
         if (strncmp(*word, "window:", 7) == 0) run_window(atol(*word + 7));
         if (IS("released")) await_release();

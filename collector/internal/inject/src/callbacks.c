@@ -14,7 +14,7 @@
 
 enum stack { NO_STACK, BLOCKS, MAY_BLOCK };
 enum wait { NO_WAIT, RECORDS_EVENT, STREAM_WAITS_FOR_EVENT, WAITS_FOR_EVENT, WAITS_FOR_STREAM };
-static struct handling { uint8_t stack, wait; bool synchronizes, uses_graph, per_thread_stream; } handling[2][MAX_CALL_IDS];
+static struct handling { uint8_t stack, wait; bool synchronizes, launches, uses_graph, per_thread_stream; } handling[2][MAX_CALL_IDS];
 
 // The body of FRAME_CALL.
 struct call {
@@ -27,6 +27,8 @@ atomic_bool saw_graph;
 static void *subscriber;
 // A call that is under way when a subscription ends is never seen to return.
 static atomic_uint subscriptions;
+// How many threads are in a recorded call that synchronizes. Those can wait for long, so they pass no gate.
+static atomic_int synchronizing;
 
 // A call of the runtime makes calls of the driver. Only the outer call counts.
 struct outer_call {
@@ -62,6 +64,7 @@ static void describe_wait(struct call *call, struct handling how, const uint8_t 
 static void enter(struct outer_call *outer, struct handling how, const uint8_t *data) {
     if (!how.synchronizes) gate_enter();
     if (!(outer->recorded = recording)) return;
+    if (how.synchronizes) synchronizing++;
     outer->call = (struct call){now_ns(), .thread = (uintptr_t)pthread_self(), *(const uint32_t *)(data + CALLBACK_CORRELATION_AT), NO_STREAM};
     if (how.stack == BLOCKS) caller_unwind(&outer->caller); // before the call, while the GPU is still busy
 }
@@ -78,6 +81,12 @@ static void send(struct outer_call *outer, struct handling how, const uint8_t *d
     caller_send(caller);
 }
 
+static void leave(struct outer_call *outer, struct handling how) {
+    if (!how.synchronizes) gate_leave();
+    else if (outer->recorded) synchronizing--;
+    outer->subscription = 0;
+}
+
 static void on_call(void *unused, uint32_t domain, uint32_t id, const uint8_t *data) {
     (void)unused;
     static _Thread_local struct outer_call of_thread;
@@ -86,22 +95,24 @@ static void on_call(void *unused, uint32_t domain, uint32_t id, const uint8_t *d
     struct handling how = handling[domain == DOMAIN_DRIVER][id];
     if (how.uses_graph) saw_graph = true;
     uint32_t subscription = subscriptions;
-    bool in_call = outer->subscription == subscription;
+    bool in_call = outer->subscription == subscription, is_outer = in_call && outer->domain == domain && outer->id == id;
     if (*(const uint32_t *)data == SITE_ENTER) {
-        if (in_call) return;
+        if (is_outer) leave(outer, how); // the thread has jumped out of that call
+        else if (in_call) return;
         outer->subscription = subscription, outer->domain = domain, outer->id = id;
         enter(outer, how, data);
-    } else if (in_call && outer->domain == domain && outer->id == id) {
+    } else if (is_outer) {
         if (outer->recorded) send(outer, how, data);
-        if (!how.synchronizes) gate_leave();
-        outer->subscription = 0;
-        if (release_wanted && gate_is_empty()) release_cupti();
+        leave(outer, how);
+        // Other calls may be inside one that has no callback, as when the runtime creates a context.
+        if (release_wanted && how.launches && gate_is_empty() && synchronizing <= 0) release_cupti();
     }
 }
 
 bool callbacks_start(void) {
     bool takes_stacks = caller_prepare();
     subscriptions++;
+    synchronizing = 0;
     gate_reset();
     if (cupti.subscribe(&subscriber, on_call, NULL) != 0) return false;
     for (int a = 0; a < 2; a++)
@@ -109,7 +120,7 @@ bool callbacks_start(void) {
             const char *call = apis[a].calls[id];
             if (!call) continue;
             handling[a][id] = (struct handling){takes_stacks ? stack_of(call) : NO_STACK, wait_of(call), strstr(call, "Synchronize"),
-                                                strstr(call, "Graph") || strstr(call, "Capture"), strstr(call, "_ptsz")};
+                                                strstr(call, "Launch"), strstr(call, "Graph") || strstr(call, "Capture"), strstr(call, "_ptsz")};
             cupti.enable_callback(1, subscriber, apis[a].domain, id);
         }
     return true;

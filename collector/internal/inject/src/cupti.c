@@ -84,7 +84,7 @@ const char *cupti_start(bool has_context) {
     int result = cupti.register_buffers(lend_buffer, take_buffer);
     if (result != 0) return refusal(result);
     subscribed = callbacks_start();
-    if (has_context) sleep_ns(UNSEEN_CALLS_NS);
+    if (has_context) atexit(await_finish), sleep_ns(UNSEEN_CALLS_NS); // CUPTI may have registered its own again
     gate_close();
     result = cupti.enable(KIND_DEVICE);
     gate_open();

@@ -42,16 +42,6 @@ void reclaim_buffers(void);
 void send_clock(void);
 extern atomic_int buffers_lent;
 
-// gate.c. The program's threads enter and leave. One thread at a time does the rest.
-void gate_enter(void);
-void gate_leave(void);
-bool gate_is_empty(void);
-// Returns once no thread is inside, and holds back those that come.
-void gate_close(void);
-void gate_open(void);
-// Forgets the threads inside, whose calls will not be seen to return.
-void gate_reset(void);
-
 // callbacks.c. CUPTI has room for one subscriber, so starting returns false if another tool is that.
 bool callbacks_start(void);
 void callbacks_stop(void);

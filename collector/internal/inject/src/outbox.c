@@ -81,7 +81,7 @@ static uint64_t hash_of(const char *text) {
 void outbox_put_named(enum frame_type type, const void *body, size_t bytes, const char *name) {
     uint64_t hash = hash_of(name);
     uint16_t slot = (hash >> 32) % NAME_SLOTS;
-    outbox_progress++;
+    if (type == FRAME_RECORD) outbox_progress++; // the program's calls go on even if the tracer is stuck
     pthread_mutex_lock(&filling);
     if (name_hashes[slot] != hash && put(FRAME_NAME, slot, NULL, 0, name)) name_hashes[slot] = hash;
     if (name_hashes[slot] != hash || !put(type, slot, body, bytes, NULL)) dropped++;

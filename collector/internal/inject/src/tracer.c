@@ -17,7 +17,7 @@
 // How long after the last window its kernels may take to finish.
 #define LINGER_NS (10 * SECOND)
 
-atomic_bool recording, release_wanted;
+atomic_bool recording, release_wanted, exiting;
 
 // Recording lasts length_ns from start_ns on, or for ever if that is 0, and again after each period_ns.
 static int64_t start_ns, length_ns, period_ns;
@@ -26,7 +26,7 @@ static int watching;
 
 // It refuses the thread that holds it, in case CUPTI calls a function that is redirected.
 static pthread_mutex_t control = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static atomic_bool attached, connected, exiting;
+static atomic_bool attached, connected;
 
 int64_t now_ns(void) {
     struct timespec t;
@@ -47,15 +47,12 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
     return on;
 }
 
-static void await_finish(void);
-
 // Returns NULL, or why CUPTI does not record.
 static const char *set_recording(bool on) {
     if (recording == on) return NULL;
     int64_t began_ns = now_ns();
     const char *failure = on ? cupti_start(true) : NULL;
     if (failure) return failure;
-    if (on && watching) atexit(await_finish); // again, to run before what CUPTI has just registered
     cupti_record(on);
     watch_count_cost(now_ns() - began_ns);
     return NULL;
@@ -97,17 +94,19 @@ static void finish(void) {
 }
 
 // exit may come from a signal handler, on a thread that holds a lock of ours or of CUPTI's. So it takes none.
-static void await_finish(void) {
-    exiting = true;
+void await_finish(void) {
+    if (atomic_exchange(&exiting, true)) return;
     uint64_t seen = outbox_progress;
     for (int64_t idle_ns = 0; connected && idle_ns < PATIENCE_NS; idle_ns += MILLISECOND) {
         sleep_ns(MILLISECOND);
         if (outbox_progress != seen) seen = outbox_progress, idle_ns = 0;
     }
+    recording = false; // so that the CUDA calls of later exit handlers take no lock either
 }
 
 static void after_fork(void) {
     recording = attached = connected = false;
+    gate_open();
     outbox_abandon();
 }
 
@@ -121,8 +120,10 @@ static int64_t tend(void) {
     const char *failure = NULL;
     pthread_mutex_lock(&control);
     if (attached) {
-        if (recording && !on && (period_ns > 0 || watching)) outbox_put(FRAME_PAUSE, (int64_t[]){at_ns, until_ns}, 2 * sizeof at_ns, NULL);
+        bool pauses = recording && !on && (period_ns > 0 || watching);
         failure = set_recording(on);
+        int64_t paused_ns = now_ns();
+        if (pauses) outbox_put(FRAME_PAUSE, (int64_t[]){paused_ns, until_ns > paused_ns ? until_ns : paused_ns}, 2 * sizeof paused_ns, NULL);
         if (llabs(at_ns - flushed_ns) >= FLUSH_EVERY_NS) pending = cupti_flush(), flushed_ns = at_ns;
         release_wanted = watching && !on && (release_wanted || !pending) && cupti_can_finalize();
     }

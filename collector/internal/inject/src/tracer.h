@@ -70,6 +70,16 @@ void cupti_finalize(void);
 // Collects the records that are left. Recording must be off.
 void cupti_stop(bool unsubscribe);
 
+// gate.c. The program's threads enter and leave. One thread at a time does the rest.
+void gate_enter(void);
+void gate_leave(void);
+bool gate_is_empty(void);
+// Returns once no thread is inside, and holds back those that come.
+void gate_close(void);
+void gate_open(void);
+// Forgets the threads inside, whose calls will not be seen to return.
+void gate_reset(void);
+
 // caller.c. The stack of a blocking call, innermost address first.
 enum { MAX_CALLER_DEPTH = 128 };
 struct caller {
@@ -102,7 +112,9 @@ void python_stop(void);
 // tracer.c
 // Starts a thread that takes no signals.
 bool start_thread(void *(*routine)(void *));
-extern atomic_bool recording;
+extern atomic_bool recording, exiting;
+// The exit handler. It must run before those of CUPTI.
+void await_finish(void);
 // While release_wanted is set, a thread of the program should call release_cupti at the exit of a CUDA call.
 extern atomic_bool release_wanted;
 void release_cupti(void);
