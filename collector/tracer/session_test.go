@@ -198,6 +198,12 @@ func TestRecordingIsSwitchedBetweenLaunches(t *testing.T) {
 		FROM gpu_ops AS o FULL JOIN (FROM host_ops WHERE kind = 'api') AS c USING (correlation)`, "true 0")
 }
 
+func TestWindowDoesNotEndWhileAContextIsCreated(t *testing.T) {
+	s := newFixture(t).start(t, Options{For: 200 * time.Millisecond, Every: 500 * time.Millisecond})
+	s.run(t, "done\n", "on", "context", "off", "on")
+	s.close(t, "")
+}
+
 // stalledCollector returns the environment for a collector that never reads, and a function that accepts its
 // connection.
 func stalledCollector(t *testing.T, r fixture) (env []string, accept func() net.Conn) {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { RECORD = 256, MEMCPY = 1, RUNTIME = 5, DEVICE = 8, KERNEL = 10 };
-enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, LAUNCH_ID, COPY_ID, QUERY_ID, GRAPH_ID };
+enum { RECORD_ID = 3, WAIT_ID, EVENT_SYNC_ID, STREAM_SYNC_ID, LAUNCH_ID, COPY_ID, QUERY_ID, GRAPH_ID, CONTEXT_ID };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*request)(uint8_t **, size_t *, size_t *), (*complete)(void *, uint32_t, uint8_t *, size_t, size_t);
 static uint8_t *buffer, kinds[64];
@@ -112,6 +112,14 @@ static int launch(uint32_t id, const char *name) {
 int stub_launch(const char *name) { return launch(name ? LAUNCH_ID : COPY_ID, name); }
 int stub_launch_graph(void) { return launch(GRAPH_ID, "node"); }
 
+// Like CUPTI 12, the stub crashes if a kind of record is switched off while a context is created.
+static _Atomic bool creating;
+void stub_create_context(unsigned seconds) {
+    notify(0, CONTEXT_ID, ++correlation);
+    creating = true, sleep(seconds), creating = false;
+    notify(1, CONTEXT_ID, correlation);
+}
+
 // Makes a call that records (RECORD_ID), polls (QUERY_ID) or waits for an event or a stream. -1 stands for none.
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event) {
     int64_t ns;
@@ -137,7 +145,7 @@ int cuptiGetVersion(uint32_t *version) { return *version = 130000, 0; }
 #endif
 
 static int set(uint8_t *flag, int on) { return pthread_mutex_lock(&lock), *flag = on, pthread_mutex_unlock(&lock); }
-int cuptiActivityDisable(uint32_t kind) { return set(&kinds[kind], 0); }
+int cuptiActivityDisable(uint32_t kind) { return creating ? __builtin_trap(), 0 : set(&kinds[kind], 0); }
 int cuptiActivityEnable_v2(void *subscriber, uint32_t kind, void *config) { return set(&kinds[kind], 1); }
 int cuptiActivityEnable(uint32_t kind) {
     if (kind != DEVICE) return set(&kinds[kind], 1);
@@ -158,7 +166,7 @@ int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *n)
 int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name) {
     static const char *const names[] = {
         [RECORD_ID] = "cudaEventRecord_v3020", "cudaStreamWaitEvent_v3020", "cudaEventSynchronize_v3020", "cudaStreamSynchronize_v3020",
-        "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020", "cudaEventQuery_v3020", "cudaGraphLaunch_v10000"};
-    *name = id <= GRAPH_ID ? names[id] : NULL;
-    return domain != 2 || id > GRAPH_ID;
+        "cudaLaunchKernel_v7000", "cudaMemcpyAsync_v3020", "cudaEventQuery_v3020", "cudaGraphLaunch_v10000", "cuCtxCreate_v4"};
+    *name = id <= CONTEXT_ID ? names[id] : NULL;
+    return domain != 2 || id > CONTEXT_ID;
 }

@@ -12,6 +12,7 @@
 //   window:N     run steps of N launches and a sync until a window of recording has come and gone
 //   released     launch until CUPTI has been finalized, and print "kept" if a window begins first
 //   graph        launch a CUDA graph        slow         make each launch take 10 ms
+//   context      create a context, which takes 3 s
 //   subscribed   as the first argument: another tool has subscribed to CUPTI's callbacks before CUDA starts
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
@@ -29,6 +30,7 @@
 int stub_launch(const char *name);
 int stub_launch_graph(void);
 int stub_started(void);
+void stub_create_context(unsigned seconds);
 extern int stub_launch_us;
 int cuptiActivityRegisterCallbacks(void *request, void *complete);
 void stub_sync(uint32_t id, uint32_t stream, uint32_t event);
@@ -115,6 +117,7 @@ int main(int n, char **words) {
         for (int i = 0; IS("poll") && i < 1000000; i++) stub_sync(QUERY_ID, -1, 1);
         if (strncmp(*word, "window:", 7) == 0) run_window(atol(*word + 7));
         if (IS("released")) await_release();
+        if (IS("context")) stub_create_context(3);
         if (IS("graph")) stub_launch_graph();
         if (IS("slow")) stub_launch_us = 10000;
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);

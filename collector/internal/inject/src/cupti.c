@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The calls that launch, copy, wait, allocate or load. Recording all would cost 13 records a kernel.
+// The calls that launch, copy, wait, allocate, load or make a context. Recording all would cost 13 records a kernel.
 static const char wanted_calls[] = "^cu(da)?(Launch|GraphLaunch|GraphInstantiate|Memcpy|Memset|[A-Za-z]+Synchronize|Malloc|Free|MemAlloc|MemFree|"
-                                   "EventRecord|StreamWaitEvent|Stream(Begin|End)Capture|"
+                                   "EventRecord|StreamWaitEvent|Stream(Begin|End)Capture|Ctx(Create|Destroy)|DevicePrimaryCtx(Retain|Reset)|"
                                    "(Mem)?Host(Alloc|Register|Unregister)|Mem(Create|Map|SetAccess|Release|Unmap)|(Module|Library)Load)";
 // The gate does not know of calls that began before the subscription. All but the blocking ones end within this time.
 #define UNSEEN_CALLS_NS (5 * MILLISECOND)
@@ -71,6 +71,9 @@ const char *cupti_load(const char *candidates, void (*before_other_profiler)(voi
 static int set_kind(uint32_t kind, bool on) { return on ? cupti.enable(kind) : cupti.disable(kind); }
 
 static void set_kinds(bool on) {
+    static bool are_on;
+    if (on == are_on) return;
+    are_on = on;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         int result = set_kind(kinds[i], on);
         if (on && result != 0 && kinds[i] == KIND_CONCURRENT_KERNEL) outbox_put(FRAME_NOTICE, NULL, 0, refusal(result));
@@ -85,7 +88,7 @@ const char *cupti_start(bool has_context) {
     if (result != 0) return refusal(result);
     subscribed = callbacks_start();
     if (has_context) atexit(await_finish), sleep_ns(UNSEEN_CALLS_NS); // CUPTI may have registered its own again
-    gate_close();
+    gate_close(true);
     result = cupti.enable(KIND_DEVICE);
     gate_open();
     started = true;
@@ -95,9 +98,9 @@ const char *cupti_start(bool has_context) {
 }
 
 // No launch is under way at the switch, so a kernel is recorded exactly if its launch is.
-void cupti_record(bool on) {
+void cupti_record(bool on, bool force) {
     send_clock();
-    gate_close();
+    if (!gate_close(force)) return;
     set_kinds(on);
     recording = on;
     gate_open();
@@ -126,6 +129,7 @@ void cupti_finalize(void) {
 // Unsubscribing while CUDA creates a context leaves a later profiler without kernels, so it is done only when one starts.
 void cupti_stop(bool unsubscribe) {
     if (!started) return;
+    if (unsubscribe) set_kinds(false);
     if (unsubscribe && subscribed) callbacks_stop();
     if (unsubscribe) cupti.disable(KIND_DEVICE);
     if (buffers_lent > 0) cupti.flush(FLUSH_FORCED);

@@ -1,13 +1,16 @@
-// Keeps the program's threads out of CUDA while recording is switched. If CUPTI is switched during a launch, it can lose
-// all later kernels. Every wait here is limited, so a call that never returns cannot stop the others for good.
+// Keeps the program's threads out of CUDA while recording is switched. A switch during a launch can lose all later
+// kernels, and one while a context is created crashes CUPTI 12. Every wait here is short, so a call that never returns
+// cannot stop the others.
 #include "tracer.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
-// A launch can take this long if it loads its kernel.
-#define MAX_CLOSING_NS (2 * SECOND)
-#define MAX_CLOSING_AT_EXIT_NS (100 * MILLISECOND)
-#define MAX_HELD_NS (200 * MILLISECOND)
+#define MAX_CLOSING_NS (100 * MILLISECOND)
+#define MAX_HELD_NS (2 * MAX_CLOSING_NS)
+#define RETRY_AFTER_NS (4 * MAX_CLOSING_NS)
+// After so many attempts in a row, which take a minute, a thread is taken to have been canceled inside its call.
+#define MAX_ATTEMPTS 120
 #define POLL_NS (MILLISECOND / 20)
 
 static atomic_int inside;
@@ -29,10 +32,20 @@ void gate_leave(void) {
 
 bool gate_is_empty(void) { return inside <= 0; }
 
-void gate_close(void) {
+bool gate_close(bool force) {
+    static int64_t failed_ns, failures;
+    if (!force && !gate_is_empty() && llabs(now_ns() - failed_ns) < RETRY_AFTER_NS) return false;
     closed = true;
-    for (int64_t since_ns = now_ns(); !gate_is_empty(); sleep_ns(POLL_NS))
-        if (now_ns() - since_ns > (exiting ? MAX_CLOSING_AT_EXIT_NS : MAX_CLOSING_NS)) gate_reset(); // such as a thread that was canceled
+    bool empty;
+    for (int64_t until_ns = now_ns() + MAX_CLOSING_NS; !(empty = gate_is_empty()) && now_ns() < until_ns;) sleep_ns(POLL_NS);
+    if (empty || force || ++failures >= MAX_ATTEMPTS) {
+        if (!empty) gate_reset();
+        failures = 0;
+        return true;
+    }
+    gate_open();
+    failed_ns = now_ns();
+    return false;
 }
 
 void gate_open(void) { closed = false; }

@@ -14,7 +14,7 @@ enum {
     DOMAIN_RUNTIME = 2,
     FLUSH_FORCED = 1,
     SITE_ENTER = 0,
-    // Finalizing and starting again has crashed CUPTI 12.9.
+    // Earlier versions have not been tested enough with finalizing and starting again.
     FIRST_VERSION_TO_FINALIZE = 130000,
 
     // How much of each record the collector reads. A kernel's name follows that part.

@@ -17,7 +17,7 @@
 // How long after the last window its kernels may take to finish.
 #define LINGER_NS (10 * SECOND)
 
-atomic_bool recording, release_wanted, exiting;
+atomic_bool recording, release_wanted;
 
 // Recording lasts length_ns from start_ns on, or for ever if that is 0, and again after each period_ns.
 static int64_t start_ns, length_ns, period_ns;
@@ -26,7 +26,7 @@ static int watching;
 
 // It refuses the thread that holds it, in case CUPTI calls a function that is redirected.
 static pthread_mutex_t control = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static atomic_bool attached, connected;
+static atomic_bool attached, connected, exiting;
 
 int64_t now_ns(void) {
     struct timespec t;
@@ -48,12 +48,12 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
 }
 
 // Returns NULL, or why CUPTI does not record.
-static const char *set_recording(bool on) {
+static const char *set_recording(bool on, bool force) {
     if (recording == on) return NULL;
     int64_t began_ns = now_ns();
     const char *failure = on ? cupti_start(true) : NULL;
     if (failure) return failure;
-    cupti_record(on);
+    cupti_record(on, force);
     watch_count_cost(now_ns() - began_ns);
     return NULL;
 }
@@ -76,7 +76,7 @@ static void stop(bool for_other_profiler) {
     if (pthread_mutex_timedlock(&control, &(struct timespec){deadline_ns / SECOND, deadline_ns % SECOND}) != 0) return;
     if (attached) {
         release_wanted = false;
-        set_recording(false);
+        set_recording(false, for_other_profiler);
         cupti_stop(for_other_profiler);
         if (for_other_profiler) outbox_put(FRAME_NOTICE, NULL, 0, "it started a profiler of its own, which has CUPTI from here on; the trace ends there");
         attached = !for_other_profiler;
@@ -89,6 +89,7 @@ static void give_way(void) { stop(true); }
 static void finish(void) {
     python_stop();
     stop(false);
+    recording = false; // also if a long call kept CUPTI from being switched
     outbox_close();
     connected = false;
 }
@@ -120,16 +121,17 @@ static int64_t tend(void) {
     const char *failure = NULL;
     pthread_mutex_lock(&control);
     if (attached) {
-        bool pauses = recording && !on && (period_ns > 0 || watching);
-        failure = set_recording(on);
+        bool was_recording = recording;
+        failure = set_recording(on, false);
+        bool pauses = was_recording && !recording && (period_ns > 0 || watching);
         int64_t paused_ns = now_ns();
         if (pauses) outbox_put(FRAME_PAUSE, (int64_t[]){paused_ns, until_ns > paused_ns ? until_ns : paused_ns}, 2 * sizeof paused_ns, NULL);
         if (llabs(at_ns - flushed_ns) >= FLUSH_EVERY_NS) pending = cupti_flush(), flushed_ns = at_ns;
-        release_wanted = watching && !on && (release_wanted || !pending) && cupti_can_finalize();
+        release_wanted = watching && !on && !recording && (release_wanted || !pending) && cupti_can_finalize();
     }
     pthread_mutex_unlock(&control);
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
-    if (failure || !attached || (!on && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
+    if (failure || !attached || (!on && !recording && until_ns == INT64_MAX && (!pending || at_ns > start_ns + length_ns + LINGER_NS))) return 0;
     return until_ns - at_ns < PUMP_EVERY_NS ? until_ns - at_ns : PUMP_EVERY_NS;
 }
 
@@ -189,7 +191,7 @@ EXPORT int InitializeInjection(void) {
     pthread_mutex_lock(&control);
     const char *failure = cupti_load(candidates, give_way);
     if (!failure) failure = cupti_start(false);
-    if (!failure) failure = set_recording(on);
+    if (!failure) failure = set_recording(on, true);
     if (failure) cupti_stop(true);
     attached = !failure;
     pthread_mutex_unlock(&control);

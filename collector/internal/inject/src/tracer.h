@@ -60,22 +60,23 @@ void outbox_abandon(void);
 // These two return NULL, or why the program cannot be traced. Loading CUPTI does not yet slow the program's calls.
 const char *cupti_load(const char *candidates, void (*before_other_profiler)(void));
 const char *cupti_start(bool has_context);
-// Also sets recording.
-void cupti_record(bool on);
+// Sets recording too. Without force, it does nothing while a long call is under way.
+void cupti_record(bool on, bool force);
 // Collects finished records, and returns whether more are to come.
 bool cupti_flush(void);
 // Finalizing takes CUPTI out of the program's calls until the next cupti_start. Recording must be off.
 bool cupti_can_finalize(void);
 void cupti_finalize(void);
-// Collects the records that are left. Recording must be off.
+// Collects the records that are left.
 void cupti_stop(bool unsubscribe);
 
 // gate.c. The program's threads enter and leave. One thread at a time does the rest.
 void gate_enter(void);
 void gate_leave(void);
 bool gate_is_empty(void);
-// Returns once no thread is inside, and holds back those that come.
-void gate_close(void);
+// Holds back the threads that come, and waits for those inside. If they stay and force is not set, it opens again and
+// returns false.
+bool gate_close(bool force);
 void gate_open(void);
 // Forgets the threads inside, whose calls will not be seen to return.
 void gate_reset(void);
@@ -112,7 +113,7 @@ void python_stop(void);
 // tracer.c
 // Starts a thread that takes no signals.
 bool start_thread(void *(*routine)(void *));
-extern atomic_bool recording, exiting;
+extern atomic_bool recording;
 // The exit handler. It must run before those of CUPTI.
 void await_finish(void);
 // While release_wanted is set, a thread of the program should call release_cupti at the exit of a CUDA call.
