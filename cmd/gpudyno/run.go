@@ -46,7 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	set.DurationVar(&flags.Skip, "skip", 0, "start recording this long after the program starts")
 	set.DurationVar(&flags.For, "for", 0, "record for this long, then report, and leave the program running")
 	set.DurationVar(&flags.Every, "every", 0, "repeat the --for window with this period, and report when the program ends")
-	set.BoolVar(&flags.Watch, "watch", false, "keep a few steps now and then, for a whole job")
+	set.BoolVar(&flags.Watch, "watch", false, "trace a few steps now and then, so that a whole job costs under 1%")
 	set.DurationVar(&flags.Interval, "interval", 500*time.Millisecond, "time between samples of clocks and power")
 	set.BoolVar(&flags.NoStacks, "no-stacks", false, "record no call stacks, and so no source text")
 	set.StringVar(&flags.reportPath, "report", "", "write the report to this `file`, and leave stdout to the program")
@@ -69,6 +69,7 @@ func (a *app) runTraced(command *cobra.Command, flags runFlags) error {
 		return a.connected(func(_ context.Context, hub *client.Client, _ []string) error { return use(hub) })(command, nil)
 	}
 	printReport := func(report schemas.Report) error { return a.printRunReport(report, flags) }
+	flags.IdlePriority = true
 	err := tracer.Run(command.Context(), flags.Options, withHub, printReport)
 	if status, ok := errors.AsType[tracer.ExitStatus](err); ok && status.StartErr != nil {
 		fmt.Fprintln(a.stderr, "gpudyno:", render.EscapeControls(status.StartErr.Error(), ""))

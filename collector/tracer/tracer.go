@@ -14,6 +14,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
+	"github.com/gpudyno/gpudyno/collector/internal/priority"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -41,6 +42,9 @@ type Options struct {
 	Interval time.Duration
 	// NoStacks turns off call stacks, and with them the storing of source text.
 	NoStacks bool
+	// IdlePriority runs all of this process at idle priority while the program runs, if the host has cores to spare and
+	// the process is allowed to raise its priority again.
+	IdlePriority bool
 	// CacheDir is the folder that caches the compiled C library.
 	CacheDir string
 	// Spool queues events on disk until the hub has them. Without a Dir, events are queued in memory.
@@ -113,6 +117,10 @@ func (s *session) reportWhenDone(p *program, printReport func(schemas.Report) er
 	if o.For > 0 && o.Every == 0 {
 		windowEnded = time.After(o.Skip + o.For)
 	}
+	restorePriority := func() {}
+	if o.IdlePriority {
+		restorePriority = priority.IdleWhileCoresAreSpare()
+	}
 	var stillRunning bool
 	select {
 	case <-windowEnded:
@@ -122,6 +130,7 @@ func (s *session) reportWhenDone(p *program, printReport func(schemas.Report) er
 			s.MarkFailed()
 		}
 	}
+	restorePriority()
 	ctx := p.interrupted
 	result, err := s.Close(ctx)
 	switch {
