@@ -9,8 +9,11 @@ import (
 // and the thread that waits for a statement spins meanwhile, so more threads would only burn CPU time.
 const minParallelOps = 50_000
 
-// chooseThreads gives DuckDB one thread for a report on a small timeline, until the caller calls restore, and otherwise
-// all its threads. The setting applies to the whole database, so a serving hub has locked it, and refuses both.
+// largeTableOptimizers take longer on a small timeline than they save.
+const largeTableOptimizers = "compressed_materialization, common_subplan, join_filter_pushdown"
+
+// chooseThreads gives DuckDB one thread and fewer optimizers for a report on a small timeline, until the caller calls
+// restore, and otherwise all its threads. The settings apply to the whole database, so a serving hub has locked them.
 func (s *snapshot) chooseThreads(ctx context.Context, db *sql.DB) (restore func(), err error) {
 	var ops, threads int64
 	if s.amounts[amountFleet] == 0 {
@@ -27,9 +30,10 @@ func (s *snapshot) chooseThreads(ctx context.Context, db *sql.DB) (restore func(
 		try("RESET threads")
 		return func() {}, nil
 	}
-	if threads == 1 { // as in a command that imports
-		return func() {}, nil
-	}
-	try("SET threads = 1")
-	return func() { try("RESET threads") }, nil
+	try("SET threads = 1; SET disabled_optimizers = '" + largeTableOptimizers + "'")
+	return func() {
+		if try("RESET disabled_optimizers"); threads > 1 { // a command that imports keeps its one thread
+			try("RESET threads")
+		}
+	}, nil
 }

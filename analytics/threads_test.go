@@ -12,7 +12,7 @@ import (
 // The larger run is swept by several threads, and spans more than one of DuckDB's row groups.
 func TestReportsOfAnySizeAddUpAndLeaveTheThreadsAsTheyWere(t *testing.T) {
 	c := hubtest.Open(t)
-	const threads = "SELECT current_setting('threads')"
+	const threads = "SELECT concat(current_setting('threads'), ' threads, without ', current_setting('disabled_optimizers'))"
 	before, err := c.SQL(t.Context(), schemas.Query{SQL: threads})
 	hubtest.Must(t, err)
 	for _, count := range []int64{70_000, 10} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/gpudyno/gpudyno/analytics"
@@ -64,6 +65,9 @@ func (a *app) analyze(ctx context.Context, hub *client.Client, paths []string, f
 	}
 	if err := a.completeScope(ctx, hub, &request.Scope, paths, flags.run, flags.scope.since); err != nil {
 		return err
+	}
+	if len(paths) > 0 {
+		runtime.GC() // reusing the import's memory is cheaper than getting more
 	}
 	report, err := hub.Report(ctx, request)
 	if err != nil {

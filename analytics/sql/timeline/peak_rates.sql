@@ -166,11 +166,12 @@ WITH ratings AS (
     WHERE device_name IS NOT NULL
     GROUP BY device_name
 )
-SELECT DISTINCT ON (device_name) device_name, coalesce(peak_gb_per_s, attribute_gb_per_s, memory_gb_per_s) AS gb_per_s,
+SELECT device_name, coalesce(peak_gb_per_s, attribute_gb_per_s, memory_gb_per_s) AS gb_per_s,
     CASE WHEN peak_gb_per_s > 0 THEN 'measured' WHEN attribute_gb_per_s > 0 THEN 'attributes'
         WHEN memory_gb_per_s > 0 THEN 'datasheet' END AS gb_per_s_from,
     coalesce(peak_tflops, fp32_tflops) AS tflops, CASE WHEN peak_tflops > 0 THEN 'measured' WHEN fp32_tflops > 0 THEN 'datasheet' END AS tflops_from,
     fp32_tflops, tf32_tflops, fp16_tflops AS tensor_tflops, link_gb_per_s,
     peak_l2_gb_per_s AS l2_gb_per_s, launch_ns, measured, l2_bytes, sms, shared_bytes_per_block
 FROM models LEFT JOIN datasheet ON regexp_matches(name_and_memory, pattern, 'i')
-ORDER BY ts DESC NULLS LAST, arrived DESC NULLS LAST, device_name, row_order
+QUALIFY row_number() OVER (PARTITION BY device_name ORDER BY row_order) = 1
+ORDER BY ts DESC NULLS LAST, arrived DESC NULLS LAST, device_name

@@ -120,8 +120,8 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 	if options.ManualVacuum {
 		setUp = "SET max_vacuum_tasks = 0; SET allowed_configs = ['max_vacuum_tasks'];" + setUp
 	} else {
-		// Outside a serving hub, a report may change the number of threads.
-		setUp = "SET allowed_configs = ['threads'];" + setUp
+		// Outside a serving hub, a report may change these.
+		setUp = "SET allowed_configs = ['threads', 'disabled_optimizers'];" + setUp
 	}
 	if options.OneThread {
 		setUp = "SET threads = 1;" + setUp
