@@ -1,4 +1,4 @@
-.PHONY: build check docs bench scale gpu-tests release dist
+.PHONY: build check docs bench scale gpu-tests release dist wheel
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 NAME = gpudyno-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
@@ -44,3 +44,15 @@ dist: release
 	tar -czf dist/$(NAME).tar.gz -C dist --sort=name --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX $(NAME)
 	rm -r dist/$(NAME)
 	cd dist && sha256sum $(NAME).tar.gz >$(NAME).tar.gz.sha256
+
+# The Python package with the release inside. PYTHON needs pip, setuptools and wheel. The tag names this host's glibc,
+# which the binary is linked against, so build on the oldest system that must run it.
+PYTHON ?= python3
+WHEEL_VERSION = $(shell echo '$(VERSION)' | sed -E 's/^v([0-9]+(\.[0-9]+)+)$$/\1/; t; s/^v([0-9]+(\.[0-9]+)+)-/\1+/; t; s/^/0+/')
+WHEEL_PLATFORM = manylinux_$(shell getconf GNU_LIBC_VERSION | cut -d' ' -f2 | tr . _)_$(shell uname -m)
+wheel: release
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	cp -r python/gpudyno $$scratch && cp -r $(RELEASE) $$scratch/gpudyno/bin && \
+	sed 's/^version = .*/version = "$(WHEEL_VERSION)"\nscripts.gpudyno = "gpudyno.__main__:main"/' python/pyproject.toml >$$scratch/pyproject.toml && \
+	$(PYTHON) -m pip wheel --quiet --no-index --no-build-isolation --wheel-dir $$scratch $$scratch && \
+	$(PYTHON) -m wheel tags --remove --platform-tag $(WHEEL_PLATFORM) $$scratch/*.whl && mv $$scratch/*.whl dist

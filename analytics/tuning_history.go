@@ -16,6 +16,18 @@ func TrialHistory(ctx context.Context, db *sql.DB, kernel string) ([]schemas.Pas
 	return queryFile[schemas.PastTrial](ctx, db, "trial_history", func(p parameters) { p.setText("kernel", kernel) })
 }
 
+// Finalists lists the configurations that were timed again at the end of a search with this
+// fingerprint, the fastest first.
+func Finalists(ctx context.Context, db *sql.DB, kernel, fingerprint string) ([]schemas.PastTrial, error) {
+	if kernel == "" || fingerprint == "" {
+		return nil, badRequestf("name a kernel and a fingerprint, as the table trials has them")
+	}
+	return queryFile[schemas.PastTrial](ctx, db, "finalists", func(p parameters) {
+		p.setText("kernel", kernel)
+		p.setText("fingerprint", fingerprint)
+	})
+}
+
 // TunedSettings lists the combinations of kernel, GPU model and problem size that have been tuned.
 // An empty field of the filter matches everything. The GPU may be given as a part of its name,
 // which must not match several models.

@@ -26,6 +26,12 @@ func (c *Client) Winners(ctx context.Context, filter schemas.Setting, objective 
 	return call[[]schemas.Best](ctx, c, request{path: "winners", query: query})
 }
 
+// Finalists lists the configurations that were timed again at the end of a search with this fingerprint, the fastest
+// first. The list is empty if no such search has finished.
+func (c *Client) Finalists(ctx context.Context, kernel, fingerprint string) ([]schemas.PastTrial, error) {
+	return call[[]schemas.PastTrial](ctx, c, request{path: "finalists", query: url.Values{"kernel": {kernel}, "fingerprint": {fingerprint}}})
+}
+
 // Known lists what has been tuned for a kernel, GPU model and problem size. An empty field matches everything.
 func (c *Client) Known(ctx context.Context, setting schemas.Setting) ([]schemas.SettingSummary, error) {
 	return call[[]schemas.SettingSummary](ctx, c, request{path: "known", query: settingQuery(setting)})

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs the working tree from a git clone in both ways, deletes the clone, and has each binary do its job.
+# Given a Python with pip, setuptools and wheel, it checks the wheel too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 unset "${!GPUDYNO_@}"
-work=$(mktemp -d) hub=
+work=$(mktemp -d) hub= python=${1:-}
 trap '[ -z "$hub" ] || kill "$hub"; rm -rf "$work"' EXIT
 trap 'echo "check-install.sh: line $LINENO failed" >&2' ERR
 
@@ -16,9 +17,10 @@ git clone --quiet "file://$work/origin" "$work/clone"
 cp internal/recordings/input_stall.json.gz "$work/trace.json.gz"
 
 # The compiler's warnings are NVIDIA's. Without -trimpath, the build cache has the dependencies.
-(cd "$work/clone" && GOBIN=$work/installed go install -buildvcs=true ./cmd/gpudyno && make dist RELEASE_FLAGS=) >"$work/log" 2>&1 ||
+(cd "$work/clone" && GOBIN=$work/installed go install -buildvcs=true ./cmd/gpudyno && make ${python:+wheel PYTHON="$python"} dist RELEASE_FLAGS=) >"$work/log" 2>&1 ||
   { cat "$work/log" >&2 && exit 1; }
 (cd "$work/clone/dist" && sha256sum --quiet --check ./*.sha256 && tar -xzf ./*.tar.gz -C "$work")
+[ -z "$python" ] || { "$python" -m venv "$work/venv" && "$work/venv/bin/pip" install --quiet --no-index "$work"/clone/dist/gpudyno-0.0.1-*.whl; }
 cd "$work"
 rm -rf clone origin
 unpacked=$(echo "$work"/gpudyno-v0.0.1-*)
@@ -49,6 +51,15 @@ check() {
 }
 check "$unpacked" /nowhere "$unpacked"
 check "$work/installed" "$PATH" "$work/tmp"
+
+if [ -n "$python" ]; then
+  check "$work/venv/bin" /nowhere "$work/venv"
+  env -i HOME="$work/venv/home" PATH=/nowhere venv/bin/python -c '
+import gpudyno
+assert gpudyno.tune(lambda c: abs(c["x"] - 3), {"x": range(9)}, kernel="k").best == gpudyno.best("k") == {"x": 3}
+assert gpudyno.analyze("trace.json.gz")["findings"][0]["rule"] == "input_stall"'
+  echo "The wheel works."
+fi
 
 if command -v systemd-analyze >/dev/null; then
   sed -i "s|/usr/local/bin|$unpacked|" "$unpacked"/deploy/systemd/*.service

@@ -62,7 +62,7 @@ type Measurement struct {
 	Error          string       `json:"error" doc:"Why the configuration failed"`
 	TimeMS         Opt[float64] `json:"time_ms" doc:"The 'statistic' of the samples, or the recorded time; NULL unless the status is 'ok'"`
 	SamplesMS      []float64    `json:"samples_ms" doc:"Every timed launch, in order"`
-	Method         string       `json:"method" column:"required" doc:"'gated' for CUDA events queued behind a gate kernel, 'host' for the host's clock, 'replay' for a search on a recording, 'imported' for another tool's result"`
+	Method         string       `json:"method" column:"required" doc:"'gated' for CUDA events queued behind a gate kernel, 'host' for the host's clock, 'program' for a time that a Python function returned, 'replay' for a search on a recording, 'imported' for another tool's result"`
 	CacheMode      string       `json:"cache_mode" doc:"'cold' when the L2 cache is flushed before each launch, 'hot' when it keeps what the previous one left"`
 	Statistic      string       `json:"statistic" doc:"'median', 'mean' or 'min'"`
 	StoppedBy      string       `json:"stopped_by" doc:"Why sampling stopped: 'noise' was low enough, the 'time' ran out, a fixed 'count' was reached, or even the best sample was over a 'threshold'"`

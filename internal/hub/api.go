@@ -42,6 +42,7 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/logs/trials", everyone, jsonHandler(a.logTrials)},
 		{"GET /api/v1/attempt", everyone, jsonHandler(a.attempt)},
 		{"GET /api/v1/history", everyone, jsonHandler(a.history)},
+		{"GET /api/v1/finalists", everyone, jsonHandler(a.finalists)},
 		{"GET /api/v1/best", everyone, jsonHandler(a.best)},
 		{"GET /api/v1/winners", everyone, jsonHandler(a.winners)},
 		{"GET /api/v1/known", everyone, jsonHandler(a.known)},

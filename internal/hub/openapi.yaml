@@ -365,6 +365,23 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/finalists:
+    get:
+      operationId: finalists
+      summary: List the winner and runners-up of the searches that had one fingerprint
+      description: Returns at most 100 configurations with their final timings, the fastest first.
+      security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: kernel, in: query, required: true, schema: {type: string}, description: The kernel's name}
+        - {name: fingerprint, in: query, required: true, schema: {type: string}, description: The trials' fingerprint}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/PastTrial"}}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/sources/{id}:
     get:
       operationId: receipt

@@ -199,7 +199,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	checkLogRoutes(d)
 
 	kernel, hourAgo := d.cell("SELECT min(kernel) FROM trials"), time.Now().UTC().Add(-time.Hour).Format(time.RFC3339)
-	for _, target := range append(lists, "gpus?host=h", "findings?closed_since="+hourAgo, "history?kernel="+kernel, "rates?gpu=H100", "best?kernel="+kernel,
+	for _, target := range append(lists, "gpus?host=h", "findings?closed_since="+hourAgo, "history?kernel="+kernel, "finalists?fingerprint=f&kernel="+kernel, "rates?gpu=H100", "best?kernel="+kernel,
 		"best?gpu=H100&size=64,64&objective=time&kernel="+kernel, "known?gpu=H100&size=1&kernel="+kernel, "winners?kernel="+kernel, "sources/"+d.cell("SELECT min(source_id) FROM sources")) {
 		d.send(200, "GET /api/v1/"+target, "")
 	}
@@ -227,7 +227,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	d.send(404, "POST /api/v1/runs/delete", `{"runs": ["stall", "bare"]}`)
 	d.send(404, "POST /api/v1/tokens/revoke", `{"token": "none"}`)
 	d.send(409, "POST /api/v1/tokens", `{"role": "agent", "name": "taken"}`)
-	for _, target := range strings.Fields("findings?closed_since=x best known?size=x history sources/x attempt winners") {
+	for _, target := range strings.Fields("findings?closed_since=x best known?size=x history finalists sources/x attempt winners") {
 		d.send(400, "GET /api/v1/"+target, "")
 	}
 	for pattern, route := range d.routes {

@@ -16,6 +16,10 @@ func (a api) history(r *http.Request) ([]schemas.PastTrial, error) {
 	return analytics.TrialHistory(r.Context(), a.pipeline.DB(), kernel)
 }
 
+func (a api) finalists(r *http.Request) ([]schemas.PastTrial, error) {
+	return analytics.Finalists(r.Context(), a.pipeline.DB(), r.FormValue("kernel"), r.FormValue("fingerprint"))
+}
+
 func (a api) best(r *http.Request) (schemas.Best, error) {
 	setting, err := parseSetting(r)
 	if err != nil {

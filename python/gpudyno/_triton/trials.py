@@ -1,0 +1,164 @@
+"""Compiles, checks and times the configurations that a search asks for."""
+
+import functools
+import math
+import statistics
+from collections.abc import Sequence
+
+import triton
+
+from gpudyno import _binary, _session
+from gpudyno._autotune import Options
+from gpudyno._session import Measurement, failure
+from gpudyno._triton import gpu, host, sampling
+from gpudyno._triton.call import Call
+from gpudyno._triton.compilers import Compilers
+from gpudyno._triton.tensors import Tensors
+
+# A configuration that is this many times slower than the best so far is given up after two launches.
+CUTOFF_FACTOR = 3
+# The finalists take turns, so that a drift of the clocks affects them all alike.
+FINAL_ROUNDS = 3
+DEFAULT = 0
+
+
+class Trials(_session.Evaluator):
+    """The evaluator of one search. It changes the caller's tensors, and `close` restores them."""
+
+    def __init__(self, call: Call, configs: Sequence[triton.Config], options: Options, device: gpu.Device, compilers: Compilers) -> None:
+        self._call, self._configs, self._options, self._device, self._compilers = call, configs, options, device, compilers
+        self._crashes = host.Crashes(call.identity(device.name))
+        self._reference: int | None = None
+        self._failures: dict[int, Measurement] = {}
+        self._best_ms = math.inf
+        self._tensors: Tensors | None = None
+        self.first_error: Exception | None = None
+
+    def _save_tensors(self) -> Tensors:
+        """Copies the tensors on the first call. A rank that gets another's winner never needs the copies."""
+        if self._tensors is None:
+            self._tensors = Tensors(self._call.tensors(), self._options, self._call.multiplies_matrices())
+        return self._tensors
+
+    def prepare(self, index: int) -> None:
+        self._save_tensors()  # the configuration's hook may write to them
+        self._compilers.start(index, functools.partial(self._call.launch, self._configs[index], compile_only=True))
+
+    def ready(self) -> list[int]:
+        return self._compilers.finished()
+
+    def measure(self, indexes: Sequence[int], final: bool) -> list[Measurement]:
+        if not final:
+            return [self._trial(index) for index in indexes]
+        rounds = [[self._attempt(index, sampling.FINAL) for index in indexes] for _ in range(FINAL_ROUNDS)]
+        return [_merge(results) for results in zip(*rounds, strict=True)]
+
+    def _trial(self, index: int) -> Measurement:
+        if self._reference is None and index != DEFAULT:
+            try:
+                self._attempt(DEFAULT, None)
+            except _session.AbortError as abort:
+                abort.measured = ()  # it is not this trial's result
+                raise
+        result = self._attempt(index, sampling.TRIAL._replace(cutoff_ms=CUTOFF_FACTOR * self._best_ms))
+        self._best_ms = min(self._best_ms, result.get("time_ms", math.inf))
+        return result
+
+    def _attempt(self, index: int, plan: sampling.Plan | None) -> Measurement:
+        """Checks a configuration, and times it if there is a plan. One that has failed is not run again."""
+        if index in self._failures:
+            return self._failures[index]
+        config = self._configs[index]
+        try:
+            result = self._check(index)
+            if result["status"] == "ok" and plan:
+                result |= self._time(config, plan)
+        except Exception as error:
+            if self._device.has_faulted():
+                self._tensors = None  # nothing can be restored
+                self._crashes.record(config.all_kwargs())
+                message = f"{self._call.name} faulted the GPU with {config}. Start the program again: that configuration will be left out"
+                raise _session.AbortError(message, [failure("runtime_failed", error)] if plan is not sampling.FINAL else ()) from error
+            if not isinstance(error, triton.TritonError):
+                raise
+            result = self._failed("launch_failed", error)
+        if result["status"] != "ok":
+            self._failures[index] = result
+        return result
+
+    def _failed(self, status: str, error: Exception) -> Measurement:
+        self.first_error = self.first_error or error
+        return failure(status, error)
+
+    def _check(self, index: int) -> Measurement:
+        config, tensors = self._configs[index], self._save_tensors()
+        if note := self._crashes.crashed(config.all_kwargs()):
+            return failure("runtime_failed", f"it ended an earlier process, as {note} records")
+        if cause := self._compilers.crash(index):
+            return failure("compile_failed", cause)
+        with self._crashes.watch(config.all_kwargs()):
+            try:
+                self._call.launch(config, compile_only=True)
+            except Exception as error:
+                return self._failed("compile_failed", error)
+            run = functools.partial(self._run_once, config)
+            if self._reference is None:
+                for name in tensors.set_reference(run):
+                    _binary.log.warning("gpudyno: %s of %s is not checked, because it differs from launch to launch", name, self._call.name)
+                self._reference = index
+            elif index != self._reference and (difference := tensors.check(run)):
+                return failure("wrong_result", difference)
+        checked_against = "" if not tensors.has_outputs else "default" if self._reference == DEFAULT else "first"
+        return {"status": "ok", "checked_against": checked_against}
+
+    def _run_once(self, config: triton.Config) -> None:
+        self._with_hooks(config, timed=False)
+        self._device.synchronize()
+
+    def _with_hooks(self, config: triton.Config, *, timed: bool) -> float:
+        """Launches between the decorator's pre_hook and post_hook, and returns the milliseconds of the launch if it is timed."""
+        arguments, launch = self._call.arguments(config), functools.partial(self._call.launch, config)
+        self._call.tuner.pre_hook(arguments)
+        time_ms = math.nan
+        try:
+            if timed:
+                time_ms = self._device.time_ms(launch)
+            else:
+                launch()
+        except Exception as error:
+            self._call.tuner.post_hook(arguments, exception=error)
+            raise
+        self._call.tuner.post_hook(arguments, exception=None)
+        return time_ms
+
+    def _time(self, config: triton.Config, plan: sampling.Plan) -> Measurement:
+        tensors = self._save_tensors()
+
+        def sample() -> float:
+            tensors.restore_outputs()
+            return self._with_hooks(config, timed=True)
+
+        if timer := self._call.user_timer:
+            tensors.restore_outputs()
+            times = timer(lambda: self._with_hooks(config, timed=False), quantiles=(0.5, 0.2, 0.8))
+            time_ms = float(times[0] if isinstance(times, Sequence) else times)
+            return {"time_ms": time_ms} if 0 <= time_ms < math.inf else failure("invalid", f"do_bench returned {time_ms}")
+        samples, stopped_by = sampling.collect(sample, plan)
+        return {"time_ms": statistics.median(samples), "samples_ms": samples, "statistic": "median", "stopped_by": stopped_by}
+
+    def close(self) -> None:
+        if self._tensors:
+            self._tensors.restore_callers()
+        if wrong := [result["error"] for result in self._failures.values() if result["status"] == "wrong_result"]:
+            message = "gpudyno: %d configurations of %s were rejected, because their output differs from that of %s. In one, %s"
+            _binary.log.warning(message, len(wrong), self._call.name, self._configs[self._reference or DEFAULT], wrong[0])
+
+
+def _merge(rounds: Sequence[Measurement]) -> Measurement:
+    """Combines a finalist's rounds. After a failure, the last round has that failure too."""
+    merged = rounds[-1].copy()
+    if "samples_ms" in merged:
+        merged["samples_ms"] = [ms for result in rounds for ms in result["samples_ms"]]
+    if merged["status"] == "ok":
+        merged["time_ms"] = statistics.median(merged.get("samples_ms") or [result["time_ms"] for result in rounds])
+    return merged
