@@ -107,7 +107,8 @@ func (s *search) reuse(point int, past schemas.PastTrial) {
 
 func (s *search) newDonor(past schemas.PastTrial, objective Objective) *donor {
 	o := s.options
-	d := &donor{costs: map[int]float64{}, distance: sizeDistance(past.ProblemSize, o.ProblemSize), Donor: Donor{
+	distance, _ := sizeDistances(past.ProblemSize, o.ProblemSize)
+	d := &donor{costs: map[int]float64{}, distance: distance, Donor: Donor{
 		DeviceName: past.DeviceName, ProblemSize: past.ProblemSize, SourceHash: past.SourceHash, Fingerprint: past.Fingerprint, Replayed: past.Replayed,
 	}}
 	// Two unnamed devices are not assumed to be the same model.
@@ -123,14 +124,16 @@ func (s *search) newDonor(past schemas.PastTrial, objective Objective) *donor {
 	return d
 }
 
-func sizeDistance(a, b []int64) (distance float64) {
+// sizeDistances compares two sizes dimension by dimension, and by the products of their dimensions.
+func sizeDistances(a, b []int64) (size, volume float64) {
 	if len(a) != len(b) {
-		return unknownSizeDistance
+		return unknownSizeDistance, unknownSizeDistance
 	}
 	for i := range a {
-		distance += math.Abs(math.Log(float64(max(a[i], 1)) / float64(max(b[i], 1))))
+		logRatio := math.Log(float64(max(a[i], 1)) / float64(max(b[i], 1)))
+		size, volume = size+math.Abs(logRatio), volume+logRatio
 	}
-	return distance
+	return size, math.Abs(volume)
 }
 
 // selectDonors builds the prior from the most similar donors that have at least one successful trial.
@@ -145,7 +148,8 @@ func (s *search) selectDonors(donors map[string]*donor) {
 		results := resultsOf(d.costs)
 		if len(used) < maxDonors && slices.ContainsFunc(results, lattice.Result.Succeeded) {
 			s.Donors = append(s.Donors, d.Donor)
-			used = append(used, prior.Donor{Distance: d.distance, Results: results})
+			size, volume := sizeDistances(d.ProblemSize, s.options.ProblemSize)
+			used = append(used, prior.Donor{Distance: d.distance, SizeDistance: size, VolumeDistance: volume, Results: results})
 		}
 	}
 	s.prior = prior.New(&s.space.points, used)

@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -85,6 +86,46 @@ func TestHistoryOfASimilarProblemSavesTrials(t *testing.T) {
 	cold := meanBest(t, space, f, Options{MaxEvals: 10})
 	if warm := meanBest(t, space, f, Options{MaxEvals: 10, History: donorHistory(t, space, bowlCost(9, 29), "there", 1)}); warm-1 > (cold-1)/2 {
 		t.Errorf("%.3f with history, %.3f without", warm, cold)
+	}
+}
+
+// tiledCost is the time of a made-up kernel, whose best tile is larger the larger the problem is.
+func tiledCost(size float64) costFunc {
+	return func(c schemas.Config) float64 {
+		logTime := 0.0
+		for i, name := range []string{"a", "b", "c", "d"} {
+			logTime += math.Pow(number(c, name)-math.Log2(size)/2-float64(i%2), 2) / 16
+		}
+		return math.Exp(logTime)
+	}
+}
+
+func TestHistoryOfOtherSizesFollowsAnOptimumThatMoves(t *testing.T) {
+	space := spaceOf(t, nil, rangeParameter("a", 8), rangeParameter("b", 8), rangeParameter("c", 8), rangeParameter("d", 8))
+	history := donorHistory(t, space, tiledCost(64), "here", 64)
+	for _, size := range []int64{4, 1024} {
+		f, options := tiledCost(float64(size)), Options{MaxEvals: 10, DeviceName: "here", ProblemSize: []int64{size}}
+		cold := meanBest(t, space, f, options)
+		options.History = history
+		warm := meanBest(t, space, f, options)
+		options.ProblemSize = []int64{64}
+		if unaware := meanBest(t, space, f, options); warm >= cold || warm >= unaware {
+			t.Errorf("size %d: %.3f with history, %.3f without, and %.3f if the history seems to be of this size", size, warm, cold, unaware)
+		}
+	}
+}
+
+func TestASearchLooksFarAwayIfTheShapeChangesAndNotTheVolume(t *testing.T) {
+	space := spaceOf(t, nil, rangeParameter("a", 8), rangeParameter("b", 8), rangeParameter("c", 8), rangeParameter("d", 8))
+	f := tiledCost(64)
+	history := historyOf(tune(t, space, f, Options{MaxEvals: 80}).Trials, schemas.PastTrial{ProblemSize: []int64{64, 64}})
+	trials := func(f costFunc) []string {
+		return path(tune(t, space, f, Options{MaxEvals: 4, ProblemSize: []int64{512, 8}, History: history}).Trials)
+	}
+	// The first three trials do not depend on any result, and the fourth does.
+	same, opposite := trials(f), trials(func(c schemas.Config) float64 { return 1 / f(c) })
+	if !slices.Equal(same[:3], opposite[:3]) || same[3] == opposite[3] {
+		t.Errorf("%v, and with the opposite times %v", same, opposite)
 	}
 }
 

@@ -75,9 +75,8 @@ func fastest(trials []schemas.Trial) float64 {
 	return best
 }
 
-// BenchmarkQuality measures how near the optimum the searches get, on the Kernel Tuner caches in
-// $GPUDYNO_SPACES/KERNEL/*.json.gz, with seeds from 1 to $GPUDYNO_SEEDS. Run it with -benchtime 1x.
-func BenchmarkQuality(b *testing.B) {
+// readRecordings reads the Kernel Tuner caches in $GPUDYNO_SPACES/KERNEL/*.json.gz, and $GPUDYNO_SEEDS.
+func readRecordings(b *testing.B) (all []*recording, seeds uint64) {
 	folder := os.Getenv("GPUDYNO_SPACES")
 	if folder == "" {
 		b.Skip("GPUDYNO_SPACES names no folder of recordings")
@@ -87,11 +86,16 @@ func BenchmarkQuality(b *testing.B) {
 	if err != nil || len(paths) == 0 {
 		b.Fatalf("%d recordings in %s; seeds: %v", len(paths), folder, err)
 	}
-	var all []*recording
 	for _, path := range paths {
 		all = append(all, readRecording(b, path))
 	}
+	return all, seeds
+}
 
+// BenchmarkQuality measures how near the optimum the searches get, on the Kernel Tuner caches in
+// $GPUDYNO_SPACES/KERNEL/*.json.gz, with seeds from 1 to $GPUDYNO_SEEDS. Run it with -benchtime 1x.
+func BenchmarkQuality(b *testing.B) {
+	all, seeds := readRecordings(b)
 	cold := map[string][]schemas.Trial{}
 	searchCold := func(b *testing.B, r *recording, strategy string, seed uint64) []schemas.Trial {
 		key := fmt.Sprintln(r.kernel, r.name, strategy, seed)

@@ -42,11 +42,14 @@ type Kernel struct {
 	tables [][]float64
 	// featureVariance is the variance of the features' coefficients, relative to the kernel's variance.
 	featureVariance float64
+	// priorDeviation is counted as one extra innovation when the variance is estimated. Otherwise the first few
+	// scores, which may be close together by chance, would make the process overconfident.
+	priorDeviation float64
 }
 
 // NewKernel returns a kernel with the default weights.
 func NewKernel(space *lattice.Lattice) *Kernel {
-	k := &Kernel{space: space, featureVariance: 1}
+	k := &Kernel{space: space, featureVariance: 1, priorDeviation: defaultPriorDeviation}
 	for position, a := range space.Axes {
 		if a.Levels > 1 {
 			k.axes = append(k.axes, axis{position, a.Levels, min(a.Levels, maxCells)})
@@ -67,6 +70,8 @@ const (
 	powerOfTwoWeight = 0.15
 	// defaultNoise is the share of the variance that no term explains.
 	defaultNoise = 0.01
+	// defaultPriorDeviation suits scores that range from 0 to 1.
+	defaultPriorDeviation = 0.1
 )
 
 // addTerms adds the terms of the axis that was appended last.
@@ -113,7 +118,7 @@ func (k *Kernel) defaultLogWeights() []float64 {
 }
 
 func (k *Kernel) withLogWeights(logWeights []float64) *Kernel {
-	next := &Kernel{space: k.space, axes: k.axes, terms: k.terms, logWeights: logWeights, featureVariance: k.featureVariance}
+	next := &Kernel{space: k.space, axes: k.axes, terms: k.terms, logWeights: logWeights, featureVariance: k.featureVariance, priorDeviation: k.priorDeviation}
 	for _, a := range k.axes {
 		next.tables = append(next.tables, make([]float64, a.cells*a.cells))
 	}
@@ -137,6 +142,23 @@ func (k *Kernel) WithFeatureDeviation(deviation float64) *Kernel {
 	next := *k
 	next.featureVariance = deviation * deviation
 	return &next
+}
+
+// WithPriorDeviation returns a kernel that expects, until scores say otherwise, that they differ from their means by
+// about this much.
+func (k *Kernel) WithPriorDeviation(deviation float64) *Kernel {
+	next := *k
+	next.priorDeviation = deviation
+	return &next
+}
+
+// Relevance says how much each of the lattice's axes matters: 1 minus the correlation between the axis's ends.
+func (k *Kernel) Relevance() []float64 {
+	relevance := make([]float64, len(k.space.Axes))
+	for i, a := range k.axes {
+		relevance[a.position] = 1 - k.tables[i][a.cells-1]
+	}
+	return relevance
 }
 
 // Blend returns a kernel whose weights are the geometric means of the given kernels' weights. All the kernels

@@ -87,10 +87,6 @@ type Posterior struct {
 	variance float64
 }
 
-// priorDeviation is counted as one extra innovation. Otherwise the first few scores, which may be close
-// together by chance, would make the process overconfident.
-const priorDeviation = 0.1
-
 // Condition takes a score for each point, in order, and returns the posterior. A score of NaN marks a pending
 // point, which is assumed to come out as predicted. That leaves the mean unchanged, and lowers the uncertainty
 // around the point.
@@ -105,7 +101,7 @@ func (p *Process) Condition(scores []float64) *Posterior {
 	}
 	post.weights = slices.Clone(post.innovations)
 	p.factor.solveBackward(post.weights)
-	post.variance = (dot(post.innovations, post.innovations) + priorDeviation*priorDeviation) / (known + 1)
+	post.variance = (dot(post.innovations, post.innovations) + p.kernel.priorDeviation*p.kernel.priorDeviation) / (known + 1)
 	return post
 }
 

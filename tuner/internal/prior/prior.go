@@ -22,14 +22,10 @@ const (
 	// process's standard deviation. That is enough to break ties, and a few results can overrule it.
 	nonPowerPenalty, nonPowerDeviation = 0.03, 0.3
 
-	// initialDonorWeight is the sum of the donors' weights before any result. It is well under 1, because a
-	// point that was far ahead elsewhere is on average less far ahead here. donorWeightDeviation says how far
-	// the weights are expected to move.
-	initialDonorWeight, donorWeightDeviation = 0.4, 0.8
 	// The first results all lie near the donors' best points, and say little about a donor as a whole. So the
 	// weights are held close to their initial values for about relaxAfter results. After that they are free to
 	// fall to zero and below.
-	relaxAfter, maxRelaxation = 8, 10
+	relaxAfter = 8
 
 	// maxCachedInputs limits the memory that the cache of the donors' predictions uses.
 	maxCachedInputs = 1 << 16
@@ -41,14 +37,18 @@ type Prior struct {
 	Kernel *gp.Kernel
 	// TopPoints are the best points of each donor, or nil if there are no donors.
 	TopPoints []int
+	// Probes is how many points far from each other should be tried after the donors' best, before the model is used.
+	Probes int
 
 	space      *lattice.Lattice
 	donors     []donor
+	trust      trust
+	growth     growth
 	inputCache map[int]gp.Input
 }
 
-// Input returns a point with its expected score. The input has one feature for each donor, and a last one for
-// the point's values that are not powers of two.
+// Input returns a point with its expected score. The input has one feature for each donor, one for
+// the point's values that are not powers of two, and, if there are donors, one for growth.
 func (p *Prior) Input(point int) gp.Input {
 	if input, ok := p.inputCache[point]; ok {
 		return input
@@ -62,10 +62,10 @@ func (p *Prior) Input(point int) gp.Input {
 	input := gp.Input{Point: point, Mean: 1}
 	for _, d := range p.donors {
 		shortfall := d.score(base) - 1
-		input.Mean += d.initialWeight() * shortfall
-		input.Features = append(input.Features, d.weightDeviation()*shortfall)
+		input.Mean += d.initialWeight * shortfall
+		input.Features = append(input.Features, d.weightDeviation*shortfall)
 	}
-	input.Features = append(input.Features, base.Features...)
+	input.Features = append(input.Features, base.Features[0], p.growth.at(p.space.Levels(point)))
 	if len(p.inputCache) >= maxCachedInputs {
 		clear(p.inputCache)
 	}
@@ -77,7 +77,7 @@ func (p *Prior) Input(point int) gp.Input {
 func (p *Prior) Fit(kernel *gp.Kernel, results []lattice.Result, scale Scale) *gp.Kernel {
 	if len(p.donors) > 0 {
 		evidence := float64(len(results)) / relaxAfter
-		kernel = kernel.WithFeatureDeviation(min(1+evidence*evidence, maxRelaxation))
+		kernel = kernel.WithFeatureDeviation(min(1+evidence*evidence, p.trust.maxRelaxation))
 	}
 	if len(results) < minFitted {
 		return kernel
@@ -101,7 +101,7 @@ func (p *Prior) inputs(results []lattice.Result) []gp.Input {
 
 // posterior fits a kernel to the results, and returns the model of the results together with that kernel.
 func (p *Prior) posterior(results []lattice.Result) (*gp.Posterior, *gp.Kernel) {
-	scale := ScaleOf(rankSuccesses(results))
+	scale := p.Scale(rankSuccesses(results))
 	kernel := p.Fit(p.Kernel, results, scale)
 	results = lattice.Sample(results, maxModelled)
 	return p.Process(kernel, results).Condition(scale.scores(results)), kernel

@@ -53,7 +53,10 @@ func (b *bayesian) propose() int {
 	if b.prior.TopPoints == nil && (len(b.costs) < bayesianStarts || len(b.ranked) < 2) {
 		return b.spaceFilling()
 	}
-	scale := prior.ScaleOf(b.ranked)
+	if n := len(b.costs); n > 0 && n <= b.prior.Probes {
+		return b.spaceFilling()
+	}
+	scale := b.prior.Scale(b.ranked)
 	if len(b.results) >= b.refitAt {
 		b.refit(scale)
 	}
