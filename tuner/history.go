@@ -54,7 +54,7 @@ type donor struct {
 // readHistory records the past trials that can be reused as they are, and groups the others into donors.
 func (s *search) readHistory() {
 	reused, costs, donors := map[int]schemas.PastTrial{}, map[int]float64{}, map[string]*donor{}
-	for _, past := range s.options.History {
+	for _, past := range withoutPassingFailures(s.options.History) {
 		point, ok := s.space.find(past.Config)
 		if !ok {
 			continue
@@ -86,6 +86,20 @@ func (s *search) readHistory() {
 		s.reuse(result.Point, reused[result.Point])
 	}
 	s.selectDonors(donors)
+}
+
+// withoutPassingFailures drops the failures that need not be the configuration's fault. A timeout may come from a busy
+// GPU. If nothing with a fingerprint has compiled, the cause may be a header that has since been installed.
+func withoutPassingFailures(history []schemas.PastTrial) []schemas.PastTrial {
+	compiled := map[string]bool{}
+	for _, past := range history {
+		if past.Status != schemas.StatusCompileFailed && past.Status != schemas.StatusInvalid {
+			compiled[past.Fingerprint] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(history), func(past schemas.PastTrial) bool {
+		return past.Status == schemas.StatusTimeout || past.Status == schemas.StatusCompileFailed && !compiled[past.Fingerprint]
+	})
 }
 
 func resultsOf(costs map[int]float64) []lattice.Result {

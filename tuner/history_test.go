@@ -38,7 +38,8 @@ func TestOnlyAnExactMatchIsReused(t *testing.T) {
 		reused int
 	}{
 		"the same":                {func(*schemas.PastTrial, *Options) {}, 1},
-		"a failure":               {func(p *schemas.PastTrial, _ *Options) { p.Status, p.TimeMS.Valid = schemas.StatusTimeout, false }, 1},
+		"a failure":               {func(p *schemas.PastTrial, _ *Options) { p.Status, p.TimeMS.Valid = schemas.StatusRuntimeFailed, false }, 1},
+		"a timeout":               {func(p *schemas.PastTrial, _ *Options) { p.Status, p.TimeMS.Valid = schemas.StatusTimeout, false }, 0},
 		"another fingerprint":     {func(p *schemas.PastTrial, _ *Options) { p.Fingerprint = "other" }, 0},
 		"no fingerprint":          {func(p *schemas.PastTrial, o *Options) { p.Fingerprint, o.Fingerprint = "", "" }, 0},
 		"replayed":                {func(p *schemas.PastTrial, _ *Options) { p.Replayed = true }, 0},
@@ -55,6 +56,19 @@ func TestOnlyAnExactMatchIsReused(t *testing.T) {
 		options.History = []schemas.PastTrial{past}
 		if result := tune(t, space, linearCost, options); result.Reused != c.reused || len(result.Trials) != 3-c.reused {
 			t.Errorf("%s: %d reused and %d trials", what, result.Reused, len(result.Trials))
+		}
+	}
+}
+
+func TestACompileFailureIsReusedOnlyIfAnotherConfigurationHasCompiled(t *testing.T) {
+	space := spaceOf(t, nil, rangeParameter("x", 3))
+	for other, reused := range map[schemas.Status]int{schemas.StatusCompileFailed: 0, schemas.StatusWrongResult: 2} {
+		history := []schemas.PastTrial{
+			{Config: schemas.Config{"x": "1"}, Fingerprint: "same", Status: schemas.StatusCompileFailed},
+			{Config: schemas.Config{"x": "2"}, Fingerprint: "same", Status: other},
+		}
+		if result := tune(t, space, linearCost, Options{Fingerprint: "same", History: history}); result.Reused != reused {
+			t.Errorf("beside %s: %d reused, want %d", other, result.Reused, reused)
 		}
 	}
 }

@@ -71,7 +71,8 @@ type Options struct {
 	ProblemSize []int64
 	SourceHash  string
 	// Fingerprint, if set, selects the past trials whose results are reused: those that have the same
-	// fingerprint, were not replayed, and either failed or measured the objective. Reused trials are not
+	// fingerprint, were not replayed, and either failed or measured the objective. A timeout is
+	// never reused, and a failed compilation only if another has worked. Reused trials are not
 	// evaluated again and do not count toward MaxEvals, but one of them can be the best.
 	Fingerprint string
 

@@ -313,6 +313,12 @@ func TestEmittedKernelsMatchAnInterpreter(t *testing.T) {
 	}
 }
 
+func TestMain(m *testing.M) {
+	if !bench.Worker() {
+		os.Exit(m.Run())
+	}
+}
+
 func TestEmittedKernelsOfEveryTypeCompile(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for n, function := range slices.Sorted(maps.Keys(formulas)) {
@@ -320,7 +326,7 @@ func TestEmittedKernelsOfEveryTypeCompile(t *testing.T) {
 			continue
 		}
 		types := [][]Type{{F64, F32, F16, BF16, I32, I16, I8, U8}, {BF16}, {I32, I16, I8, U8}, {F16, F32}}[n%4]
-		_, err := bench.Check(emitToFolder(t, randomGroup(r, function, types...)), nil, nil, oneOf[int32](r, 75, 90))
+		_, err := bench.Check(t.Context(), emitToFolder(t, randomGroup(r, function, types...)), nil, nil, oneOf[int32](r, 75, 90))
 		if err != nil && strings.Contains(err.Error(), "NVRTC not found") {
 			t.Skip("needs NVRTC")
 		}

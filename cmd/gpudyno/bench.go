@@ -53,9 +53,12 @@ func (a *app) benchCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch {
 		case check:
-			c, err := bench.Check(args[0], options.Sizes, overrides, arch)
+			c, err := bench.Check(command.Context(), args[0], options.Sizes, overrides, arch)
 			if err != nil {
 				return err
+			}
+			if c.MissingHeaders != nil {
+				a.log.Warn(bench.MissingHeadersWarning(c.MissingHeaders))
 			}
 			return render.CompileCheck(a.stdout, a.format, c, arch)
 		case noStore:
@@ -70,7 +73,7 @@ func (a *app) benchCommand() *cobra.Command {
 	flags.StringVar(&run, "run", "", "`name` of the run to add the result to (default: a new run)")
 	flags.BoolVar(&noStore, "no-store", false, "print the result without storing it")
 	flags.BoolVar(&options.Counters, "counters", false, "also measure cache hit rates, bank conflicts and coalescing; needs Nsight Compute")
-	flags.BoolVar(&check, "check", false, "only read the spec and compile the kernel; needs NVRTC but no GPU")
+	flags.BoolVar(&check, "check", false, "only read the spec, compile the kernel and compare their arguments; needs NVRTC but no GPU")
 	flags.Int32Var(&arch, "arch", 90, "compute `capability` that --check compiles for, such as 80 for 8.0")
 	command.MarkFlagsMutuallyExclusive("run", "no-store")
 	return a.withSpoolFlags(command)

@@ -13,8 +13,8 @@ func (a *app) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init FILE.cu",
 		Short: "Draft a spec for a CUDA kernel",
-		Long: "Draft a spec from a kernel's signature, and write it to FILE.yaml beside the source.\n" +
-			"Comments in the draft mark the values that are guesses. An existing file is never overwritten. Needs no GPU.",
+		Long: "Draft a spec from a kernel's code, and write it to FILE.yaml beside the source.\n" +
+			"What the code does not show is left as FILL_IN, for you to replace. An existing file is never overwritten. Needs no GPU.",
 		Example: "  gpudyno init saxpy.cu\n  gpudyno init kernels.cu --kernel transpose",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -22,7 +22,7 @@ func (a *app) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Check the lines that have comments, then run `gpudyno bench --check %[1]s`.\n", render.EscapeControls(path, ""))
+			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Replace any FILL_IN in it, then run `gpudyno bench --check %[1]s`.\n", render.EscapeControls(path, ""))
 			return err
 		},
 	}

@@ -38,7 +38,7 @@ func (k *Kernel) compile(config schemas.Config) *compilation {
 	if k.compilations[key] != nil {
 		return k.compilations[key]
 	}
-	if launch, err := k.spec.Launch(config); err != nil {
+	if launch, err := k.launchOf(config); err != nil {
 		k.compilations[key] = &compilation{invalid: err, first: &build.Job{Done: make(chan struct{})}}
 		close(k.compilations[key].first.Done)
 	} else {
@@ -59,9 +59,9 @@ func (k *Kernel) start(launch spec.Launch) *compilation {
 }
 
 func (k *Kernel) startReference() *compilation {
-	c := k.start(k.spec.Reference[0])
+	c := k.start(k.typed.Reference[0])
 	c.reference = true
-	for _, launch := range k.spec.Reference[1:] {
+	for _, launch := range k.typed.Reference[1:] {
 		c.next = append(c.next, k.start(launch))
 	}
 	return c
@@ -77,7 +77,7 @@ func programOf(s *spec.Spec, launch spec.Launch, arch int32) cuda.Program {
 	if launch.MaxRegisters > 0 {
 		options = append(options, fmt.Sprint("--maxrregcount=", launch.MaxRegisters))
 	}
-	return cuda.Program{Source: launch.Source, Kernel: launch.Kernel, IncludeDirs: s.IncludeDirs, Options: options, Arch: arch}
+	return cuda.Program{Source: launch.Source, Probe: launch.Probe, Kernel: launch.Kernel, IncludeDirs: s.IncludeDirs, Options: options, Arch: arch}
 }
 
 // wait blocks until the compilation ends, and returns the program for the worker.
@@ -120,49 +120,4 @@ func loadSpec(name string, sizes map[string]int64) (*spec.Spec, error) {
 		}
 	}
 	return s, nil
-}
-
-// maxThreadsPerBlock is the same on every CUDA GPU.
-const maxThreadsPerBlock = 1024
-
-// Checked describes a configuration that Check has compiled.
-type Checked struct {
-	Kernel     string             `json:"kernel"`
-	Config     schemas.Config     `json:"config"`
-	Grid       [3]int32           `json:"grid"`
-	Block      [3]int32           `json:"block"`
-	SpillBytes schemas.Opt[int32] `json:"spill_bytes"`
-	Compiler   string             `json:"compiler"`
-}
-
-// Check compiles a spec's default configuration, with the given changes, and its reference kernel. It needs no
-// GPU. arch is a compute capability without its dot, such as 90.
-func Check(name string, sizes map[string]int64, changes map[string]string, arch int32) (c Checked, err error) {
-	s, err := loadSpec(name, sizes)
-	if err != nil {
-		return c, err
-	}
-	config, err := s.Configure(changes)
-	if err != nil {
-		return c, err
-	}
-	launch, err := s.Launch(config)
-	if err != nil {
-		return c, err
-	}
-	if block := launch.Block; float64(block[0])*float64(block[1])*float64(block[2]) > maxThreadsPerBlock {
-		return c, fmt.Errorf("%s: a block of %v is over CUDA's limit of %d threads", name, block, maxThreadsPerBlock)
-	}
-	compiler, err := cuda.OpenCompiler(cuda.NewestMajor)
-	if err != nil {
-		return c, err
-	}
-	binary, err := compiler.Compile(programOf(s, launch, arch))
-	for i := 0; err == nil && i < len(s.Reference); i++ {
-		_, err = compiler.Compile(programOf(s, s.Reference[i], arch))
-	}
-	if err != nil {
-		return c, fmt.Errorf("%s does not compile:\n%w", name, err)
-	}
-	return Checked{launch.Kernel, config, launch.Grid, launch.Block, binary.SpillBytes, compiler.Version}, nil
 }

@@ -22,14 +22,19 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// Worker must be called at the start of main in any program that opens a Kernel, because a Kernel runs the
-// same executable again as a child process. In that child, Worker serves the parent and then returns true, and
+// Worker must be called at the start of main in any program that opens a Kernel or calls Check, because those
+// run the same executable again as child processes. In such a child, Worker serves the parent and then returns true, and
 // main must return. In any other process it returns false at once.
 func Worker() bool {
-	if worker.Requested() {
+	switch {
+	case build.Requested():
+		build.Serve()
+	case worker.Requested():
 		worker.Serve()
+	default:
+		return false
 	}
-	return worker.Requested()
+	return true
 }
 
 // Options configures a Kernel.
@@ -75,15 +80,15 @@ type Kernel struct {
 	spec    *spec.Spec
 	options Options
 	target  Target
-	worker  *worker.Worker
 	builder *build.Builder
+	// tools holds the worker's own kernels, by architecture.
+	tools map[int32]cuda.Binary
+	// variant is the one in use. variants holds all that have been used, by their types.
+	*variant
+	variants map[string]*variant
 	// compilations holds, by configuration, those that have been started and not yet evaluated.
 	compilations map[string]*compilation
-	// checkedAgainst says where the expected outputs came from. It is empty until the worker has them.
-	checkedAgainst string
-	// defaultFailure is set once the default configuration has failed, and so cannot be the reference.
-	defaultFailure worker.Outcome
-	cutoff         sampling.Cutoff
+	cutoff       sampling.Cutoff
 }
 
 // Open reads a spec file or a preset, and prepares the GPU. The caller closes the Kernel.
@@ -108,7 +113,8 @@ func Open(ctx context.Context, name string, options Options) (*Kernel, error) {
 		options.Devices = []int32{0}
 	}
 	options.Timeout, options.Logger = cmp.Or(options.Timeout, defaultTimeout), cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	k := &Kernel{spec: s, options: options, compilations: map[string]*compilation{}}
+	k := &Kernel{spec: s, options: options, compilations: map[string]*compilation{}, variant: &variant{typed: s}}
+	k.variants = map[string]*variant{s.TypesOf(s.Default).String(): k.variant}
 	if k.worker, err = worker.Start(ctx, options.Devices, options.Timeout); err != nil {
 		return nil, err
 	}
@@ -119,26 +125,22 @@ func Open(ctx context.Context, name string, options Options) (*Kernel, error) {
 	return k, nil
 }
 
-func (k *Kernel) setUp(ctx context.Context) error {
+func (k *Kernel) setUp(ctx context.Context) (err error) {
 	s := k.spec
-	compiler, err := cuda.OpenCompiler(int(k.worker.Members[0].CUDAVersion / 1000))
-	if err != nil {
+	k.target = Target{Kernel: s.Name, DeviceName: k.Devices()[0].Name, ProblemSize: s.ProblemSize, Parameters: s.Parameters, SourceHash: s.SourceHash()}
+	if k.builder, err = build.New(int(k.worker.Members[0].CUDAVersion/1000), k.options.CacheDir, k.target.SourceHash); err != nil {
 		return err
 	}
-	k.target = Target{Kernel: s.Name, DeviceName: k.Devices()[0].Name, ProblemSize: s.ProblemSize, Parameters: s.Parameters, SourceHash: s.SourceHash()}
-	k.builder = build.New(compiler, k.options.CacheDir, k.target.SourceHash)
 	k.target.Fingerprint = k.fingerprint()
 	if s.Reference == nil {
 		k.Prepare(s.Default)
 	}
 	tools, err := k.start(spec.Launch{Source: worker.ToolsSource, Kernel: worker.ToolsKernel}).wait(ctx)
 	if err != nil {
-		return fmt.Errorf("compile gpudyno's own kernels with %s: %w", compiler.Version, err)
+		return fmt.Errorf("compile gpudyno's own kernels with %s: %w", k.builder.Version, err)
 	}
-	return k.worker.SetUp(ctx, worker.Setup{
-		Tools: tools.Binaries, Arguments: s.Arguments, Constants: s.Constants, Outputs: s.Outputs, Unchecked: s.Unchecked,
-		Expected: s.Expected, Absolute: s.Tolerance.Absolute, Relative: s.Tolerance.Relative,
-	})
+	k.tools = tools.Binaries
+	return k.useTypesOf(ctx, s.Default)
 }
 
 // fingerprint hashes everything that a time depends on apart from the configuration. Raise the version in its
@@ -208,7 +210,7 @@ func (k *Kernel) Config(changes map[string]string) (schemas.Config, error) {
 // one, otherwise the default configuration, and if that fails, the current configuration. If that fails too,
 // its outcome is returned and k.checkedAgainst stays empty.
 func (k *Kernel) setReference(ctx context.Context, config schemas.Config, current worker.Program) (outcome worker.Outcome, err error) {
-	s, kind := k.spec, "default"
+	s, kind := k.typed, "default"
 	switch {
 	case s.Reference != nil:
 		kind = "kernel"

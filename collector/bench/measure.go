@@ -121,6 +121,9 @@ func (k *Kernel) Race(ctx context.Context, config schemas.Config) (reference, co
 	if k.spec.Reference == nil {
 		return reference, configured, errors.New(k.spec.Path + " has no reference")
 	}
+	if err := k.useTypesOf(ctx, config); err != nil {
+		return reference, configured, err
+	}
 	both, err := k.measureInterleaved(ctx, []schemas.Config{nil, config}, []*compilation{k.startReference(), k.compile(config)})
 	if err != nil {
 		return reference, configured, err
@@ -157,6 +160,11 @@ func (k *Kernel) attempt(ctx context.Context, config schemas.Config, c *compilat
 
 // run sends a job to the worker, after setting the reference if that has not been done yet.
 func (k *Kernel) run(ctx context.Context, config schemas.Config, job worker.Job) (worker.Outcome, error) {
+	if config != nil { // nil stands for the reference, which Race times with the current types
+		if err := k.useTypesOf(ctx, config); err != nil {
+			return worker.Outcome{}, err
+		}
+	}
 	needsReference := k.checkedAgainst == ""
 	if needsReference {
 		if outcome, err := k.setReference(ctx, config, job.Program); k.checkedAgainst == "" {
@@ -169,6 +177,9 @@ func (k *Kernel) run(ctx context.Context, config schemas.Config, job worker.Job)
 	outcome, err := k.worker.Run(ctx, job)
 	if outcome.Status != schemas.StatusOK {
 		return outcome, err
+	}
+	if missing := job.Binaries[k.worker.Members[0].Arch()].MissingHeaders; needsReference && missing != nil {
+		k.options.Logger.Warn(MissingHeadersWarning(missing))
 	}
 	if needsReference && !outcome.Checked && !k.spec.Unchecked {
 		k.options.Logger.Warn("no output is checked, because the kernel changes no buffer; fill its inputs with `= random`")

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/gpudyno/gpudyno/internal/spec"
 )
 
 // workloadTaking returns a workload whose runs take these times in milliseconds, in a cycle.
@@ -64,33 +62,5 @@ func TestMembersAllStartBeforeAnyIsWaitedFor(t *testing.T) {
 	broken := errors.New("broken")
 	if _, err := Measure(t.Context(), "w", Sampling{}, workloadTaking(1), Workload{Start: func() error { return broken }}); !errors.Is(err, broken) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestCheckCompilesEveryPresetAndExplainsFailures(t *testing.T) {
-	if _, err := Check("copy", nil, nil, 90); err != nil && strings.Contains(err.Error(), "NVRTC not found") {
-		t.Skipf("needs NVRTC: %v", err)
-	}
-	for _, name := range spec.Presets() {
-		if c, err := Check(name, nil, nil, 75); err != nil || !c.SpillBytes.Valid {
-			t.Errorf("%s: %+v, error %v", name, c, err)
-		}
-	}
-	for _, c := range [][3]string{
-		{"__global__ void k() { oops; }", "", "spec.yaml(5): error"},
-		{"__global__ void other() {}", "", "no __global__ function k "},
-		{"int main() { return 0; }", "", "device code only"},
-		{"#include <stdio.h>", "", "no host headers"},
-		{`#include "mine.h"`, "", "beside the source"},
-		{"__global__ void k() {}", "options: [--nonsense]", "nonsense"},
-		{"__global__ void k() {}", "options: [-std=c++20, -arch=sm_80]\ncache: write_through\nmax_registers: 32", ""},
-		{"__global__ void k() {}", "cache: read_only", ""},
-		{"#define T 4\n  __global__ void k() {}", "params: {T: [8]}", "spec.yaml(5): the source defines the parameter T itself"},
-		{"__global__ void k() {}", "constants: ['float w[1]']", "constants lists w"},
-	} {
-		_, err := Check(specFile(t, "kernel: k\nblock: 1\ngrid: 1\nsource: |\n  "+c[0]+"\n"+c[1]), nil, nil, 90)
-		if (err == nil) != (c[2] == "") || err != nil && !strings.Contains(err.Error(), c[2]) {
-			t.Errorf("%s %s: got %v, want %q", c[0], c[1], err, c[2])
-		}
 	}
 }

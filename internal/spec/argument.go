@@ -11,10 +11,12 @@ import (
 	"github.com/gpudyno/gpudyno/internal/yamltree"
 )
 
-// Argument is one of a kernel's arguments: a buffer on the device, or a scalar.
+// Argument is one of a kernel's arguments: a buffer on the device, a scalar, or a struct of those.
 // At most one of File, Random, Iota and Formula is set.
 type Argument struct {
+	// Name is, for a field, the whole path to it, such as p.sizes[0].
 	Name string
+	Role Role
 	Type Type
 	// Count is a buffer's number of elements, and 0 for a scalar. Shape has a buffer's dimensions as they are
 	// declared.
@@ -39,7 +41,22 @@ type Argument struct {
 	Formula string
 	// Bits is the encoded value of a scalar, or of every element of a buffer that is filled with a constant.
 	Bits uint64
+
+	pos yamltree.Position
+	// typeParameter names the parameter that Type comes from, if there is one.
+	typeParameter string
 }
+
+// Role says how an Argument is passed.
+type Role int
+
+// A Whole argument is a parameter of the kernel by itself. A Struct is one too, and has no type or content: those are
+// in the Fields that follow it.
+const (
+	Whole Role = iota
+	Struct
+	Field
+)
 
 // maxElements keeps a buffer's size in bytes far from overflow. No GPU holds that many.
 const maxElements = 1 << 44
@@ -59,12 +76,13 @@ var (
 )
 
 func (r *reader) readArguments(node yamltree.Node) (err error) {
-	r.spec.Arguments, err = r.readDeclarations(node)
+	r.spec.argumentsPos = node.KeyPos()
+	r.spec.Arguments, err = r.readDeclarations(node, "")
 	return err
 }
 
 func (r *reader) readScratch(node yamltree.Node) error {
-	buffers, err := r.readDeclarations(node)
+	buffers, err := r.readDeclarations(node, "")
 	for _, b := range buffers {
 		if b.Scratch = true; b.Count == 0 || r.spec.Reference == nil {
 			return node.Pos().Errorf("scratch lists buffers for the kernels of a reference, as in `float t[N]`")
@@ -75,39 +93,68 @@ func (r *reader) readScratch(node yamltree.Node) error {
 }
 
 func (r *reader) readConstants(node yamltree.Node) (err error) {
-	r.spec.Constants, err = r.readDeclarations(node)
+	r.spec.Constants, err = r.readDeclarations(node, "")
 	for i := range r.spec.Constants {
-		if c := &r.spec.Constants[i]; c.Count == 0 {
+		if c := &r.spec.Constants[i]; c.Role == Struct {
+			return c.pos.Errorf("only args can have a struct; give the content of %s as a buffer", c.Name)
+		} else if c.Count == 0 {
 			c.Count, c.Shape = 1, []int64{1}
 		}
 	}
 	return err
 }
 
-func (r *reader) readDeclarations(node yamltree.Node) (arguments []Argument, err error) {
+// readDeclarations reads a list of arguments. For the fields of a struct, prefix is its name and a dot.
+func (r *reader) readDeclarations(node yamltree.Node, prefix string) (arguments []Argument, err error) {
 	for _, item := range listItems(node) {
-		text, _ := scalarText(item) // a list or a mapping gives "", which does not match
-		parts := declarationPattern.FindStringSubmatch(text)
-		if parts == nil {
-			return nil, item.Pos().Errorf("write an argument as `float x[N] = random` for a buffer, or `int n = N` for a scalar")
+		read := r.readDeclaration
+		if item.Kind == yamltree.Mapping && len(item.Items) > 0 {
+			read = r.readStruct
 		}
-		a, err := r.buildArgument(declaration{item.Pos(), parts[1], parts[2], parts[4], parts[5], parts[3] != ""})
+		declared, err := read(item, prefix)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(arguments, func(other Argument) bool { return other.Name == a.Name }) {
-			return nil, item.Pos().Errorf("%s is declared twice", a.Name)
+		for _, a := range declared {
+			if slices.ContainsFunc(arguments, func(other Argument) bool { return other.Name == a.Name }) {
+				return nil, item.Pos().Errorf("%s is declared twice", a.Name)
+			}
+			arguments = append(arguments, a)
 		}
-		arguments = append(arguments, a)
 	}
 	return arguments, nil
 }
 
+// readDeclaration reads a buffer or a scalar. An array in a struct gives an Argument for each element.
+func (r *reader) readDeclaration(item yamltree.Node, prefix string) (arguments []Argument, err error) {
+	text, _ := scalarText(item) // a list gives "", which does not match
+	parts := declarationPattern.FindStringSubmatch(text)
+	if parts == nil {
+		return nil, item.Pos().Errorf("write an argument as `float x[N] = random` for a buffer, or `int n = N` for a scalar")
+	}
+	d := declaration{item.Pos(), parts[1], parts[2], parts[4], parts[5], parts[3] != ""}
+	elements := ""
+	if prefix != "" && !d.isBuffer && strings.HasPrefix(d.initial, "[") && strings.HasSuffix(d.initial, "]") {
+		elements, d.initial = d.initial, "0"
+	}
+	a, err := r.buildArgument(d)
+	if prefix != "" {
+		a.Name, a.Role = prefix+a.Name, Field
+	}
+	if err != nil || elements == "" {
+		return []Argument{a}, err
+	}
+	err = r.evalForArgument(d.pos, elements, func(v expr.Value) (err error) {
+		arguments, err = arrayFields(a, asList(v))
+		return err
+	})
+	return arguments, err
+}
+
 func (r *reader) buildArgument(d declaration) (a Argument, err error) {
-	var known bool
-	a.Name = d.name
-	if a.Type, known = parseType(d.typeName); !known {
-		return a, d.pos.Errorf("%w", errUnknownType(d.typeName))
+	a.Name, a.pos = d.name, d.pos
+	if err = r.setType(&a, d.typeName); err != nil {
+		return a, d.pos.Errorf("%w", err)
 	}
 	if d.shape != "" {
 		// x[M][N] means the same as x[M, N].

@@ -10,44 +10,55 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/internal/spec/devicecode"
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
 	"github.com/gpudyno/gpudyno/internal/spec/outline"
 )
 
 // Draft returns the text of a spec for a kernel in the CUDA file at path. The spec is meant to be saved in the same
-// folder. Kernel can be empty if the file has only one. The spec is checked to load, and its comments mark what was
-// guessed.
+// folder. Kernel can be empty if the file has only one. What the kernel's code does not show is left blank, and the
+// spec is checked to load once the blanks are filled.
 func Draft(path, kernel string) (string, error) {
 	r := newFileReader(path)
 	if err := r.loadSourceFile(filepath.Base(path)); err != nil {
 		return "", err
 	}
-	d := draft{file: outline.Read(r.spec.sourceAndHeaders())}
+	d := draft{file: outline.Read(r.spec.sourceAndHeaders()), source: r.spec.Source}
 	if err := d.chooseKernel(kernel); err != nil {
 		return "", fmt.Errorf("%s %w", path, err)
 	}
+	d.code = devicecode.Extract(r.spec.Source, path, d.kernel.Name, r.spec.IncludeDirs)
 	name, err := d.findParameters()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	d.findSizes()
+	d.findLimit()
 	text := d.specText(name, filepath.Base(path))
 	check := newFileReader(path)
 	check.spec.Path = "its draft"
-	if err := check.readYAML(text); err != nil {
+	if err := check.readYAML(withBlanksFilled(text)); err != nil {
 		return "", fmt.Errorf("%s has a kernel signature from which no spec can be drafted (%w); docs/reference/spec.md shows how to write a spec", path, err)
 	}
 	return text, nil
 }
 
+// withBlanksFilled puts a type or a number in place of each blank.
+func withBlanksFilled(text string) string {
+	return strings.NewReplacer("- "+blank+" ", "- float ", blank, "1").Replace(text)
+}
+
 // draft is the state of one call of Draft.
 type draft struct {
+	source     string
 	file       outline.File
+	code       *devicecode.Unit
 	kernel     outline.Kernel
 	parameters []draftParameter
-	// block has, for each axis of the kernel, the name of the parameter that sets the block's size. sizes has the
-	// names of the problem sizes.
+	// block has, for each axis of the kernel, the block's size or a blank. sizes has the names of the problem sizes.
 	block, sizes []string
+	// limit and lengths are as outline.Kernel.Elementwise returns them.
+	limit   string
+	lengths map[string]string
 }
 
 // draftParameter is a tunable parameter. The first of its values is the default.
@@ -78,17 +89,20 @@ func (d *draft) chooseKernel(name string) error {
 
 var (
 	// These patterns guess from its name what a macro, template parameter or argument is for.
-	blockSizePattern   = regexp.MustCompile(`(?i)^(?:(?:thread_?)?block|work_group)_?(?:size|dim|threads)?_?([xyz]?)$|^(?:n|num)?_?threads(?:_per_block)?_?([xyz]?)$`)
 	factorPattern      = regexp.MustCompile(`(?i)tile|unroll|items|vec|per_|coarse|factor|stages`)
 	switchPattern      = regexp.MustCompile(`(?i)^(use|enable|with|is|has)_|pad`)
-	smallSizePattern   = regexp.MustCompile(`(?i)block|warp|^width$`)
-	problemSizePattern = regexp.MustCompile(`(?i)^([mnk]|n[xyz]|len|width|height|depth|dim|num.*|n_.*|.*(size|count|length|rows|cols|elements))$`)
+	problemSizePattern = regexp.MustCompile(`^[A-Z]$|(?i)^([mnkd]|n[xyz]|width|height|depth|num.*|n_.*|.*(size|count|len|length|dim|rows|cols|elements))$`)
 )
 
 // findParameters makes a parameter of each template parameter, each macro that the source leaves undefined, and each
 // axis of the block. It returns the kernel's name with its template arguments.
 func (d *draft) findParameters() (string, error) {
-	d.block = make([]string, d.kernel.Axes)
+	for axis := range d.kernel.Axes {
+		d.block = append(d.block, d.kernel.BlockWidth(axis))
+	}
+	for len(d.block) > 1 && d.block[len(d.block)-1] == "1" {
+		d.block = d.block[:len(d.block)-1]
+	}
 	var arguments []string
 	for i, v := range d.kernel.Template {
 		if strings.Contains(v.Type, ". . .") || strings.HasPrefix(v.Type, "template") {
@@ -99,14 +113,20 @@ func (d *draft) findParameters() (string, error) {
 		d.addParameter(outline.Macro{Name: name, Default: v.Default, Switch: v.Type == "bool"}, v.Type)
 	}
 	for _, m := range d.file.Macros {
-		if !d.isTaken(m.Name) {
+		if !d.isTaken(m.Name) && d.code.Expects(m.Name) {
 			d.addParameter(m, "")
 		}
 	}
-	for axis, name := range d.block {
-		if name == "" {
+	for axis, width := range d.block {
+		switch value := parseLiteral(d.expand(width)); {
+		case width == outline.AnyWidth:
 			d.block[axis] = d.unusedName("block_" + "xyz"[axis:axis+1])
 			d.parameters = append(d.parameters, draftParameter{d.block[axis], d.blockValues(axis), "threads per block"})
+		case d.isParameter(width):
+		case value.Kind == expr.KindInt && value.Int > 0 && !d.dependsOnParameters(width):
+			d.block[axis] = value.String()
+		default:
+			d.block[axis] = blank
 		}
 	}
 	if arguments == nil {
@@ -116,7 +136,7 @@ func (d *draft) findParameters() (string, error) {
 }
 
 func (d *draft) blockValues(axis int) []string {
-	if d.kernel.Axes == 1 {
+	if len(d.block) == 1 {
 		return []string{"256", "64", "128", "512", "1024"}
 	}
 	return [][]string{{"32", "8", "16", "64"}, {"8", "2", "4", "16"}, {"1", "2", "4"}}[axis]
@@ -125,30 +145,22 @@ func (d *draft) blockValues(axis int) []string {
 // addParameter adds a parameter, and guesses its values from its name. For a template parameter, typeName is its
 // type, which also guides the guess.
 func (d *draft) addParameter(m outline.Macro, typeName string) {
-	p := draftParameter{name: m.Name, comment: "a guess"}
-	axis := len(d.block)
-	if parts := blockSizePattern.FindStringSubmatch(m.Name); parts != nil {
-		axis = strings.Index("xyz", strings.ToLower(parts[1]+parts[2]))
-	}
-	switch {
+	p := draftParameter{name: m.Name, comment: "values to try"}
+	switch axis := slices.Index(d.block, m.Name); {
 	case typeName == "typename" || slices.ContainsFunc(d.kernel.Parameters, func(v outline.Variable) bool { return v.Type == m.Name }):
-		p.values, p.comment = []string{cmp.Or(m.Default, "float")}, "a type; args must agree with it"
+		p.values, p.comment = []string{cmp.Or(m.Default, "float")}, "the type; list several to compare them"
 	case typeName == "bool":
-		p.values = []string{"false", "true"}
-	case axis < len(d.block) && d.block[axis] == "":
-		d.block[axis], p.values, p.comment = m.Name, d.blockValues(axis), "guessed to be the threads per block"
-	case axis > 0 && blockSizePattern.MatchString(m.Name):
-		p.values = []string{"1"}
+		p.values, p.comment = []string{"false", "true"}, "keep only one value if they give different results"
+	case axis >= 0:
+		p.values, p.comment = d.blockValues(axis), "threads per block"
 	case m.Switch || switchPattern.MatchString(m.Name):
 		p.values = []string{"0", "1"}
 	case factorPattern.MatchString(m.Name):
 		p.values = []string{"1", "2", "4", "8"}
 	case m.Default != "":
 		p.comment = "as in the source; add values to try"
-	case problemSizePattern.MatchString(m.Name) && !smallSizePattern.MatchString(m.Name):
-		p.values = []string{"1024"}
 	default:
-		p.values = []string{"4", "8", "16", "32"}
+		p.values = []string{blank}
 	}
 	if m.Default != "" {
 		first := strconv.Quote(m.Default)
@@ -169,8 +181,12 @@ func (d *draft) parameter(name string) (draftParameter, bool) {
 }
 
 func (d *draft) isTaken(name string) bool {
-	_, isParameter := d.parameter(name)
-	return isParameter || slices.Contains(d.sizes, name)
+	return d.isParameter(name) || slices.Contains(d.sizes, name)
+}
+
+func (d *draft) isParameter(name string) bool {
+	_, found := d.parameter(name)
+	return found
 }
 
 // unusedName appends underscores to name until it can be defined as a macro without affecting the source.
@@ -184,12 +200,30 @@ func (d *draft) unusedName(name string) string {
 // maxAliasDepth stops the expansion of macros that refer to each other.
 const maxAliasDepth = 8
 
-// expand replaces parameters by their defaults, and aliases by what they stand for.
+// expand replaces aliases by what they stand for, and parameters by their defaults.
 func (d *draft) expand(text string) string {
-	for depth := 0; depth < maxAliasDepth && len(text) < 1<<12; depth++ {
-		text = wordPattern.ReplaceAllStringFunc(text, func(word string) string {
+	for depth := 0; depth < maxAliasDepth && len(text) < maxExpansionBytes; depth++ {
+		text = wordPattern.ReplaceAllStringFunc(d.expandAliases(text), func(word string) string {
 			if p, ok := d.parameter(word); ok {
 				return strings.Trim(p.values[0], `"`)
+			}
+			return word
+		})
+	}
+	return text
+}
+
+const maxExpansionBytes = 1 << 12
+
+// expandAliases replaces aliases by what they stand for, and by a blank if the branches of an #if disagree on that.
+func (d *draft) expandAliases(text string) string {
+	for depth := 0; depth < maxAliasDepth && len(text) < maxExpansionBytes; depth++ {
+		text = wordPattern.ReplaceAllStringFunc(text, func(word string) string {
+			switch _, isNumberType := parseType(word); {
+			case d.isParameter(word) || isNumberType && strings.HasSuffix(word, "_t"):
+				return word
+			case d.file.Ambiguous[word]:
+				return blank
 			}
 			return cmp.Or(d.file.Aliases[word], word)
 		})
@@ -197,20 +231,15 @@ func (d *draft) expand(text string) string {
 	return text
 }
 
-// findSizes takes the integer arguments that are named like sizes as the problem sizes. If there is none, it invents
-// N.
-func (d *draft) findSizes() {
-	for _, v := range d.kernel.Parameters {
+func (d *draft) dependsOnParameters(text string) bool { return d.expand(text) != d.expandAliases(text) }
+
+// findLimit finds the size of a kernel that has a thread for each element.
+func (d *draft) findLimit() {
+	limit, lengths := d.kernel.Elementwise()
+	if !d.isTaken(limit) && slices.ContainsFunc(d.kernel.Parameters, func(v outline.Variable) bool {
 		t, known := parseType(d.expand(v.Type))
-		if known && !t.isFloat() && t.Bytes >= 4 && v.Pointers == 0 && v.Lengths == nil && problemSizePattern.MatchString(v.Name) && !d.isTaken(v.Name) {
-			d.sizes = append(d.sizes, v.Name)
-		}
-	}
-	if d.sizes == nil {
-		name := "N"
-		for d.isTaken(name) {
-			name += "_"
-		}
-		d.sizes = []string{name}
+		return v.Name == limit && known && !t.isFloat() && t.Bytes >= 4 && v.Pointers == 0 && v.Lengths == nil
+	}) && limit != "" {
+		d.limit, d.lengths, d.sizes = limit, lengths, []string{limit}
 	}
 }

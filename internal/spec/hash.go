@@ -105,6 +105,9 @@ func (s *Spec) Hash() string {
 
 func (a Argument) writeToHash(hash io.Writer, role string) {
 	fmt.Fprintln(hash, role, a.Name, a.Type, a.Count, a.Random, a.Low, a.High, a.Iota, a.Formula, a.Blank, a.Bits, a.File != "")
+	if a.typeParameter != "" {
+		fmt.Fprintln(hash, "type", a.typeParameter)
+	}
 	if a.File == "" {
 		return
 	}

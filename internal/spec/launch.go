@@ -15,6 +15,9 @@ type Launch struct {
 	Kernel string
 	// Source is the kernel's source, after a #define for each parameter that is not a template argument.
 	Source string
+	// Probe is to be compiled after Source, and is empty unless an argument is a struct. It defines LayoutSymbol, an array
+	// of 64-bit numbers that has, by index in Arguments, each struct's size and each field's offset.
+	Probe string
 	// Options are for the compiler.
 	Options []string
 	// MaxRegisters limits the registers per thread. 0 means no limit.
@@ -44,6 +47,7 @@ func (s *Spec) Launch(config schemas.Config) (launch Launch, err error) {
 	if launch, err = s.buildLaunch(s.Kernel, s.geometry, values); err != nil {
 		return launch, err
 	}
+	launch.Probe = s.probe(launch.Kernel, s.kernelArguments(), false)
 	registers, err := s.maxRegisters.evalCount(values, math.MaxInt32)
 	if launch.MaxRegisters = int32(registers.V); err != nil {
 		return launch, err

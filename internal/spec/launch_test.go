@@ -83,7 +83,7 @@ func TestConstantsOutputsReferenceAndToleranceAreRead(t *testing.T) {
 		{Name: "weights", Type: Type{4, IEEE}, Count: 3, Shape: []int64{3}, Iota: true},
 		{Name: "shift", Type: Type{4, Signed}, Count: 1, Shape: []int64{1}, Bits: 2},
 	}
-	if diff := cmp.Diff(constants, s.Constants) + cmp.Diff([]int{0}, s.Outputs) + cmp.Diff(Tolerance{Absolute: schemas.Some(1e-4)}, s.Tolerance) +
+	if diff := cmp.Diff(constants, s.Constants, exportedOnly) + cmp.Diff([]int{0}, s.Outputs) + cmp.Diff(Tolerance{Absolute: schemas.Some(1e-4)}, s.Tolerance) +
 		cmp.Diff("naive<float>", s.Reference[0].Kernel) + cmp.Diff([3]int32{256, 1, 1}, s.Reference[0].Block) + cmp.Diff(int64(4100), s.Arguments[1].Count); diff != "" {
 		t.Error(diff)
 	}
@@ -213,5 +213,11 @@ func BenchmarkSpace(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestHashIsTheOneThatReleasedVersionsStored(t *testing.T) {
+	if got := mustLoad(t, sampleSpec).Hash(); got != "4e37f947a66a94cefd557b34d0036cbd5ecb2f4860f19f83cce7fd68642710cc" {
+		t.Errorf("the hash is %s, so stored trials no longer match their specs", got)
 	}
 }

@@ -72,11 +72,11 @@ func (a Argument) openFile() (*arrayFile, error) {
 	return array, nil
 }
 
-// checkMatches checks the file's type and shape against the argument's. NumPy has no bfloat16, so uint16 is accepted
-// for it.
+// checkMatches checks the file's type and shape against the argument's. NumPy has no bfloat16 or 8-bit floats, so
+// unsigned integers of their width are accepted for them.
 func (f *arrayFile) checkMatches(a Argument) error {
 	switch {
-	case f.elementType != a.Type && (a.Type.Encoding != BFloat || f.elementType != Type{2, Unsigned}):
+	case f.elementType != a.Type && (a.Type.Encoding != BFloat && !a.Type.isFloat8() || f.elementType != Type{a.Type.Bytes, Unsigned}):
 		return fmt.Errorf("holds %s, but %s is %s; declare it so, or convert the array with astype", f.elementType, a.Name, a.Type)
 	case a.Count != 0 && a.Count != f.count:
 		return fmt.Errorf("has %d elements, but %s has %d", f.count, a.Name, a.Count)

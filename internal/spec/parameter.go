@@ -121,7 +121,9 @@ func (r *reader) readDefault(node yamltree.Node) error {
 		}
 		candidates[at] = []int{r.spec.valueIndex(at, value)}
 	}
-	r.spec.chooseDefault(candidates)
+	if r.spec.chooseDefault(candidates); r.types != nil {
+		r.chooseDefaultWithTypes(candidates)
+	}
 	return nil
 }
 

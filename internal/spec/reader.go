@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
 	"github.com/gpudyno/gpudyno/internal/yamltree"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // reader fills in a Spec from YAML or from a T1 file.
@@ -25,6 +26,8 @@ type reader struct {
 	open func(path string) (fs.File, error)
 
 	parameterNames []string
+	// types is the argument of WithTypes, or nil.
+	types schemas.Config
 }
 
 // topLevelKey is a key of a YAML spec, with the function that reads its value.
@@ -83,6 +86,15 @@ func (r *reader) readYAML(text string) error {
 	if err != nil {
 		return err
 	}
+	if err := checkBlanks(r.spec.Path, root); err != nil {
+		return err
+	}
+	unread := *r
+	r.spec.readAgain = func(types schemas.Config) (*Spec, error) {
+		again := unread
+		again.spec, again.types = &Spec{Path: r.spec.Path}, types
+		return again.spec, again.readYAML(text)
+	}
 	keys := r.topLevelKeys()
 	names := make([]string, len(keys))
 	for i, key := range keys {
@@ -99,6 +111,9 @@ func (r *reader) readYAML(text string) error {
 		if err := key.read(given[key.name]); err != nil {
 			return err
 		}
+	}
+	for i, launch := range r.spec.Reference {
+		r.spec.Reference[i].Probe = r.spec.probe(launch.Kernel, r.spec.Arguments, false)
 	}
 	return nil
 }

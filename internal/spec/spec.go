@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpudyno/gpudyno/internal/spec/expr"
+	"github.com/gpudyno/gpudyno/internal/yamltree"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -59,6 +60,9 @@ type Spec struct {
 	// referenceText is the reference as the spec writes it. Hash uses it in place of Reference, because the text
 	// does not change with the default configuration.
 	referenceText []string
+	argumentsPos  yamltree.Position
+	// readAgain reads the spec with other values for the parameters that are the types of arguments.
+	readAgain func(types schemas.Config) (*Spec, error)
 	// fromT1 is set for a T1 file, whose source expects the macros that Kernel Tuner defines.
 	fromT1 bool
 }

@@ -9,8 +9,11 @@ import (
 	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/gpudyno/gpudyno/schemas"
 )
+
+var exportedOnly = cmpopts.IgnoreUnexported(Argument{})
 
 const sampleSpec = `kernel: k
 source: |
@@ -80,7 +83,7 @@ func TestHandWrittenSpecLoadsAndLaunches(t *testing.T) {
 			{Name: "x", Type: Type{4, IEEE}, Count: 200, Shape: []int64{100, 2}, Random: true}, {Name: "y", Type: Type{1, Unsigned}, Count: 20000, Shape: []int64{100, 200}, Bits: 7},
 			{Name: "N", Type: Type{4, Signed}, Bits: 100}, {Name: "h", Type: Type{2, BFloat}, Bits: uint64(math.Float32bits(1.5) >> 16)},
 		}
-		if diff := cmp.Diff(arguments, s.Arguments) + cmp.Diff([]int64{100, 200}, s.ProblemSize); diff != "" {
+		if diff := cmp.Diff(arguments, s.Arguments, exportedOnly) + cmp.Diff([]int64{100, 200}, s.ProblemSize); diff != "" {
 			t.Error(name, diff)
 		}
 		config, err := s.Configure(map[string]string{"T": "half"})

@@ -58,7 +58,7 @@ func TestT1FileRunsAsInKernelTuner(t *testing.T) {
 	want := Launch{Kernel: "blur", Options: []string{"-std=c++11"}, Grid: [3]int32{8, 3, 1}, Block: [3]int32{64, 2, 1}}
 	const defined = "#define block_size_x 64\n#define tile 2\n#define taps 3\nconstexpr int loop_unroll_factor_i = 2;\n#define grid_size_x 8\n" +
 		"#define block_size_y 2\n#define grid_size_y 3\n#define block_size_z 1\n#define grid_size_z 1\n#define kernel_tuner 1\n"
-	if diff := cmp.Diff(arguments, s.Arguments) + cmp.Diff(arguments[1:2], s.Constants) + cmp.Diff([]int{0}, s.Outputs) + cmp.Diff([]int64{1000, 6}, s.ProblemSize) +
+	if diff := cmp.Diff(arguments, s.Arguments, exportedOnly) + cmp.Diff(arguments[1:2], s.Constants, exportedOnly) + cmp.Diff([]int{0}, s.Outputs) + cmp.Diff([]int64{1000, 6}, s.ProblemSize) +
 		cmp.Diff([]schemas.JSON{"16", "32", "64", "96"}, s.Parameters[0].Values) + cmp.Diff(want, launch) + cmp.Diff(defined, prelude); diff != "" {
 		t.Error(diff)
 	}

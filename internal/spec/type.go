@@ -26,11 +26,15 @@ const (
 	IEEE
 	BFloat
 	Bool
+	// E4M3 and E5M2 are the 8-bit floats.
+	E4M3
+	E5M2
 )
 
 var types = map[string]Type{
 	"float": {4, IEEE}, "double": {8, IEEE}, "half": {2, IEEE}, "bfloat16": {2, BFloat}, "bool": {1, Bool},
 	"char": {1, Signed}, "short": {2, Signed}, "int": {4, Signed}, "long": {8, Signed}, "unsigned": {4, Unsigned}, "uint": {4, Unsigned}, "size_t": {8, Unsigned},
+	"fp8_e4m3": {1, E4M3}, "fp8_e5m2": {1, E5M2},
 	"int8": {1, Signed}, "int16": {2, Signed}, "int32": {4, Signed}, "int64": {8, Signed},
 	"uint8": {1, Unsigned}, "uint16": {2, Unsigned}, "uint32": {4, Unsigned}, "uint64": {8, Unsigned},
 }
@@ -44,7 +48,7 @@ func parseType(name string) (Type, bool) {
 		words = words[1:]
 	}
 	name = strings.NewReplacer("long long int", "long", "long long", "long", "long int", "long", "short int", "short",
-		"__nv_", "", "nv_", "", "__", "", "float16", "half", "float32", "float", "float64", "double",
+		"at::", "", "c10::", "", "__nv_", "", "nv_", "", "__", "", "float16", "half", "float32", "float", "float64", "double",
 		"bfloat16", "bfloat16", "size_t", "size_t", "_t", "").Replace(strings.Join(words, " "))
 	t, ok := types[name]
 	if unsigned {
@@ -61,6 +65,8 @@ func (t Type) floatBits(x float64) uint64 {
 		return math.Float64bits(x)
 	case t.Bytes == 4:
 		return uint64(single)
+	case t.isFloat8():
+		return t.float8Bits(x)
 	case t.Encoding == BFloat:
 		return uint64((single + 0x7fff + single>>16&1) >> 16) // to nearest, ties to even
 	}
@@ -84,7 +90,11 @@ func (t Type) encode(v expr.Value) (uint64, error) {
 		return 0, fmt.Errorf("%s is not a number", v)
 	}
 	if t.isFloat() {
-		if infinity := math.Inf(1); !math.IsInf(x, 0) && t.floatBits(math.Abs(x)) >= t.floatBits(infinity) {
+		overflows := !math.IsInf(x, 0) && t.floatBits(math.Abs(x)) >= t.floatBits(math.Inf(1))
+		if t.isFloat8() {
+			overflows = !(math.Abs(x) <= t.largestFloat8())
+		}
+		if overflows {
 			return 0, fmt.Errorf("%s does not fit a float of this type", v)
 		}
 		return t.floatBits(x), nil
@@ -117,11 +127,15 @@ func (t Type) String() string {
 		return "bfloat16"
 	case Bool:
 		return "bool"
+	case E4M3:
+		return "fp8_e4m3"
+	case E5M2:
+		return "fp8_e5m2"
 	}
 	return map[int]string{2: "half", 4: "float", 8: "double"}[t.Bytes]
 }
 
-func (t Type) isFloat() bool { return t.Encoding == IEEE || t.Encoding == BFloat }
+func (t Type) isFloat() bool { return t.Encoding == IEEE || t.Encoding == BFloat || t.isFloat8() }
 
 // exactIntegerBits returns n such that the type holds every integer from 0 to below 2^n exactly.
 func (t Type) exactIntegerBits() int {
@@ -134,6 +148,10 @@ func (t Type) exactIntegerBits() int {
 		return 8
 	case Bool:
 		return 1
+	case E4M3:
+		return 4
+	case E5M2:
+		return 3
 	}
 	return map[int]int{2: 11, 4: 24, 8: 53}[t.Bytes]
 }

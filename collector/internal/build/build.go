@@ -2,6 +2,7 @@
 package build
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"runtime"
@@ -13,20 +14,32 @@ import (
 
 // Builder compiles programs in the background. It is safe for concurrent use.
 type Builder struct {
-	*cuda.Compiler
-	cache cache
+	// Version is the compiler's, such as "NVRTC 13.0".
+	Version string
+	cache   cache
 	// headersHash identifies the content of the headers that programs include. It is part of the cache key.
 	headersHash string
-	slots       chan struct{}
-	closed      chan struct{}
-	running     sync.WaitGroup
+	// idle holds the processes that have no job.
+	idle    chan *process
+	open    context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
 }
 
-// New returns a Builder that caches binaries in cacheDir, unless cacheDir is empty. The caller must close the Builder.
-func New(compiler *cuda.Compiler, cacheDir, headersHash string) *Builder {
-	b := &Builder{Compiler: compiler, cache: cache(cacheDir), headersHash: headersHash, slots: make(chan struct{}, Workers()), closed: make(chan struct{})}
+// New returns a Builder for a driver of the given CUDA major version. It caches binaries in cacheDir, unless cacheDir is
+// empty. It runs this executable again as child processes, which must call Serve. The caller must close the Builder.
+func New(driverMajor int, cacheDir, headersHash string) (*Builder, error) {
+	compiler, err := cuda.OpenCompiler(driverMajor)
+	if err != nil {
+		return nil, err
+	}
+	b := &Builder{Version: compiler.Version, cache: cache(cacheDir), headersHash: headersHash, idle: make(chan *process, Workers())}
+	b.open, b.close = context.WithCancel(context.Background())
+	for range cap(b.idle) {
+		b.idle <- &process{driverMajor: driverMajor}
+	}
 	b.running.Go(b.cache.trim)
-	return b
+	return b, nil
 }
 
 // Workers is how many programs compile at once.
@@ -44,33 +57,37 @@ type Job struct {
 func (b *Builder) Start(program cuda.Program) *Job {
 	job := &Job{Done: make(chan struct{})}
 	b.running.Go(func() {
+		var p *process
 		select {
-		case <-b.closed:
+		case <-b.open.Done():
 			return
-		case b.slots <- struct{}{}:
+		case p = <-b.idle:
 		}
-		defer func() { <-b.slots }()
+		defer func() { b.idle <- p }()
 		defer close(job.Done)
 		began := time.Now()
-		job.Binary, job.Err = b.build(program)
+		job.Binary, job.Err = b.build(p, program)
 		job.Elapsed = time.Since(began)
 	})
 	return job
 }
 
-func (b *Builder) build(program cuda.Program) (binary cuda.Binary, err error) {
+func (b *Builder) build(p *process, program cuda.Program) (binary cuda.Binary, err error) {
 	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %#v", b.Version, b.headersHash, program)))
 	if binary, found := b.cache.get(key); found {
 		return binary, nil
 	}
-	if binary, err = b.Compile(program); err == nil {
+	if binary, err = p.compile(b.open, program); err == nil {
 		b.cache.put(key, binary)
 	}
 	return binary, err
 }
 
-// Close drops the queued jobs and waits for the running ones, as NVRTC cannot be interrupted.
+// Close drops the queued jobs and ends the running ones.
 func (b *Builder) Close() {
-	close(b.closed)
+	b.close()
 	b.running.Wait()
+	for range cap(b.idle) {
+		(<-b.idle).stop()
+	}
 }

@@ -1,46 +1,80 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/gpudyno/gpudyno/internal/spec/devicecode"
 )
 
 // maxLogBytes limits the compiler log in an error. The start of the log is kept, because it has the cause.
 const maxLogBytes = 3000
 
-// hints give advice for errors in code that nvcc would compile but NVRTC does not. The first match is used.
-var hints = []struct {
-	pattern *regexp.Regexp
-	text    string
-}{
-	{
-		regexp.MustCompile(`(?:could not|cannot) open source file "(?:cuda_(?:fp16|bf16|fp8|pipeline)\.h|mma\.h|cooperative_groups.*|cuda/.*|cub/.*|crt/.*)"`),
-		"That header comes with the CUDA toolkit: install it, or conda-forge's cuda-cudart-dev, and set CUDA_HOME.",
-	},
-	{
-		regexp.MustCompile(`(?:could not|cannot) open source file "(?:std\w+\.h|(?:math|assert|float|limits|string|time|cuda|cuda_runtime\w*)\.h|[a-z_]+)"`),
-		"NVRTC has no host headers, and needs none for printf, assert and the math functions. Put that #include between #ifndef __CUDACC_RTC__ and #endif; " +
-			"for types such as uint32_t, include <cuda/std/cstdint>.",
-	},
-	{regexp.MustCompile(`(?:could not|cannot) open source file`), "Headers are searched for beside the source, and in the folders that the spec lists under include."},
-	{
-		regexp.MustCompile(`host functions are not allowed|[Hh]ost variables are not allowed`),
-		"NVRTC compiles device code only. Put main and other host code between #ifndef __CUDACC_RTC__ and #endif, and mark helpers __device__.",
-	},
-}
+// failedCompilation is an error that NVRTC has reported.
+type failedCompilation struct{ log, status, kernel string }
 
-// compileError converts the log of a failed compilation to an error, with a hint if one applies.
-func compileError(log string, p Program, status string) error {
-	if strings.HasPrefix(log, "__nv_name_map") || log == "" {
-		return fmt.Errorf("the source has no __global__ function %s (%s)", p.Kernel, status)
-	}
-	for _, hint := range hints {
-		if hint.pattern.MatchString(log) {
-			return fmt.Errorf("%.*s\n%s", maxLogBytes, log, hint.text)
+var (
+	// messagePattern matches the first line of one of NVRTC's messages. The lines after it quote the source.
+	messagePattern = regexp.MustCompile(`^(ptxas |\d+ (catastrophic )?errors? detected|Compilation terminated|Remark: |\S.*: (catastrophic )?(error|warning|remark)\b)`)
+	noisePattern   = regexp.MustCompile(`^(ptxas +(info|warning|\.)|\d+ (catastrophic )?errors? detected|Compilation terminated|Remark: |\S[^"]*?: (warning|remark)\b)`)
+	headerPattern  = regexp.MustCompile(`open source file "([^"]+)"`)
+)
+
+// Error returns the log's errors without its warnings and statistics, so that the first line has the cause.
+func (f failedCompilation) Error() string {
+	var text strings.Builder
+	keep := true
+	for line := range strings.Lines(f.log) {
+		if messagePattern.MatchString(line) {
+			keep = !noisePattern.MatchString(line)
+		}
+		if keep && strings.TrimSpace(line) != "" {
+			text.WriteString(line)
 		}
 	}
-	return fmt.Errorf("%.*s", maxLogBytes, log)
+	errors := strings.TrimSpace(text.String())
+	switch {
+	case f.log == "":
+		return fmt.Sprintf("the source has no __global__ function %s (%s)", f.kernel, f.status)
+	case strings.HasPrefix(errors, "__nv_name_map"):
+		first, _, _ := strings.Cut(errors, "\n")
+		_, cause, _ := strings.Cut(first, "error: ")
+		return fmt.Sprintf("the source has no __global__ function %s (%s)", f.kernel, cause)
+	}
+	return fmt.Sprintf("%.*s", maxLogBytes, cmp.Or(errors, f.log))
+}
+
+var (
+	pytorchNamePattern   = regexp.MustCompile(`\b(torch|at|c10)(::|")|\b(AT|TORCH|C10)_`)
+	deviceRuntimePattern = regexp.MustCompile(`device-side kernel launch|identifier "cuda[A-Z]\w+" is undefined`)
+	undeclaredPattern    = regexp.MustCompile(`is undefined|is not a template|must be a (class or )?namespace name|has no member`)
+)
+
+// withAdvice adds to the error of a kernel's device code what the user can do about it, if that is known.
+func withAdvice(f failedCompilation, unit *devicecode.Unit) error {
+	text, advice := f.Error(), ""
+	header := headerPattern.FindStringSubmatch(text)
+	const search = "Headers are searched for beside the source, and in the folders that the spec lists under include."
+	switch missing := unit.MissingHeaders(); {
+	case header != nil && devicecode.IsToolkitHeader(header[1]):
+		folder, _, _ := strings.Cut(header[1], "/")
+		condaPackage := cmp.Or(map[string]string{"curand_kernel.h": "libcurand-dev", "crt": "cuda-crt"}[folder], "cuda-cudart-dev")
+		advice = "That header comes with the CUDA toolkit: install it, or conda-forge's " + condaPackage + ", and set CUDA_HOME to its folder."
+	case header != nil:
+		advice = search
+	case unit.Includes(devicecode.IsPyTorchHeader) && pytorchNamePattern.MatchString(text):
+		advice = "Of PyTorch, a kernel can use at::Half, at::BFloat16 and the PackedTensorAccessor types, as its headers need a host compiler. " +
+			"Replace any other name with plain CUDA, and pass a tensor as a pointer and its sizes."
+	case deviceRuntimePattern.MatchString(text):
+		advice = "gpudyno cannot run a kernel that launches other kernels or calls CUDA's runtime."
+	case missing != nil && undeclaredPattern.MatchString(text):
+		advice = fmt.Sprintf("The kernel may need %s, which was not found. %s", strings.Join(missing, " or "), search)
+	default:
+		return f
+	}
+	return fmt.Errorf("%w\n%s", f, advice)
 }
 
 var redefinition = regexp.MustCompile(`(?m)^(.*): warning .*redefinition of macro "(\w+)"`)

@@ -120,6 +120,19 @@ func (k *Kernel) Launch(stream Stream, arguments ...uint64) error {
 	for i := range arguments {
 		pointers[i] = unsafe.Pointer(&arguments[i])
 	}
+	return k.launch(stream, pointers)
+}
+
+// LaunchWithBytes is like Launch, for arguments of any size but 0.
+func (k *Kernel) LaunchWithBytes(stream Stream, arguments [][]byte) error {
+	pointers := make([]unsafe.Pointer, len(arguments)+1)
+	for i := range arguments {
+		pointers[i] = unsafe.Pointer(&arguments[i][0])
+	}
+	return k.launch(stream, pointers)
+}
+
+func (k *Kernel) launch(stream Stream, pointers []unsafe.Pointer) error {
 	defer runtime.KeepAlive(pointers)
 	grid, block := k.config.Grid, k.config.Block
 	return k.gpu.check("launch", k.gpu.launch(k.function, grid[0], grid[1], grid[2], block[0], block[1], block[2], k.config.SharedBytes, stream, &pointers[0], 0))

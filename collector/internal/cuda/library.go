@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 
 	"github.com/ebitengine/purego"
 )
@@ -55,4 +56,42 @@ func toolkitDirs(roots ...string) []string {
 		}
 	}
 	return dirs
+}
+
+// headerDirs returns the folders of the toolkit's headers, given the folders of its libraries with NVRTC's first. It
+// prefers a toolkit that has headers of NVRTC's major version.
+func headerDirs(libraryDirs []string, major int32) []string {
+	var otherVersion []string
+	for _, dir := range libraryDirs {
+		// The toolkit has them in include, and conda under targets. Wheels for CUDA 12 have a folder for each package.
+		for _, pattern := range []string{"../include", "../targets/*/include", "../../cuda_runtime/include"} {
+			found, _ := filepath.Glob(filepath.Join(dir, pattern, "cuda_fp16.h")) // a folder that is not a valid pattern matches nothing
+			if dir == "" || found == nil {
+				continue
+			}
+			include := filepath.Dir(found[0])
+			dirs := []string{include, filepath.Join(include, "cccl")}
+			if filepath.Base(filepath.Dir(include)) == "cuda_runtime" {
+				for _, wheel := range []string{"cuda_cccl", "cuda_nvcc", "curand"} {
+					dirs = append(dirs, filepath.Join(include, "../..", wheel, "include"))
+				}
+			}
+			if isOfMajor(include, major) {
+				return dirs
+			}
+			if otherVersion == nil {
+				otherVersion = dirs
+			}
+		}
+	}
+	return otherVersion
+}
+
+var runtimeVersionPattern = regexp.MustCompile(`#define\s+CUDART_VERSION\s+(\d+)\d{3}\b`)
+
+// isOfMajor reports whether a folder's headers are not known to belong to another major version of CUDA.
+func isOfMajor(include string, major int32) bool {
+	text, _ := os.ReadFile(filepath.Join(include, "cuda_runtime_api.h")) // without the file, the version is unknown
+	version := runtimeVersionPattern.FindSubmatch(text)
+	return version == nil || string(version[1]) == fmt.Sprint(major)
 }

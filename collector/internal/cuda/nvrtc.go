@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/gpudyno/gpudyno/schemas"
@@ -23,10 +23,13 @@ type Compiler struct {
 	// options are passed to every compilation. One of them is the folder of the toolkit's headers, such as
 	// cuda_fp16.h.
 	options []string
+	// needsExtraction holds the kernels, by Program.identity, that have compiled only without their host code. Each
+	// has the logs that led there, so that its other configurations compile at the first attempt.
+	needsExtraction sync.Map
 
 	version           func(major, minor *int32) int32
 	errorString       func(status int32) string
-	createProgram     func(program *uintptr, source, name string, headers int32, contents, names uintptr) int32
+	createProgram     func(program *uintptr, source, name string, headers int32, contents, names **byte) int32
 	destroyProgram    func(program *uintptr) int32
 	addNameExpression func(program uintptr, expression string) int32
 	compileProgram    func(program uintptr, n int32, options **byte) int32
@@ -57,7 +60,7 @@ func OpenCompiler(driverMajor int) (*Compiler, error) {
 		}
 	}
 	return nil, fmt.Errorf("NVRTC not found: no libnvrtc.so.%d on the loader's path, under CUDA_HOME or in the active Python environment; "+
-		"install the CUDA toolkit or conda-forge's cuda-nvrtc, and set CUDA_HOME", max(driverMajor, oldestMajor))
+		"install the CUDA toolkit, or conda-forge's `cuda-version=%[1]d cuda-nvrtc cuda-cudart-dev`, and set CUDA_HOME to its folder", max(driverMajor, oldestMajor))
 }
 
 func bindCompiler(lib *library, dirs []string) (*Compiler, error) {
@@ -79,11 +82,8 @@ func bindCompiler(lib *library, dirs []string) (*Compiler, error) {
 	var major, minor int32
 	c.version(&major, &minor)
 	c.Version = fmt.Sprintf("NVRTC %d.%d", major, minor)
-	for _, dir := range dirs {
-		if headers, _ := filepath.Glob(filepath.Join(dir, "../include/cuda_fp16.h")); dir != "" && headers != nil {
-			c.options = []string{"--include-path=" + filepath.Dir(headers[0]), "--include-path=" + filepath.Join(filepath.Dir(headers[0]), "cccl")}
-			break
-		}
+	for _, dir := range headerDirs(dirs, major) {
+		c.options = append(c.options, "--include-path="+dir)
 	}
 	// Without --no-cache, NVRTC 12.9 and later would initialize the driver for their own cache.
 	if major > 12 || minor >= 9 {
@@ -95,6 +95,8 @@ func bindCompiler(lib *library, dirs []string) (*Compiler, error) {
 // Program is a kernel's source and how to compile it.
 type Program struct {
 	Source string
+	// Probe is code of our own that is compiled after the source.
+	Probe string
 	// Kernel is the function's C++ name, including any template arguments.
 	Kernel string
 	// IncludeDirs are searched for headers first.
@@ -117,29 +119,39 @@ func (p Program) name() string {
 type Binary struct {
 	Cubin  []byte
 	Symbol string
+	// MissingHeaders are the system headers that the source includes and the kernel compiled without.
+	MissingHeaders []string
 	// SpillBytes is the size of each thread's register spill stores, if the assembler reported it.
 	SpillBytes schemas.Opt[int32]
 }
 
-// Compile compiles a program to machine code. If that fails, the error holds the compiler's log.
-func (c *Compiler) Compile(p Program) (Binary, error) {
+// compileText runs NVRTC once, on a text for the program and on headers that are given by name. If that fails, the
+// error is a failedCompilation.
+func (c *Compiler) compileText(p Program, source string, headers map[string]string) (Binary, error) {
 	var program uintptr
-	if status := c.createProgram(&program, p.Source, p.name(), 0, 0, 0); status != 0 {
+	names, contents := make([]*byte, 0, len(headers)+1), make([]*byte, 0, len(headers)+1)
+	for name, text := range headers {
+		names, contents = append(names, cString(name)), append(contents, cString(text))
+	}
+	status := c.createProgram(&program, source+"\n"+p.Probe, p.name(), int32(len(headers)), unsafe.SliceData(contents), unsafe.SliceData(names))
+	runtime.KeepAlive([][]*byte{names, contents})
+	if status != 0 {
 		return Binary{}, errors.New(c.errorString(status))
 	}
 	defer c.destroyProgram(&program)
 	c.addNameExpression(program, p.Kernel)
 
 	options := c.optionsFor(p)
-	status := c.compileProgram(program, int32(len(options)), &options[0])
+	status = c.compileProgram(program, int32(len(options)), &options[0])
 	runtime.KeepAlive(options)
 	var symbol *byte
 	if status == 0 {
 		status = c.loweredName(program, p.Kernel, &symbol)
 	}
-	log := strings.TrimSpace(string(bytes.TrimRight(readOutput(program, c.logSize, c.log), "\x00")))
+	// The log can have a NUL before the assembler's errors too.
+	log := strings.TrimSpace(strings.ReplaceAll(string(readOutput(program, c.logSize, c.log)), "\x00", ""))
 	if status != 0 {
-		return Binary{}, compileError(log, p, c.errorString(status))
+		return Binary{}, failedCompilation{log, c.errorString(status), p.Kernel}
 	}
 	if err := checkRedefinedParameters(log, p); err != nil {
 		return Binary{}, err

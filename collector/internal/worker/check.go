@@ -40,6 +40,11 @@ func relativeTolerance(t spec.Type) float64 {
 	switch t.Encoding {
 	case spec.BFloat:
 		return 2e-2
+	// Results that differ in their last bits can round to neighbouring 8-bit floats, which are this far apart.
+	case spec.E4M3:
+		return 0.125
+	case spec.E5M2:
+		return 0.25
 	case spec.IEEE:
 		return map[int]float64{2: 4e-3, 4: 1e-4, 8: 1e-10}[t.Bytes]
 	}

@@ -56,10 +56,10 @@ type member struct {
 	buffers   []*buffer
 	constants []uint64
 
-	// These belong to the program that is loaded, whose kernels take the first argCount of args.
-	modules  []*cuda.Module
-	kernels  []*cuda.Kernel
-	argCount int
+	// These belong to the program that is loaded. parameters is indexed like kernels.
+	modules    []*cuda.Module
+	kernels    []*cuda.Kernel
+	parameters [][][]byte
 }
 
 // configError is an error that one configuration caused, not the spec or the GPU.
@@ -178,12 +178,12 @@ func (m *member) runTool(tool *cuda.Kernel, arguments ...uint64) (output [result
 }
 
 func (m *member) load(program Program) error {
-	m.argCount = slices.IndexFunc(m.setup.Arguments, func(a spec.Argument) bool { return a.Scratch })
-	if program.Scratch || m.argCount < 0 {
-		m.argCount = len(m.args)
+	argCount := slices.IndexFunc(m.setup.Arguments, func(a spec.Argument) bool { return a.Scratch })
+	if program.Scratch || argCount < 0 {
+		argCount = len(m.args)
 	}
 	for _, step := range append([]Program{program}, program.Next...) {
-		if err := m.loadKernel(step); err != nil {
+		if err := m.loadKernel(step, argCount); err != nil {
 			return err
 		}
 	}
@@ -194,10 +194,11 @@ func (m *member) unload() {
 	for _, module := range m.modules {
 		module.Unload()
 	}
-	m.modules, m.kernels = nil, nil
+	m.modules, m.kernels, m.parameters = nil, nil, nil
 }
 
-func (m *member) loadKernel(program Program) error {
+// loadKernel loads a kernel that takes the first argCount of the arguments.
+func (m *member) loadKernel(program Program, argCount int) error {
 	binary := program.Binaries[m.hardware.Arch()]
 	module, err := m.Load(binary.Cubin)
 	if err != nil {
@@ -221,34 +222,24 @@ func (m *member) loadKernel(program Program) error {
 			return err
 		}
 	}
-	return m.checkSignature(kernel)
-}
-
-// checkSignature returns an error if the spec's arguments differ in number or size from the kernel's
-// parameters. The kernel would otherwise read garbage.
-func (m *member) checkSignature(kernel *cuda.Kernel) error {
-	sizes, known := kernel.ParameterSizes()
-	if !known {
-		return nil
+	parameters, err := packParameters(binary.Cubin, m.setup.Arguments[:argCount], m.args)
+	if err != nil {
+		return fatalError{err}
 	}
-	if len(sizes) != m.argCount {
-		return fatalError{fmt.Errorf("the kernel takes %d arguments, and args lists %d", len(sizes), m.argCount)}
+	var values [][]byte
+	for _, p := range parameters {
+		values = append(values, p.bytes)
 	}
-	for i, argument := range m.setup.Arguments[:m.argCount] {
-		size := argument.Type.Bytes
-		if argument.Count > 0 {
-			size = 8
-		}
-		if size != sizes[i] {
-			return fatalError{fmt.Errorf("the kernel's argument %d has %d bytes, and %s in args has %d; check its type and the order", i+1, sizes[i], argument.Name, size)}
-		}
+	m.parameters = append(m.parameters, values)
+	if sizes, known := kernel.ParameterSizes(); known {
+		return checkSignature(sizes, parameters)
 	}
 	return nil
 }
 
 func (m *member) launch() error {
-	for _, kernel := range m.kernels {
-		if err := kernel.Launch(m.stream, m.args[:m.argCount]...); err != nil {
+	for i, kernel := range m.kernels {
+		if err := kernel.LaunchWithBytes(m.stream, m.parameters[i]); err != nil {
 			return err
 		}
 	}

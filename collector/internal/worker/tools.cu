@@ -41,7 +41,7 @@ extern "C" __global__ void gpudyno_checksum(const unsigned char* data, u64 bytes
 }
 
 // The encodings are those of spec.Encoding.
-enum { SIGNED, UNSIGNED, IEEE, BFLOAT };
+enum { SIGNED, UNSIGNED, IEEE, BFLOAT, BOOL, E4M3, E5M2 };
 
 __device__ u64 bits_at(const void* p, u64 i, int width) {
     return width == 4 ? ((const unsigned*)p)[i] : width == 2 ? ((const unsigned short*)p)[i] : width == 8 ? ((const u64*)p)[i] : ((const unsigned char*)p)[i];
@@ -50,7 +50,13 @@ __device__ u64 bits_at(const void* p, u64 i, int width) {
 __device__ double number(u64 bits, int width, int encoding) {
     if (encoding == SIGNED) return (long long)(bits << (64 - 8 * width)) >> (64 - 8 * width);
     if (encoding == BFLOAT) return __uint_as_float(bits << 16);
-    if (encoding != IEEE) return bits;
+    if (encoding == E4M3) {
+        const int exponent = bits >> 3 & 15, fraction = bits & 7;
+        const double magnitude = (bits & 127) == 127 ? nan("") : exponent ? ldexp(8.0 + fraction, exponent - 10) : ldexp(1.0 * fraction, -9);
+        return bits & 128 ? -magnitude : magnitude;
+    }
+    if (encoding == E5M2) bits <<= 8;  // it is the upper byte of a half
+    else if (encoding != IEEE) return bits;
     if (width == 8) return __longlong_as_double(bits);
     if (width == 4) return __uint_as_float(bits);
     float x;
@@ -80,7 +86,7 @@ extern "C" __global__ void gpudyno_compare(const void* got, const void* want, u6
         if (got_bits == want_bits) continue;
         const double g = number(got_bits, width, encoding), w = number(want_bits, width, encoding), allowed = absolute + relative * fabs(w);
         // Large integers can differ by less than a double tells.
-        const double error = encoding == IEEE || encoding == BFLOAT ? fabs(g - w) : fmax(1.0, fabs(g - w));
+        const double error = encoding >= IEEE && encoding != BOOL ? fabs(g - w) : fmax(1.0, fabs(g - w));
         const bool poisoned = got_bits == ~0ull >> (64 - 8 * width);
         if ((isnan(g) && isnan(w) && !poisoned) || (isfinite(error) && error <= allowed)) continue;
         wrong++;

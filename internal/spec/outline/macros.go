@@ -40,8 +40,8 @@ func (f *File) findMacros(code tokens, directives [][]string) {
 			if (name == guard || guard == "kernel_tuner") && value != "" && parts[2] == "" && !declared[name] {
 				f.Macros = append(f.Macros, Macro{Name: name, Default: value})
 			}
-			if _, known := f.Aliases[name]; !known && parts[2] == "" {
-				f.Aliases[name] = value
+			if parts[2] == "" {
+				f.addAlias(name, value)
 			}
 			declared[name] = true
 			arguments := tokenPattern.FindAllString(parts[2], -1)

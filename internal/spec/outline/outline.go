@@ -15,6 +15,10 @@ type File struct {
 	Constants []Variable
 	// Aliases maps the name of a #define, typedef, using or constant to the text that it stands for.
 	Aliases map[string]string
+	// Ambiguous has the aliases that are defined in several ways.
+	Ambiguous map[string]bool
+	// Structs has the fields of each struct that has no base class and is no template.
+	Structs map[string][]Variable
 	// Macros are the names that the source expects to be defined when it is compiled.
 	Macros []Macro
 	words  map[string]bool
@@ -30,6 +34,10 @@ type Kernel struct {
 	Axes int
 	// DynamicShared is set if the kernel declares extern __shared__ memory.
 	DynamicShared bool
+
+	body tokens
+	// maxThreads is the first argument of __launch_bounds__.
+	maxThreads string
 }
 
 // Variable is a declared name.
@@ -63,7 +71,7 @@ var (
 func Read(texts []string) File {
 	text := commentOrLiteralPattern.ReplaceAllString(strings.ReplaceAll(strings.Join(texts, "\n"), "\\\n", " "), " ")
 	code := tokens(tokenPattern.FindAllString(directivePattern.ReplaceAllString(text, ""), -1))
-	f := File{Aliases: map[string]string{}, words: map[string]bool{}}
+	f := File{Aliases: map[string]string{}, Ambiguous: map[string]bool{}, Structs: map[string][]Variable{}, words: map[string]bool{}}
 	for _, word := range tokenPattern.FindAllString(text, -1) {
 		f.words[word] = true
 	}
@@ -143,15 +151,65 @@ func (f *File) readDeclarations(code tokens, namespace string) {
 				k.Name = namespace + k.Name
 				f.Kernels = append(f.Kernels, k)
 			}
+		case len(head) > 1 && (head[0] == "struct" || head[0] == "class") && !slices.Contains(head, ":"):
+			f.Structs[head[len(head)-1]] = readFields(body)
+		case head.at(0) == "typedef" && head.at(1) == "struct" && !slices.Contains(head, ":"):
+			f.Structs[code.at(next)] = readFields(body)
 		}
 		code = code[next:]
 	}
 }
 
+func (f *File) addAlias(name, text string) {
+	if other, known := f.Aliases[name]; !known {
+		f.Aliases[name] = text
+	} else if other != text {
+		f.Ambiguous[name] = true
+	}
+}
+
+func (v Variable) typeText() string { return v.Type + strings.Repeat(" *", v.Pointers) }
+
+// readFields returns the data members in the body of a struct.
+func readFields(body tokens) (fields []Variable) {
+	for len(body) > 0 {
+		end := slices.IndexFunc(body, func(token string) bool { return token == ";" || token == "{" })
+		if end < 0 {
+			break
+		}
+		statement, next := body[:end], end+1
+		if body[end] == "{" {
+			_, next = body.bracketed(end)
+		}
+		if body = body[next:]; statement.at(1) == ":" { // public:
+			statement = statement[2:]
+		}
+		head, _, _ := strings.Cut(statement.String(), "=")
+		if len(statement) < 2 || strings.Contains(head, "(") || slices.Contains(statement, "operator") ||
+			slices.Contains([]string{"static", "using", "typedef", "enum", "friend", "template"}, statement[0]) {
+			continue
+		}
+		var first Variable
+		for i, part := range statement.splitAtCommas() {
+			if i > 0 {
+				part = slices.Concat(tokens{first.Type}, part)
+			}
+			v := parseVariable(part)
+			if i == 0 {
+				first = v
+			}
+			if v.Const = first.Const; v.Name != "" {
+				fields = append(fields, v)
+			}
+		}
+	}
+	return fields
+}
+
 // readStatement records the aliases and __constant__ variables that one statement declares.
 func (f *File) readStatement(head tokens, namespace string) {
 	if head.at(0) == "using" && head.at(2) == "=" {
-		f.Aliases[head[1]] = head[3:].String()
+		f.addAlias(head[1], parseVariable(append(slices.Clone(head[3:]), "name")).typeText())
 		return
 	}
 	typeName := ""
@@ -162,9 +220,9 @@ func (f *File) readStatement(head tokens, namespace string) {
 		v := parseVariable(part)
 		switch typeName = v.Type; {
 		case head[0] == "typedef" && v.Pointers == 0:
-			f.Aliases[v.Name] = v.Type
+			f.addAlias(v.Name, v.Type)
 		case v.Default != "":
-			f.Aliases[v.Name] = v.Default
+			f.addAlias(v.Name, v.Default)
 		case slices.Contains(head, "__constant__") && namespace == "":
 			f.Constants = append(f.Constants, v)
 		}
@@ -185,11 +243,13 @@ func parseKernel(head, body tokens) (k Kernel, ok bool) {
 			inside, next := head.bracketed(i)
 			if name := head.at(i - 1); namePattern.MatchString(name) && name != "noexcept" && !strings.HasSuffix(name, "__") {
 				k.Name, k.Parameters = name, parseVariables(inside)
+			} else if name == "__launch_bounds__" && len(inside) > 0 {
+				k.maxThreads = inside.splitAtCommas()[0].String()
 			}
 			i = next - 1
 		}
 	}
-	k.Axes = 1
+	k.Axes, k.body = 1, body
 	for i, token := range body {
 		if (token == "blockIdx" || token == "threadIdx") && body.at(i+1) == "." {
 			k.Axes = max(k.Axes, slices.Index([]string{"x", "y", "z"}, body.at(i+2))+1)
@@ -229,6 +289,7 @@ func parseVariable(t tokens) (v Variable) {
 		case token == "__align__" && t.at(i+1) == "(":
 			_, next := t.bracketed(i + 1)
 			i = next - 1
+		case t.at(i+1) == "::" && slices.Contains([]string{"torch", "at", "c10"}, token):
 		case token == "*":
 			v.Pointers++
 		case token == "const":
