@@ -76,6 +76,10 @@ __global__ void k(uint64_t* x) { *x = FLT_MAX; }`,
 #include <type_traits>
 using namespace std;
 __global__ void k(int64_t* x) { if constexpr (std::is_same_v<int, int>) *x = min(numeric_limits<int>::max(), 3); }`,
+		"using namespace std": `#include <limits>
+using namespace std;
+template <class T> __device__ T clamp(T x, T low, T high) { return min(max(x, low), high); }
+__global__ void k(float* x) { *x = clamp(*x, 0.f, numeric_limits<float>::max()); }`,
 		"PyTorch": `#include <torch/extension.h>
 __global__ void k(torch::PackedTensorAccessor32<at::Half, 2, torch::RestrictPtrTraits> x, c10::BFloat16* y) {
     static_assert(sizeof(x) == 24, "");

@@ -100,8 +100,11 @@ func (u *Unit) prelude() string {
 		lines = append(lines, fmt.Sprintf("#if __has_include(<%s>)\n#include <%[1]s>\n#endif", header))
 	}
 	lines = append(lines, "namespace std {")
+	if u.usesNamespace("std") {
+		lines = append(lines, "}\nnamespace cuda { namespace std {} }\nnamespace std {\nusing namespace ::cuda::std;")
+	}
 	if u.used["std"] {
-		lines = append(lines, "}\nnamespace cuda { namespace std {} }\nnamespace std {\nusing namespace ::cuda::std;", algorithms)
+		lines = append(lines, algorithms)
 		for _, name := range used {
 			if globalNamePattern.MatchString(name) && !u.conflicts[name] {
 				lines = append(lines, "using ::"+name+";")
@@ -115,18 +118,21 @@ func (u *Unit) prelude() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
+// usesNamespace reports whether the kernel names a namespace, or the source has `using namespace` for it.
+func (u *Unit) usesNamespace(name string) bool { return u.used[name] || u.declared[name] != nil }
+
 // headersFor lists the toolkit's headers that declare the used names.
 func (u *Unit) headersFor(used []string) (headers []string) {
 	for _, h := range neededHeaders {
 		// The source may define macros for a header before it includes that header itself. PyTorch's types cannot wait.
 		includedLater := u.Includes(func(name string) bool { return name == h.header }) && !u.used["Half"] && !u.used["BFloat16"]
 		isUsed := slices.ContainsFunc(used, func(name string) bool { return h.names.MatchString(name) && u.declared[name] == nil })
-		if isUsed && (h.namespace == "" && !includedLater || u.used[h.namespace]) {
+		if isUsed && (h.namespace == "" && !includedLater || u.usesNamespace(h.namespace)) {
 			headers = append(headers, h.header)
 		}
 	}
 	for _, name := range used {
-		if parts := cubClassPattern.FindStringSubmatch(name); parts != nil && u.used["cub"] {
+		if parts := cubClassPattern.FindStringSubmatch(name); parts != nil && u.usesNamespace("cub") {
 			headers = append(headers, strings.ToLower("cub/"+parts[1]+"/"+capitalPattern.ReplaceAllString(name, "_$0")+".cuh"))
 		}
 	}
