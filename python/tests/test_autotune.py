@@ -10,6 +10,7 @@ from kernels import BLOCKS, Tuned, add, grid, total
 
 import gpudyno
 from gpudyno._triton import gpu
+from gpudyno._triton.call import Call
 
 
 def statuses(kernel):
@@ -86,19 +87,54 @@ def test_reset_to_zero_and_restore_value_act_as_in_triton():
     assert results == [200, 200, 200]
 
 
-@pytest.mark.parametrize("stale", [False, True])
+@pytest.mark.parametrize("stale", ["no", "exactly", "nearly"])
 def test_a_fast_configuration_with_a_wrong_result_loses(stale, caplog):
     def skips(out, x, n, BLOCK: tl.constexpr):
         i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
         tl.store(out + i, tl.load(x + i, i < n) * 2, i < n - (BLOCK == 64))
 
     x, tuned = torch.arange(100.0), Tuned(skips, f"skips_{stale}")
-    out = x * 2 if stale else torch.full((100,), 1e30)
+    out = {"no": torch.full((100,), 1e30), "exactly": x * 2, "nearly": x * 2.00001}[stale]
     tuned.kernel[grid](out, x, 100)
     assert torch.equal(x, torch.arange(100.0))
     assert torch.equal(out, x * 2)
     assert statuses(f"skips_{stale}") == {16: "ok", 32: "ok", 64: "wrong_result", 128: "ok"}
     assert "at offset 99" in caplog.text
+
+
+def test_what_restore_value_restores_is_checked_too():
+    def skips(out, x, n, BLOCK: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(out + i, tl.load(out + i, i < n) + tl.load(x + i, i < n), i < n - (BLOCK == 64))
+
+    out = torch.ones(100)
+    Tuned(skips, "restored", restore_value=["out"]).kernel[grid](out, torch.ones(100), 100)
+    assert torch.equal(out, torch.full((100,), 2.0))
+    assert statuses("restored") == {16: "ok", 32: "ok", 64: "wrong_result", 128: "ok"}
+
+
+@triton.jit
+def square(x):
+    return tl.dot(x, x)
+
+
+def test_a_product_in_a_helper_gets_the_tolerance_of_a_product():
+    def squares(x):
+        square(x)
+
+    for fn, want in (squares, True), (add, False):
+        assert Call(Tuned(fn, "helper").kernel, (), {}, {}).multiplies_matrices() == want
+
+
+def test_another_value_from_a_heuristic_is_tuned_again():
+    def adds(out, x, n, BLOCK: tl.constexpr, ONE: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(out + i, tl.load(x + i, i < n) + ONE, i < n)
+
+    for one, is_tuned in (1, True), (2, True), (1, False):
+        tuned = Tuned(adds, "heuristic", under=triton.heuristics({"ONE": lambda _, one=one: one}))
+        tuned.kernel[grid](torch.zeros(100), torch.ones(100), 100)
+        assert bool(tuned.timed) == is_tuned
 
 
 def test_tolerance_and_unchecked_let_outputs_differ():

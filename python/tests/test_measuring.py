@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 
 import pytest
@@ -43,7 +44,7 @@ def test_the_tolerance_follows_the_type_and_ignores_huge_values(dtype, small, la
             torch.nan if dtype.is_floating_point else 0,
             128 * (1 + error),
         )
-        return lambda: out.copy_(values.to(dtype))
+        return lambda: contextlib.nullcontext(out.copy_(values.to(dtype)))
 
     saved = tensors.Tensors([("out", out)], Options(), multiplies_matrices=False)
     assert saved.set_reference(write(0)) == []
@@ -57,10 +58,20 @@ def test_inputs_must_not_change_and_random_outputs_are_not_checked():
     def run():
         out.add_(x)
         noise.fill_(next(count))
+        return contextlib.nullcontext()
 
     saved = tensors.Tensors([("x", x), ("out", out), ("noise", noise), ("empty", torch.ones(0))], Options(), multiplies_matrices=False)
     assert saved.set_reference(run) == ["noise"]
     assert saved.check(run) is None
-    assert saved.check(lambda: (run(), x.mul_(1 + 1e-6))).startswith("x has")
+    assert saved.check(lambda: (run(), x.mul_(1 + 1e-6))[0]).startswith("x has")
     saved.restore_callers()
     assert [x.sum(), out.sum(), noise.sum()] == [4, 0, 0]
+
+
+def test_storages_that_start_at_one_address_are_both_restored():
+    memory = bytearray(8)
+    head, whole = (torch.frombuffer(memory, dtype=torch.uint8, count=n) for n in (4, 8))
+    saved = tensors.Tensors([("head", head), ("whole", whole)], Options(), multiplies_matrices=False)
+    whole.fill_(1)
+    saved.restore_callers()
+    assert not any(memory)

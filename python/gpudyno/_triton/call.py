@@ -1,5 +1,6 @@
 """One call of an autotuned kernel, and what identifies its winner."""
 
+import contextlib
 import copy
 import inspect
 from collections.abc import Callable, Iterator
@@ -68,13 +69,23 @@ class Call:
         return str(fn.cache_key)
 
     def multiplies_matrices(self) -> bool:
-        return "dot(" in inspect.getsource(self.tuner.base_fn)
+        return any(name in ("dot", "dot_scaled") for fn in _with_helpers(self.tuner.base_fn) for name in fn.__code__.co_names)
+
+    def _heuristic_values(self) -> dict[str, Any]:
+        """Returns what the heuristics under the autotuner give for the first configuration."""
+        fn, arguments, values = self.tuner.fn, self.arguments(self.tuner.configs[0]), {}
+        while not inspect.isfunction(fn):
+            for name, heuristic in fn.values.items() if isinstance(fn, triton.runtime.Heuristics) else ():
+                with contextlib.suppress(Exception):  # pruning may rule that configuration out
+                    arguments[name] = values[name] = heuristic(arguments)
+            fn = fn.fn
+        return values
 
     def identity(self, device_name: str) -> str:
         """Hashes the source, compiler, GPU model, types and key.
 
-        It also covers the constexpr arguments and launch options that are not in the key. They change the compiled code, so a
-        winner that another program found with other values might not even launch.
+        It also covers the constexpr arguments and launch options that are not in the key, given or from heuristics. They change
+        the compiled code, so a winner that another program found with other values might not even launch.
         """
         compiler: list[object] = [triton.__version__]
         if not triton.knobs.runtime.interpret:
@@ -83,12 +94,23 @@ class Call:
         parameters = inspect.signature(self.tuner.base_fn).parameters
         values = {
             name: _describe(value)
-            for name, value in self.named.items()
+            for name, value in (self.named | self._heuristic_values()).items()
             if name not in ("grid", "warmup")
             and (name in self.tuner.keys or name not in parameters or value is None or "constexpr" in str(parameters[name].annotation))
         }
         types = [(name, str(getattr(self.named[name], "dtype", tensor.dtype))) for name, tensor in self.tensors()]
         return digest("triton 1", self.name, self.source_hash(), compiler, device_name, sorted(values.items()), sorted(types))
+
+
+def _with_helpers(kernel: Any) -> list[Any]:
+    """Returns a kernel's Python function, and those of the Triton functions that it may call."""
+    found = [kernel]
+    for fn in found:
+        names = fn.__code__.co_names
+        values = [*(fn.__globals__.get(name) for name in names), *inspect.getclosurevars(fn).nonlocals.values()]
+        values += [vars(module).get(name) for module in values if inspect.ismodule(module) for name in names]
+        found += {value.fn for value in values if isinstance(value, triton.KernelInterface) and inspect.isfunction(value.fn)} - {*found}
+    return found
 
 
 def _tensors_in(value: object) -> Iterator[torch.Tensor]:
@@ -106,4 +128,6 @@ def _describe(value: object) -> object:
         return [list(tensor.shape) for tensor in tensors]
     if isinstance(value, triton.language.constexpr):
         return _describe(value.value)
+    if isinstance(value, tuple | list):
+        return [_describe(item) for item in value]
     return value.cache_key if isinstance(value, triton.JITFunction) else storable(value)

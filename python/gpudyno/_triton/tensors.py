@@ -1,6 +1,7 @@
 """Saves, restores and compares the tensors of a call. They may be on any device."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +15,9 @@ BFLOAT16_TOLERANCE = 3e-2
 CHUNK = 1 << 24
 # An output's typical magnitude is this quantile of a sample of its values. Unlike a mean, it ignores a few huge ones.
 TYPICAL_QUANTILE, TYPICAL_SAMPLES = 0.9, 4096
+
+# Launches a kernel. Its result is in the tensors only within the block, since a hook may then undo it.
+Run = Callable[[], AbstractContextManager[object]]
 
 
 def _copy(data: torch.Tensor) -> torch.Tensor:
@@ -58,14 +62,14 @@ def _same(live: torch.Tensor, saved: torch.Tensor) -> bool:
 
 
 class Tensors:
-    """Holds a copy of every argument's storage, and a second one of those that the kernel writes."""
+    """Holds a copy of every argument's storage, and two more of those that the kernel writes."""
 
     def __init__(self, tensors: Sequence[tuple[str, torch.Tensor]], options: Options, multiplies_matrices: bool) -> None:
-        storages: dict[tuple[torch.device, int], _Storage] = {}
+        storages: dict[tuple[torch.device, int, int], _Storage] = {}
         self._checked: list[_Argument] = []
         tolerances = [0.0]
         for name, tensor in tensors:
-            key = tensor.device, tensor.untyped_storage().data_ptr()
+            key = tensor.device, tensor.untyped_storage().data_ptr(), tensor.untyped_storage().nbytes()
             if key not in storages:
                 storages[key] = _Storage(tensor)
             if tensor.numel() and name not in options.unchecked:
@@ -91,44 +95,47 @@ class Tensors:
         for storage in self._outputs:
             storage.live.copy_(storage.before)
 
-    def _run_afresh(self, run: Callable[[], None]) -> None:
+    def _reset(self) -> None:
         for storage in self._storages:
             storage.live.copy_(storage.before)
-        run()
 
-    def _find_outputs(self, run: Callable[[], None]) -> None:
-        self._run_afresh(run)
-        self._outputs = [storage for storage in self._storages if not _same(storage.live, storage.before)]
+    def _changed(self) -> list[_Storage]:
+        return [storage for storage in self._storages if not _same(storage.live, storage.before)]
 
-    def set_reference(self, run: Callable[[], None]) -> list[str]:
+    def set_reference(self, run: Run) -> list[str]:
         """Takes what run leaves as correct. Returns the arguments that cannot be checked, because a second run differs."""
-        self._find_outputs(run)
-        if not self._outputs:
-            # The output already holds the result, as reused memory often does, and so a launch that writes nothing would pass.
-            self._scale_floats()
-            self._find_outputs(run)
-        for storage in self._storages:
-            storage.after = _copy(storage.live) if storage in self._outputs else storage.before
-        for argument in self._checked:
-            if argument.dtype.is_floating_point and argument.storage in self._outputs:
-                argument.typical = _typical(argument)
-        self._run_afresh(run)
-        unstable = [argument.name for argument in self._checked if self._difference(argument)]
+        self._reset()
+        with run():
+            written = self._changed()
+        # Reused memory often holds the result already, exactly or nearly, and then a launch that skips some of it would pass.
+        self._scale_floats(written or self._storages)
+        with run():
+            self._outputs = self._changed()
+            for storage in self._storages:
+                storage.after = _copy(storage.live) if storage in self._outputs else storage.before
+            for argument in self._checked:
+                if argument.dtype.is_floating_point and argument.storage in self._outputs:
+                    argument.typical = _typical(argument)
+        self._reset()
+        with run():
+            unstable = [argument.name for argument in self._checked if self._difference(argument)]
         self._checked = [argument for argument in self._checked if argument.name not in unstable]
         return unstable
 
-    def _scale_floats(self) -> None:
-        """Shrinks each float argument by a factor of its own. Integers may be indexes, and are left alone."""
+    def _scale_floats(self, storages: Sequence[_Storage]) -> None:
+        """Has later launches start with each float argument in storages shrunk by a factor of its own. Integers may be indexes."""
+        self._reset()
         for i, argument in enumerate(self._checked):
-            if argument.dtype.is_floating_point and argument.dtype.itemsize > 1:
+            if argument.dtype.is_floating_point and argument.dtype.itemsize > 1 and argument.storage in storages:
                 argument.storage.live[argument.span].view(argument.dtype).mul_(0.75 ** (1 + i % 5))
-        for storage in self._storages:
+        for storage in storages:
             storage.before = _copy(storage.live)
 
-    def check(self, run: Callable[[], None]) -> str | None:
+    def check(self, run: Run) -> str | None:
         """Calls run on fresh tensors, and says how its result differs from the reference's, if it does."""
-        self._run_afresh(run)
-        return next(filter(None, map(self._difference, self._checked)), None)
+        self._reset()
+        with run():
+            return next(filter(None, map(self._difference, self._checked)), None)
 
     def _difference(self, argument: _Argument) -> str | None:
         tolerance = max(self._least_tolerance, _tolerance(argument.dtype, False)) if self._tolerance is None else self._tolerance

@@ -1,9 +1,10 @@
 """Compiles, checks and times the configurations that a search asks for."""
 
+import contextlib
 import functools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import triton
 
@@ -111,36 +112,41 @@ class Trials(_session.Evaluator):
         checked_against = "" if not tensors.has_outputs else "default" if self._reference == DEFAULT else "first"
         return {"status": "ok", "checked_against": checked_against}
 
-    def _run_once(self, config: triton.Config) -> None:
-        self._with_hooks(config, timed=False)
-        self._device.synchronize()
+    @contextlib.contextmanager
+    def _run_once(self, config: triton.Config) -> Iterator[None]:
+        """Runs the block after a launch and before the post_hook, which undoes the launch for restore_value."""
+        with self._hooks(config):
+            self._call.launch(config)
+            self._device.synchronize()
+            yield
 
-    def _with_hooks(self, config: triton.Config, *, timed: bool) -> float:
-        """Launches between the decorator's pre_hook and post_hook, and returns the milliseconds of the launch if it is timed."""
-        arguments, launch = self._call.arguments(config), functools.partial(self._call.launch, config)
+    @contextlib.contextmanager
+    def _hooks(self, config: triton.Config) -> Iterator[None]:
+        """Runs the block between the decorator's pre_hook and post_hook."""
+        arguments = self._call.arguments(config)
         self._call.tuner.pre_hook(arguments)
-        time_ms = math.nan
         try:
-            if timed:
-                time_ms = self._device.time_ms(launch)
-            else:
-                launch()
+            yield
         except Exception as error:
             self._call.tuner.post_hook(arguments, exception=error)
             raise
         self._call.tuner.post_hook(arguments, exception=None)
-        return time_ms
 
     def _time(self, config: triton.Config, plan: sampling.Plan) -> Measurement:
         tensors = self._save_tensors()
 
         def sample() -> float:
             tensors.restore_outputs()
-            return self._with_hooks(config, timed=True)
+            with self._hooks(config):
+                return self._device.time_ms(functools.partial(self._call.launch, config))
+
+        def launch() -> None:
+            with self._hooks(config):
+                self._call.launch(config)
 
         if timer := self._call.user_timer:
             tensors.restore_outputs()
-            times = timer(lambda: self._with_hooks(config, timed=False), quantiles=(0.5, 0.2, 0.8))
+            times = timer(launch, quantiles=(0.5, 0.2, 0.8))
             time_ms = float(times[0] if isinstance(times, Sequence) else times)
             return {"time_ms": time_ms} if 0 <= time_ms < math.inf else failure("invalid", f"do_bench returned {time_ms}")
         samples, stopped_by = sampling.collect(sample, plan)
@@ -150,7 +156,10 @@ class Trials(_session.Evaluator):
         if self._tensors:
             self._tensors.restore_callers()
         if wrong := [result["error"] for result in self._failures.values() if result["status"] == "wrong_result"]:
-            message = "gpudyno: %d configurations of %s were rejected, because their output differs from that of %s. In one, %s"
+            message = (
+                "gpudyno: %d configurations of %s were rejected, because their output differs from that of the first, %s. In one, %s. "
+                "If the first is the wrong one, put a correct one before it"
+            )
             _binary.log.warning(message, len(wrong), self._call.name, self._configs[self._reference or DEFAULT], wrong[0])
 
 
