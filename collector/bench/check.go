@@ -86,5 +86,5 @@ func Check(ctx context.Context, name string, sizes map[string]int64, changes map
 
 // MissingHeadersWarning describes the MissingHeaders of a kernel.
 func MissingHeadersWarning(names []string) string {
-	return "the kernel was compiled without " + strings.Join(names, " and ") + "; if it tests a macro from there, list the header's folder under include"
+	return "the kernel was compiled without " + strings.Join(names, " and ") + "; if it uses an overload or a specialization from there, list the header's folder under include"
 }

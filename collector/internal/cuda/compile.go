@@ -51,7 +51,7 @@ func (c *Compiler) compileDeviceCode(p Program, logs []string) (Binary, error) {
 		case err == nil:
 			c.needsExtraction.LoadOrStore(p.identity(), logs)
 			binary.MissingHeaders = unit.MissingHeaders()
-			return binary, nil
+			return binary, unit.CheckConditions(p.Options)
 		case !is:
 			return binary, err
 		case attempt == maxAttempts || !unit.RemoveErrors(failed.log):

@@ -81,6 +81,10 @@ using namespace std;
 template <class T> __device__ T clamp(T x, T low, T high) { return min(max(x, low), high); }
 __global__ void k(float* x) { *x = clamp(*x, 0.f, numeric_limits<float>::max()); }`,
 		"PyTorch": `#include <torch/extension.h>
+#include <ATen/cuda/CUDAContext.h>
+#if CUDA_VERSION < 12000
+#error the branch for an old CUDA
+#endif
 __global__ void k(torch::PackedTensorAccessor32<at::Half, 2, torch::RestrictPtrTraits> x, c10::BFloat16* y) {
     static_assert(sizeof(x) == 24, "");
     float sum = 0;
@@ -118,6 +122,7 @@ func TestCompileErrorsStartWithTheCauseAtTheUsersLine(t *testing.T) {
 		{"#include <torch/all.h>\n__global__ void k(at::Tensor t) {}", "", "k.cu(2): error", "as a pointer and its sizes"},
 		{"#include <cute/tensor.hpp>\n__global__ void k() { cute::f(); }", "", "k.cu(2): error", "may need cute/tensor.hpp"},
 		{"#include <stdio.h>\n#include \"lost.h\"\n__global__ void k() {}", "", "k.cu(2): catastrophic error", "beside the source"},
+		{"#include <lib/lost.h>\n__global__ void k(int* x) {\n#if EXACT\n*x = 1;\n#endif\n}", "", "k.cu(3): the kernel depends on the macro EXACT", ""},
 		{"#include <stdio.h>\n#define items 2\n__global__ void k() {}", "", "k.cu(2): the source defines the parameter items", ""},
 	} {
 		_, err := c.Compile(programWithHeader(t, test.source, test.header))

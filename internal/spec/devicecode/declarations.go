@@ -31,6 +31,9 @@ type declaration struct {
 	names []string
 	// methods are the declarations of a class's methods.
 	methods []*declaration
+	// isVariant is set if a macroCall may declare a specialization or an overload, which device code can use although it
+	// has no __device__. Without it, the kernel might still compile, and compute something else.
+	isVariant bool
 	// A needed declaration is one that the kernel may use, directly or not.
 	needed, removed bool
 }
@@ -103,6 +106,10 @@ func scopeStart(code []token) int {
 
 func isUpperCase(word string) bool { return word == strings.ToUpper(word) }
 
+// variantPattern matches, in tokens that are joined by spaces, a specialization of a class or of a constant, or a
+// constexpr function.
+var variantPattern = regexp.MustCompile(`\b(?:struct|class) (?:\w+ :: )*(\w+) <|\bconstexpr [^;{(=]*?(\w+) (?:<[^;{(=]*> [(=]|\()`)
+
 // readMacroCall returns nil unless code starts with a macro that is a whole statement, which needs no semicolon.
 func (u *Unit) readMacroCall(code []token) *declaration {
 	name, end := code[0].text, 1
@@ -119,6 +126,11 @@ func (u *Unit) readMacroCall(code []token) *declaration {
 	}
 	d := &declaration{kind: macroCall, tokens: code[:end], head: u.expand(code[:end])}
 	d.names = wordsOf(code[1:end])
+	for word := range d.head {
+		for _, parts := range variantPattern.FindAllStringSubmatch(strings.Join(u.macros[word], " "), -1) {
+			d.names, d.isVariant = append(d.names, parts[1]+parts[2]), true
+		}
+	}
 	return d
 }
 

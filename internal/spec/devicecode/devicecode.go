@@ -112,7 +112,7 @@ func (u *Unit) use(tokens []token) {
 		}
 		u.used[word] = true
 		for _, d := range u.declared[word] {
-			if d.kind != macroCall || d.isDeviceCode() && !d.head["__global__"] {
+			if d.kind != macroCall || (d.isDeviceCode() || d.isVariant) && !d.head["__global__"] {
 				u.need(d)
 			}
 		}

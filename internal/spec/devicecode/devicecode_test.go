@@ -103,6 +103,41 @@ __global__ void k(Point p) { NORM(p); }
 	}
 }
 
+func TestASpecializationFromAMacroIsNotRemoved(t *testing.T) {
+	for macro, isRemoved := range map[string]bool{
+		"template <> struct scale<T> { static constexpr int value = v; };":                      false,
+		"template <> inline constexpr int scale<T> = v;":                                        false,
+		"constexpr int scale(T) { return v; }":                                                  false,
+		"template <> void launch<T>() { constexpr int scale = v; k<<<scale, 1>>>((float*)0); }": true,
+	} {
+		u := Extract("#define FOR(T, v) "+macro+"\nFOR(float, UNKNOWN)\n__global__ void k(float* x) { *x = scale<float>; }", "k.cu", "k", nil)
+		if u.RemoveErrors(`k.cu(2): error: identifier "UNKNOWN" is undefined`) != isRemoved {
+			t.Errorf("%s leaves\n%s", macro, bodyOf(u))
+		}
+	}
+}
+
+func TestCheckConditionsRefusesAMacroThatAHeaderMayHaveDefined(t *testing.T) {
+	const missing, kernel = "#include <lib/config.h>\n", "__global__ void k(int* x) { *x = N; }\n"
+	for _, c := range []struct{ source, option, want string }{
+		{missing + "#ifndef N\n#define N 16\n#endif\n" + kernel, "", "k.cu(2): the kernel depends on the macro N, and lib/config.h"},
+		{missing + "#ifndef N\n#define N 16\n#endif\n" + kernel, "-UN", ""},
+		{missing + "#define N 4\n#ifndef N\n#define N 16\n#endif\n" + kernel, "", ""},
+		{"#include <stdio.h>\n#ifndef N\n#define N 16\n#endif\n" + kernel, "", ""},
+		{missing + "__global__ void k(int* x) {\n#if __CUDA_ARCH__ < 700\n#elif EXACT\n*x = 1;\n#endif\n}", "", "k.cu(4): the kernel depends on the macro EXACT"},
+		{missing + "#ifdef EXACT\n#define WIDE\n#endif\n#ifdef WIDE\n" + kernel + "#endif", "", "macro EXACT"},
+		{missing + "#ifndef K_H\n#define K_H\n" + kernel + "#ifdef VERBOSE\nvoid say() {}\n#endif\n#endif", "", ""},
+		{"#include <torch/all.h>\n#if TORCH_VERSION_MAJOR > 1\n#define N 2\n#endif\n" + kernel, "", "macro TORCH_VERSION_MAJOR"},
+		{"#include <torch/all.h>\n#if TORCH_VERSION_MAJOR > 1\n#define N 2\n#endif\n" + kernel, "-DTORCH_VERSION_MAJOR=2", ""},
+	} {
+		u := Extract(c.source, "k.cu", "k", nil)
+		u.RemoveErrors(`k.cu(1): catastrophic error: cannot open source file "lib/config.h"`)
+		if err := u.CheckConditions([]string{c.option}); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s\nwith %q gives %v, want %q", c.source, c.option, err, c.want)
+		}
+	}
+}
+
 func TestHeadersThatIncludeEachOtherAreReadOnce(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{"a.h": "#include \"./b.h\"\r\nvoid host() {}\r\n", "b.h": "#include \"a.h\"\n"} {
@@ -122,6 +157,7 @@ func FuzzExtract(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source, log string) {
 		u := Extract(source, "k.cu", "k", nil)
 		u.RemoveErrors(log)
+		_ = u.CheckConditions(nil) // it must not panic
 		if got, want := strings.Count(bodyOf(u), "\n"), strings.Count(source, "\n")+1; got != want {
 			t.Errorf("%d lines have become %d", want, got)
 		}

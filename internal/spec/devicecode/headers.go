@@ -32,6 +32,7 @@ var (
 		`cublas\w*|cudnn\w*|cufft\w*|cusparse\w*|cusolver\w*|curand|cuda_(runtime|runtime_api|profiler_api|gl_interop|occupancy)|` +
 		`device_(launch_parameters|functions|atomic_functions))\.h$`)
 	pytorchHeaderPattern = regexp.MustCompile(`^(torch|ATen|c10|THC|pybind11)/`)
+	pytorchCUDAPattern   = regexp.MustCompile(`^(ATen|c10)/cuda/`)
 	toolkitHeaderPattern = regexp.MustCompile(`^(cuda_(fp\d+|bf16|pipeline\w*|awbarrier\w*)\.h$|(mma|curand_kernel)\.h$|cooperative_groups|(cuda|cub|crt|nv)/)`)
 )
 

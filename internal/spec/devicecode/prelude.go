@@ -95,6 +95,10 @@ func (u *Unit) prelude() string {
 			lines = append(lines, fmt.Sprintf("#ifndef %s\n#define %s %s\n#endif", name, macro, standardMacros[macro]))
 		}
 	}
+	// PyTorch's headers for CUDA would have included cuda.h.
+	if u.Includes(pytorchCUDAPattern.MatchString) && !u.Includes(func(name string) bool { return name == "cuda.h" }) {
+		lines = append(lines, "#ifndef CUDA_VERSION\n#define CUDA_VERSION CUDART_VERSION\n#endif")
+	}
 	used := slices.Sorted(maps.Keys(u.used))
 	for _, header := range u.headersFor(used) {
 		lines = append(lines, fmt.Sprintf("#if __has_include(<%s>)\n#include <%[1]s>\n#endif", header))
