@@ -36,6 +36,7 @@ func Best(out io.Writer, log *slog.Logger, format Format, best schemas.Best) err
 		})
 	}
 	macros, warnings := macrosOf(best.Config)
+	warnings = append(warnings, clashWarnings(macros)...)
 	for _, note := range best.Notes {
 		log.Info(note)
 	}

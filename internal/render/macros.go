@@ -21,6 +21,8 @@ var (
 	cSafeText = regexp.MustCompile(`^[\w .,:<>*+-]*$`)
 	// shellSafeWord matches a word that needs no quotes in a shell.
 	shellSafeWord = regexp.MustCompile(`^[\w=.,:+-]+$`)
+	// standardNames are common names in the C++ library that a parameter might have too.
+	standardNames = strings.Fields("array count data first list map max min pair queue second set size span stack string swap tuple type value vector width")
 )
 
 // macrosOf returns a macro for each parameter of a configuration, sorted by name. An array also gets a macro
@@ -41,6 +43,16 @@ func macrosOf(config schemas.Config) (macros []macro, warnings []string) {
 		}
 	}
 	return macros, warnings
+}
+
+// clashWarnings names the macros that break the C++ library. They cannot be constants instead, as kernels test them with #if.
+func clashWarnings(macros []macro) (warnings []string) {
+	for _, m := range macros {
+		if slices.Contains(standardNames, m.name) {
+			warnings = append(warnings, "the macro "+m.name+" breaks later code that uses this name from the C++ library; --format cpp writes a header without macros")
+		}
+	}
+	return warnings
 }
 
 func elementsOf(value schemas.JSON) (elements []schemas.JSON, isArray bool) {
