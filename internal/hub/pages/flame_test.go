@@ -99,6 +99,7 @@ func TestFlameGraphZoomsSearchesAndFolds(t *testing.T) {
 	b.checkLayout("flame")
 	b.checkPhoneLayout("flame")
 
+	b.equal(onFlame("pointermove", 3, 0.9), other) // the graph is laid out for the wide window again
 	evaluate[string](b, onFlame("click", 3, 0.9))
 	b.urlParameter("zoom")
 	b.do(chromedp.Reload())
