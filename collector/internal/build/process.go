@@ -3,7 +3,6 @@ package build
 import (
 	"bytes"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
@@ -12,16 +11,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/collector/internal/childpipes"
 	"github.com/gpudyno/gpudyno/collector/internal/cuda"
 )
 
 // NVRTC runs in child processes, because a crash in it would end the whole search. The variable childEnv marks a
 // child, and holds the argument for cuda.OpenCompiler. The parent sends a cuda.Program as gob, and gets a reply.
-const (
-	childEnv  = "GPUDYNO_COMPILER"
-	requestFD = 3
-	replyFD   = 4
-)
+const childEnv = "GPUDYNO_COMPILER"
 
 type reply struct {
 	Binary cuda.Binary
@@ -36,7 +32,7 @@ func Requested() bool { return os.Getenv(childEnv) != "" }
 func Serve() {
 	// Ctrl-C reaches the whole process group, but only the parent should act on it.
 	signal.Ignore(os.Interrupt)
-	decoder, encoder := gob.NewDecoder(os.NewFile(requestFD, "requests")), gob.NewEncoder(os.NewFile(replyFD, "replies"))
+	decoder, encoder := childpipes.Open()
 	major, _ := strconv.Atoi(os.Getenv(childEnv)) // the parent wrote it
 	compiler, openErr := cuda.OpenCompiler(major)
 	programs := make(chan cuda.Program, 1)
@@ -63,12 +59,10 @@ func Serve() {
 
 // process is the parent's handle on a child, which it starts when needed. It is not safe for concurrent use.
 type process struct {
-	driverMajor       int
-	child             *exec.Cmd // nil while no child is running
-	requests, replies *os.File
-	encoder           *gob.Encoder
-	decoder           *gob.Decoder
-	stderr            bytes.Buffer
+	driverMajor int
+	child       *exec.Cmd // nil while no child is running
+	pipes       childpipes.Pipes
+	stderr      bytes.Buffer
 }
 
 // compile compiles a program in the child. Cancelling ctx kills the child, now or later.
@@ -81,9 +75,9 @@ func (p *process) compile(ctx context.Context, program cuda.Program) (cuda.Binar
 				return cuda.Binary{}, fmt.Errorf("start the compiler's process: %w", err)
 			}
 		}
-		_ = p.encoder.Encode(program) // if the child has died, reading the reply reports it
+		_ = p.pipes.Encoder.Encode(program) // if the child has died, reading the reply reports it
 		var r reply
-		switch err := p.decoder.Decode(&r); {
+		switch err := p.pipes.Decoder.Decode(&r); {
 		case err != nil:
 			cause = p.stop()
 		case r.Error != "":
@@ -103,25 +97,14 @@ func (p *process) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	childReads, requests, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer childReads.Close()
-	replies, childWrites, err := os.Pipe()
-	if err != nil {
-		return errors.Join(err, requests.Close())
-	}
-	defer childWrites.Close()
 	p.stderr.Reset()
 	child := exec.CommandContext(ctx, program)
 	child.Env = append(os.Environ(), fmt.Sprint(childEnv, "=", p.driverMajor))
-	child.ExtraFiles, child.Stderr = []*os.File{childReads, childWrites}, &p.stderr
-	if err := child.Start(); err != nil {
-		return errors.Join(err, requests.Close(), replies.Close())
+	child.Stderr = &p.stderr
+	if p.pipes, err = childpipes.Start(child); err != nil {
+		return err
 	}
-	p.child, p.requests, p.replies = child, requests, replies
-	p.encoder, p.decoder = gob.NewEncoder(requests), gob.NewDecoder(replies)
+	p.child = child
 	return nil
 }
 
@@ -130,8 +113,8 @@ func (p *process) stop() (cause string) {
 	if p.child == nil {
 		return ""
 	}
-	p.requests.Close()
-	p.replies.Close()
+	p.pipes.Requests.Close()
+	p.pipes.Replies.Close()
 	_ = p.child.Wait() // ProcessState has the details
 	if cause, _, _ = strings.Cut(strings.TrimSpace(p.stderr.String()), "\n"); cause == "" {
 		cause = p.child.ProcessState.String()

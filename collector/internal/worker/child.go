@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+
+	"github.com/gpudyno/gpudyno/collector/internal/childpipes"
 )
 
 // Requested reports whether this process was started as a child.
@@ -22,7 +24,7 @@ func Serve() {
 	}
 	// Ctrl-C reaches the whole process group, but only the parent should act on it.
 	signal.Ignore(os.Interrupt)
-	decoder, encoder := gob.NewDecoder(os.NewFile(requestFD, "requests")), gob.NewEncoder(os.NewFile(replyFD, "replies"))
+	decoder, encoder := childpipes.Open()
 	send := func(r reply) { _ = encoder.Encode(r) } // if the parent is gone, reading the next request fails
 	requests := make(chan request, 1)
 	go func() {

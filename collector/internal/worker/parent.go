@@ -3,13 +3,13 @@ package worker
 import (
 	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"time"
 
+	"github.com/gpudyno/gpudyno/collector/internal/childpipes"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -31,10 +31,8 @@ type Worker struct {
 	setupRequests []request
 	multiMember   bool
 
-	child             *exec.Cmd // nil while no child is running
-	requests, replies *os.File
-	encoder           *gob.Encoder
-	decoder           *gob.Decoder
+	child *exec.Cmd // nil while no child is running
+	pipes childpipes.Pipes
 }
 
 // Start runs this executable again as a child process, which must call Serve. Each entry of devices becomes
@@ -97,40 +95,29 @@ func (w *Worker) spawn() error {
 	if err != nil {
 		return err
 	}
-	childReads, requests, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer childReads.Close()
-	replies, childWrites, err := os.Pipe()
-	if err != nil {
-		return errors.Join(err, requests.Close())
-	}
-	defer childWrites.Close()
 	child := exec.Command(program)
-	child.Env, child.ExtraFiles = append(os.Environ(), workerEnv+"="+viaPipes), []*os.File{childReads, childWrites}
+	child.Env = append(os.Environ(), workerEnv+"="+viaPipes)
 	if w.multiMember {
 		child.Env = append(child.Env, separateQueuesEnv)
 	}
 	child.Stdout, child.Stderr = os.Stderr, os.Stderr
-	if err := child.Start(); err != nil {
-		return errors.Join(err, requests.Close(), replies.Close())
+	if w.pipes, err = childpipes.Start(child); err != nil {
+		return err
 	}
-	w.child, w.requests, w.replies = child, requests, replies
-	w.encoder, w.decoder = gob.NewEncoder(requests), gob.NewDecoder(replies)
+	w.child = child
 	return nil
 }
 
 // call sends a request and returns the final reply. Each heartbeat restarts the timeout.
 func (w *Worker) call(ctx context.Context, r request, timeout time.Duration) (reply, error) {
-	_ = w.encoder.Encode(r) // if the child has died, reading the reply reports it
-	replies := w.replies
+	_ = w.pipes.Encoder.Encode(r) // if the child has died, reading the reply reports it
+	replies := w.pipes.Replies
 	defer context.AfterFunc(ctx, func() { replies.Close() })()
 	for {
 		var r reply
 		err := replies.SetReadDeadline(time.Now().Add(timeout))
 		if err == nil {
-			err = w.decoder.Decode(&r)
+			err = w.pipes.Decoder.Decode(&r)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -207,8 +194,8 @@ func (w *Worker) Stop() (exitState string) {
 	if w.child == nil {
 		return ""
 	}
-	w.requests.Close()
-	w.replies.Close()
+	w.pipes.Requests.Close()
+	w.pipes.Replies.Close()
 	_ = w.child.Process.Kill() // it may have ended already
 	_ = w.child.Wait()         // ProcessState has the details
 	exitState, w.child = w.child.ProcessState.String(), nil

@@ -20,8 +20,6 @@ import (
 const (
 	workerEnv = "GPUDYNO_WORKER"
 	viaPipes  = "pipes"
-	requestFD = 3
-	replyFD   = 4
 )
 
 // request has exactly one field set. A child receives Devices, Setup and SetReference in that order, and then
