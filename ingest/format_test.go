@@ -127,6 +127,8 @@ func freezeFolder(t *testing.T, path string) {
 		send(r, source, next(), filledEvent[schemas.GPUSample](number))
 		send(r, source, next(), filledEvent[schemas.GPUProcess](number))
 		send(r, source, next(), filledEvent[schemas.GPUEvent](number))
+		send(r, source, next(), filledEvent[schemas.JobRecord](number))
+		send(r, source, next(), filledEvent[schemas.JobPoll](number))
 		send(r, source, next(), filledEvent[schemas.Benchmark](number))
 		send(r, source, next(), filledEvent[schemas.Trial](number))
 		send(r, source, next(), filledEvent[schemas.Fusion](number))

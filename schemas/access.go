@@ -21,7 +21,7 @@ const (
 // MayPublish reports whether the role may add rows to a table. Only an admin may publish to a table that is not listed
 // here.
 func (r Role) MayPublish(table *Table) bool {
-	measured := []string{"sources", "devices", "gpu_ops", "host_ops", "memory_events", "stack_samples", "stack_frames", "gpu_samples", "gpu_processes", "gpu_events", "benchmarks", "trials", "fusions"}
+	measured := []string{"sources", "devices", "gpu_ops", "host_ops", "memory_events", "stack_samples", "stack_frames", "gpu_samples", "gpu_processes", "gpu_events", "job_records", "job_polls", "benchmarks", "trials", "fusions"}
 	return r == RoleAdmin || r == RoleAgent && slices.Contains(measured, table.Name)
 }
 

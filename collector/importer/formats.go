@@ -42,6 +42,13 @@ var formats = []Format{
 		read:        readSMI,
 	},
 	{
+		Name:        "sacct",
+		Title:       "output of sacct",
+		Description: "Slurm's jobs, as sacct prints them",
+		signature:   isSacct,
+		read:        readSacct,
+	},
+	{
 		Name:        "kernel_tuner",
 		Title:       "a Kernel Tuner cache",
 		Description: "Kernel Tuner cache files",

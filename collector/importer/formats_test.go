@@ -17,6 +17,7 @@ func TestEveryFormatIsDetectedAndStoredOnce(t *testing.T) {
 		"pytorch":      mergedTrace,
 		"nsys":         string(nsysExport(t)),
 		"smi":          indexedLog.whole(),
+		"sacct":        "JobID|User|Start|End|NodeList|AllocTRES\n7|ann|1772359200|1772362800|gpu01|gres/gpu=1\n",
 		"kernel_tuner": cache,
 		"triton":       tritonCache,
 		"t4":           t4Seed,

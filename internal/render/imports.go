@@ -18,6 +18,7 @@ type importedFile struct {
 	HostOps  int64                `json:"host_ops"`
 	Samples  int64                `json:"gpu_samples"`
 	Trials   int64                `json:"trials"`
+	Jobs     int64                `json:"jobs"`
 }
 
 // Imports writes which run each imported file went to, and how many rows it added.
@@ -25,7 +26,7 @@ func Imports(out io.Writer, format Format, results []importer.Result) error {
 	files := make([]importedFile, len(results))
 	for i, r := range results {
 		counts := r.RowCounts
-		files[i] = importedFile{r.Path, r.Run, r.SourceID, r.Status, counts["gpu_ops"], counts["host_ops"], counts["gpu_samples"], counts["trials"]}
+		files[i] = importedFile{r.Path, r.Run, r.SourceID, r.Status, counts["gpu_ops"], counts["host_ops"], counts["gpu_samples"], counts["trials"], counts["job_records"]}
 	}
 	return Print(out, format, files, files, func(p *Page) {
 		rows := [][]string{{"FILE", "RUN", "STATUS", "ROWS"}}
@@ -44,6 +45,8 @@ func (f importedFile) rowsAdded() string {
 		return Count(f.Samples) + " samples"
 	case f.Trials > 0:
 		return Count(f.Trials) + " trials"
+	case f.Jobs > 0:
+		return Count(f.Jobs) + " jobs"
 	case f.GPUOps+f.HostOps == 0:
 		return "no new samples"
 	}

@@ -47,6 +47,20 @@ type clock struct {
 	firstOffsetS schemas.Opt[int32]
 }
 
+// TimeParser returns a function that reads a time in any of the spellings that a log may have. isLocal says that the time
+// has no offset, and was read in the zone. If the zone has that time twice, the function returns the first.
+func TimeParser(zone *time.Location) func(string) (t time.Time, isLocal bool, err error) {
+	c := clock{zone: zone}
+	return func(text string) (time.Time, bool, error) {
+		c = clock{zone: zone, layout: c.layout}
+		t, err := c.parse(text)
+		return t, c.firstOffsetS.Valid, err
+	}
+}
+
+// IsFatal reports whether an error of a TimeParser is about how the whole file spells its times.
+func IsFatal(err error) bool { return isFatal(err) }
+
 func isTime(text string) bool {
 	_, err := (&clock{zone: time.UTC}).parse(text)
 	return err == nil || isFatal(err)

@@ -70,6 +70,7 @@ func (a Archive) Move(ctx context.Context, policy Policy) (Report, error) {
 		m.forgetMissing()
 	}
 	m.abandonImports(policy.AbandonImportsBefore)
+	m.exec(store.SaveSpansSQL())
 	m.deleteRows()
 	m.trimRejects(policy.Tables[Rejects].Age, now)
 	m.recordCheckpoint(now)

@@ -58,6 +58,11 @@ func prepare(ctx context.Context, db *sql.DB, archive string, tables []*schemas.
 	if err := makeViews(ctx, tx, define, archive, tables, found == 0); err != nil {
 		return err
 	}
+	if 0 < reached && reached < spansFormat && format >= spansFormat {
+		if _, err := tx.ExecContext(ctx, archivedSpansSQL()); err != nil {
+			return fmt.Errorf("find the jobs in the archive's minutes: %w", err)
+		}
+	}
 	return tx.Commit()
 }
 
