@@ -47,4 +47,13 @@ func (l LogReader) Trials(ctx context.Context, log string) ([]schemas.LoggedTria
 	})
 }
 
+// Spans lists the stretches between two Unix times in which GPUs have samples from Prometheus.
+func (l LogReader) Spans(ctx context.Context, fromNS, toNS int64) ([]schemas.SampleSpan, error) {
+	return queryFile[schemas.SampleSpan](ctx, l.DB, "sample_spans", func(p parameters) {
+		l.bindToken(p)
+		p.setInteger("from_ns", fromNS)
+		p.setInteger("to_ns", toNS)
+	})
+}
+
 func (l LogReader) bindToken(p parameters) { p.setTextOrNull("publisher", l.TokenID) }

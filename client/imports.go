@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -25,4 +26,12 @@ func (c *Client) LogRows(ctx context.Context, page schemas.LogRowsRequest) (sche
 // LogTrials returns the identities of the stored trials of a tuner's file, so that an importer can skip those trials.
 func (c *Client) LogTrials(ctx context.Context, log string) ([]schemas.LoggedTrial, error) {
 	return call[[]schemas.LoggedTrial](ctx, c, request{path: "logs/trials", query: url.Values{"log": {log}}})
+}
+
+// SampleSpans returns the stretches between two times in which GPUs have samples from Prometheus, ordered by GPU and
+// start, so that an importer can skip those times.
+func (c *Client) SampleSpans(ctx context.Context, from, to time.Time) ([]schemas.SampleSpan, error) {
+	return call[[]schemas.SampleSpan](ctx, c, request{path: "logs/spans", query: url.Values{
+		"from": {strconv.FormatInt(from.UnixNano(), 10)}, "to": {strconv.FormatInt(to.UnixNano(), 10)},
+	}})
 }

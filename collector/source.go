@@ -23,6 +23,8 @@ const (
 	// closeAdoptTimeout is how long a closing source keeps sending other processes' leftover batches before it turns to
 	// its own.
 	closeAdoptTimeout = 3 * time.Second
+	// abortTimeout can be short, because a source that fails to abort only wastes space.
+	abortTimeout = 2 * time.Second
 )
 
 // Options configures a Source.
@@ -148,7 +150,7 @@ func (s *Source) Close(ctx context.Context) (schemas.Receipt, error) {
 }
 
 // CloseAll closes sources that are not live, so that their rows become visible together or not at all. After an error,
-// call Abort on each source.
+// call AbortAll.
 func CloseAll(ctx context.Context, sources []*Source) ([]schemas.Receipt, error) {
 	command := uuid.NewString()
 	for _, s := range sources {
@@ -169,6 +171,15 @@ func CloseAll(ctx context.Context, sources []*Source) ([]schemas.Receipt, error)
 		}
 	}
 	return receipts, nil
+}
+
+// AbortAll withdraws those of the sources that have not closed, even if ctx has ended.
+func AbortAll(ctx context.Context, sources []*Source) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	for _, s := range sources {
+		_ = s.Abort(ctx) // fails if the source has closed; otherwise its rows stay hidden even if this fails
+	}
 }
 
 // Run asks the hub which run the source has joined: the run that it named, or a numbered run such as NAME#2 if that

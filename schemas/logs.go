@@ -95,3 +95,19 @@ type LoggedTrial struct {
 	Status Status       `json:"status"`
 	TimeMS Opt[float64] `json:"time_ms"`
 }
+
+// SampleSpan is a stretch of time in which a GPU has samples from Prometheus, without a gap.
+type SampleSpan struct {
+	UUID string `json:"gpu_uuid"`
+	// FirstMS and LastMS are the Unix times of the first and the last sample.
+	FirstMS int64 `json:"first_ms"`
+	LastMS  int64 `json:"last_ms"`
+	// IntervalMS is the usual time between the samples, or 0 if it is unknown.
+	IntervalMS int64 `json:"interval_ms"`
+	// Run is empty for samples from remote write.
+	Run string `json:"run"`
+	// LastXID is the XID reading of the last sample, or 0 if it had none. It is missing if the sample has expired.
+	LastXID Opt[int32] `json:"last_xid"`
+	// Columns lists which of the main readings the samples have.
+	Columns []string `json:"columns"`
+}

@@ -50,6 +50,7 @@ type GPUSample struct {
 	MemoryUnownedBytes  Opt[int64]   `json:"memory_unowned_bytes" since:"2" doc:"Memory that is in use but belongs to no listed process, such as pages kept after a process has ended. Only set where the operating system manages the GPU's memory, as on a GH200 or GB200"`
 	RowHash             Opt[int32]   `json:"row_hash" since:"2" doc:"For an imported log, a hash of the row's values, which is used to recognize the row in another copy of the log"`
 	LogPosition         Opt[int64]   `json:"log_position" since:"2" doc:"For an imported row without a time, its position in the log"`
+	LastXID             Opt[int32]   `json:"last_xid" since:"5" doc:"For a sample from dcgm-exporter, the last XID that the GPU had, however long ago. Each change is a row of 'gpu_events'"`
 }
 
 func (GPUSample) table() Table {
@@ -61,11 +62,11 @@ type GPUProcess struct {
 	TS          time.Time  `json:"ts" doc:"When the process was seen, UTC. The matching row of 'gpu_samples' has the same time"`
 	UUID        string     `json:"gpu_uuid" column:"required" doc:"The GPU; for a process in a MIG instance, the whole GPU"`
 	MIGInstance Opt[int32] `json:"mig_instance" doc:"Under MIG, the id of the GPU instance that the process uses"`
-	PID         int64      `json:"pid" doc:"Process id, as the driver reports it"`
+	PID         int64      `json:"pid" doc:"Process id, as the driver reports it; 0 for a job or pod that dcgm-exporter named"`
 	Name        string     `json:"name" doc:"Name of the program. This column and those below are NULL if the host does not provide them"`
 	MemoryBytes Opt[int64] `json:"memory_bytes" doc:"GPU memory that the process has allocated"`
 	User        string     `json:"user_name" doc:"Name of the user, or the numeric user id if there is no name"`
-	Container   string     `json:"container" doc:"Id of the container"`
+	Container   string     `json:"container" doc:"Id of the container, or its name if dcgm-exporter gave it"`
 	Pod         string     `json:"pod" doc:"Name of the Kubernetes pod"`
 	Namespace   string     `json:"namespace" doc:"Namespace of the pod"`
 	PodUID      string     `json:"pod_uid" doc:"UID of the pod"`

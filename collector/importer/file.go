@@ -26,6 +26,8 @@ type fileImport struct {
 	sourceRow schemas.Source
 	// warnings and notes go into the file's Result.
 	warnings, notes []string
+	// prometheus is shared by all files of the import.
+	prometheus *prometheusFiles
 	incrementalState
 }
 

@@ -49,6 +49,13 @@ var formats = []Format{
 		read:        readSacct,
 	},
 	{
+		Name:        "prometheus",
+		Title:       "an answer of Prometheus",
+		Description: "dcgm-exporter's series, as JSON from Prometheus's query_range",
+		signature:   isPrometheusAnswer,
+		read:        readPrometheus,
+	},
+	{
 		Name:        "kernel_tuner",
 		Title:       "a Kernel Tuner cache",
 		Description: "Kernel Tuner cache files",

@@ -18,6 +18,7 @@ func TestEveryFormatIsDetectedAndStoredOnce(t *testing.T) {
 		"nsys":         string(nsysExport(t)),
 		"smi":          indexedLog.whole(),
 		"sacct":        "JobID|User|Start|End|NodeList|AllocTRES\n7|ann|1772359200|1772362800|gpu01|gres/gpu=1\n",
+		"prometheus":   answer(dcgmSeries("GPU_UTIL", "a", 0, "", 0, 30, 50, 50)),
 		"kernel_tuner": cache,
 		"triton":       tritonCache,
 		"t4":           t4Seed,

@@ -73,8 +73,6 @@ const (
 	labelHashDigits = 10
 	// maxRefusals is how many files the error for a folder with nothing to import explains.
 	maxRefusals = 3
-	// abortTimeout can be short, because a source that fails to abort only wastes space.
-	abortTimeout = 2 * time.Second
 )
 
 // Import reads files into a run, and returns once their rows are stored. Either all the files are stored, or none is.
@@ -82,27 +80,23 @@ const (
 // other traces goes into a separate numbered run, such as NAME#2, which its Result names.
 func Import(ctx context.Context, hub *client.Client, files []File, options Options) (results []Result, err error) {
 	var imports []*fileImport
-	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
-		defer cancel()
-		for _, imp := range imports {
-			_ = imp.source.Abort(ctx) // fails if the source has closed; otherwise its rows stay hidden even if this fails
-		}
-	}()
+	var sources []*collector.Source
+	var prometheus prometheusFiles
+	defer func() { collector.AbortAll(ctx, append(sources, prometheus.rows.TakeSources("")...)) }()
 	var refusals []string
 	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
 		file := queue[0]
-		imp := &fileImport{File: file, hub: hub, options: options, incrementalState: incrementalState{earlierFiles: imports}}
+		imp := &fileImport{File: file, hub: hub, options: options, prometheus: &prometheus, incrementalState: incrementalState{earlierFiles: imports}}
 		if imp.source, err = collector.Open(ctx, hub, schemas.Source{Kind: "import", Path: file.Path}, collector.Options{}); err != nil {
 			return nil, err
 		}
-		imports = append(imports, imp)
+		imports, sources = append(imports, imp), append(sources, imp.source)
 		if err := imp.read(ctx); errors.Is(err, errUnknownFormat) && file.Optional {
 			results = append(results, Result{Path: file.Path, Warnings: []string{"skipped: " + err.Error()}})
 			if _, explained := errors.AsType[unsupportedError](err); explained {
 				refusals = append(refusals, fmt.Sprintf("; skipped %s: %v", file.Path, err))
 			}
-			imports = imports[:len(imports)-1]
+			imports, sources = imports[:len(imports)-1], sources[:len(sources)-1]
 			_ = imp.source.Abort(ctx) // the source has published nothing
 		} else if err != nil {
 			return nil, fmt.Errorf("import %s: %w", file.Path, err)
@@ -113,16 +107,20 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		return nil, fmt.Errorf("import %s: it holds no trace, log or tuning results%s", cmp.Or(options.Name, "this set of files"),
 			strings.Join(refusals[:min(len(refusals), maxRefusals)], ""))
 	}
-	label, sources := cmp.Or(options.Run, defaultRunLabel(imports, options.Name)), make([]*collector.Source, len(imports))
-	for i, imp := range imports {
+	if err := prometheus.publish(ctx); err != nil {
+		return nil, err
+	}
+	label := cmp.Or(options.Run, defaultRunLabel(imports, options.Name))
+	for _, imp := range imports {
 		imp.sourceRow.Path, imp.sourceRow.Host, imp.sourceRow.Run = imp.Path, cmp.Or(options.Host, imp.sourceRow.Host), cmp.Or(imp.sourceRow.Run, label)
 		imp.source.Describe(func(about *schemas.Source) { *about = imp.sourceRow })
-		sources[i] = imp.source
 	}
+	sources = append(sources, prometheus.rows.TakeSources(label)...)
 	receipts, err := collector.CloseAll(ctx, sources)
 	if err != nil {
 		return nil, fmt.Errorf("import %s: %w", cmp.Or(options.Name, files[0].Path), err)
 	}
+	prometheus.countRows(imports, receipts)
 	explained := map[string]bool{}
 	for i, imp := range imports {
 		run := receipts[i].Run

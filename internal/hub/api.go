@@ -40,6 +40,7 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/logs", everyone, jsonHandler(a.logs)},
 		{"GET /api/v1/logs/rows", everyone, jsonHandler(a.logRows)},
 		{"GET /api/v1/logs/trials", everyone, jsonHandler(a.logTrials)},
+		{"GET /api/v1/logs/spans", everyone, jsonHandler(a.logSpans)},
 		{"GET /api/v1/attempt", everyone, jsonHandler(a.attempt)},
 		{"GET /api/v1/history", everyone, jsonHandler(a.history)},
 		{"GET /api/v1/finalists", everyone, jsonHandler(a.finalists)},

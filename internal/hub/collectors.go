@@ -102,3 +102,12 @@ func (a api) logRows(r *http.Request) (schemas.LogRows, error) {
 func (a api) logTrials(r *http.Request) ([]schemas.LoggedTrial, error) {
 	return a.logReader(r).Trials(r.Context(), r.URL.Query().Get("log"))
 }
+
+func (a api) logSpans(r *http.Request) ([]schemas.SampleSpan, error) {
+	from, fromErr := strconv.ParseInt(r.FormValue("from"), 10, 64)
+	to, toErr := strconv.ParseInt(r.FormValue("to"), 10, 64)
+	if errors.Join(fromErr, toErr) != nil {
+		return nil, httpserver.Errorf(http.StatusBadRequest, "from and to must be Unix times in nanoseconds")
+	}
+	return a.logReader(r).Spans(r.Context(), from, to)
+}

@@ -31,6 +31,12 @@ func checkLogRoutes(d *specChecker) {
 		d.send(200, "GET /api/v1/logs"+target, "")
 	}
 	d.send(400, "GET /api/v1/logs/rows?from=0&to=1&limit=0", "")
+	const answer = `{"resultType": "matrix", "result": [{"metric": {"__name__": "DCGM_FI_DEV_GPU_UTIL", "UUID": "GPU-p"}, "values": [[1772359200, "5"]]}]}`
+	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(answer)), nil }
+	_, err := importer.Import(d.Context(), d.admin, []importer.File{{Path: "answer.json", Open: open}}, importer.Options{})
+	hubtest.Must(d.T, err)
+	d.send(200, "GET /api/v1/logs/spans?from=0&to=9000000000000000000", "")
+	d.send(400, "GET /api/v1/logs/spans?from=yesterday&to=0", "")
 }
 
 func TestAgentSeesOnlyItsOwnLogs(t *testing.T) {

@@ -446,6 +446,23 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/logs/spans:
+    get:
+      operationId: sampleSpans
+      summary: List the times for which GPUs have samples from Prometheus
+      description: For an agent's token, only the samples that it sent count.
+      security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: from, in: query, required: true, schema: {type: integer, format: int64}, description: "The first time to look at, as Unix time in nanoseconds"}
+        - {name: to, in: query, required: true, schema: {type: integer, format: int64}, description: The last time to look at}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/SampleSpan"}}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/progress:
     get:
       operationId: progress
@@ -925,6 +942,18 @@ components:
         config: {type: string, description: The configuration as JSON text}
         status: {type: string}
         time_ms: {type: [number, "null"]}
+    SampleSpan:
+      description: A stretch of time in which a GPU has samples from Prometheus, without a gap.
+      type: object
+      required: [gpu_uuid, first_ms, last_ms, interval_ms, run, last_xid, columns]
+      properties:
+        gpu_uuid: {type: string}
+        first_ms: {type: integer, format: int64, description: Unix time of the first sample}
+        last_ms: {type: integer, format: int64, description: Unix time of the last sample}
+        interval_ms: {type: integer, format: int64, description: "The usual time between samples, or 0 if it is unknown"}
+        run: {type: string, description: Empty for samples from remote write}
+        last_xid: {type: [integer, "null"], description: "The XID reading of the last sample, or 0 if it had none; null if the sample has expired"}
+        columns: {type: array, items: {type: string}, description: Which of the main readings the samples have}
     Progress:
       description: How much of a run is stored.
       type: object

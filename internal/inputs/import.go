@@ -41,8 +41,12 @@ func (im Importer) Import(ctx context.Context, paths []string, options importer.
 	if options.Run != "" && len(groups) > 0 {
 		groups = [][]importer.File{slices.Concat(groups...)}
 	}
+	joinPrometheusAnswers(groups)
 	options.Progress = func(path string, bytes int64) { im.Progress.Show(path, bytes, set.sizes[path]) }
 	for i, files := range groups {
+		if files == nil {
+			continue
+		}
 		options.Name = runNameSource(paths[i])
 		results, err := importer.Import(ctx, im.Hub, files, options)
 		im.Progress.Clear()
@@ -62,6 +66,21 @@ func (im Importer) Import(ctx context.Context, paths []string, options importer.
 		}
 	}
 	return done, nil
+}
+
+// joinPrometheusAnswers moves all files that are answers of Prometheus into the group of the first, and leaves their own
+// groups nil. Each may have another reading of the same samples.
+func joinPrometheusAnswers(groups [][]importer.File) {
+	first := -1
+	for i, files := range groups {
+		switch {
+		case len(groups) == 1 || len(files) != 1 || !importer.IsPrometheusAnswer(files[0]):
+		case first < 0:
+			first = i
+		default:
+			groups[first], groups[i] = append(groups[first], files...), nil
+		}
+	}
 }
 
 // runNameSource returns the path that a new run is named after. It is absolute, so that "." gives the folder's own name.

@@ -11,7 +11,7 @@
 --   arrived_ms  when the last of those samples reached the hub
 SELECT run, epoch_ms(min(ts)) AS first_ms, epoch_ms(max(ts)) AS last_ms, epoch_ms(max(arrived)) AS arrived_ms
 FROM gpu_samples
-WHERE source_id IN (SELECT source_id FROM sources WHERE coalesce(run = $run::VARCHAR, kind = 'smi' AND $run::VARCHAR IS NULL))
+WHERE source_id IN (SELECT source_id FROM sources WHERE coalesce(run = $run::VARCHAR, kind IN ('smi', 'prometheus') AND $run::VARCHAR IS NULL))
     AND ts >= make_timestamp(coalesce($from_ns::BIGINT, 0) // 1000) AND ts < coalesce(make_timestamp($to_ns::BIGINT // 1000), 'infinity')
 GROUP BY run
 ORDER BY run

@@ -29,14 +29,18 @@ WITH gpu_counts AS NOT MATERIALIZED (
         WHERE interval_ns > 0) AS declared USING (source_id)
 ), coverage AS (
     -- For GPUs that more than one log or source sampled: how much of each minute did each cover?
-    SELECT log, gpu, minute, min(first_us) AS first_us, max(last_us) AS last_us, sum(per_sample_s * samples) AS covered_s
+    SELECT log, gpu, minute, min(first_us) AS first_us, max(last_us) AS last_us, sum(per_sample_s * samples) AS covered_s,
+        -- Of two that cover about the whole minute, the one with more samples counts, such as an agent and not Prometheus.
+        (least(covered_s, 55), sum(samples)) AS preference
     FROM with_intervals
     WHERE gpu IN (SELECT gpu FROM usual_intervals GROUP BY gpu HAVING count(*) > 1)
     GROUP BY ALL
 ), duplicate_minutes AS (
     SELECT DISTINCT a.log, gpu, minute, true AS is_duplicate
     FROM coverage AS a JOIN coverage AS b USING (gpu, minute)
-    WHERE a.first_us <= b.last_us AND b.first_us <= a.last_us AND (b.covered_s, b.log) > (a.covered_s, a.log)
+    -- A source with one sample a minute overlaps another even if that sample comes before or after all of the other's.
+    WHERE (a.first_us <= b.last_us AND b.first_us <= a.last_us OR a.covered_s + b.covered_s >= 90)
+        AND (b.preference, b.log) > (a.preference, a.log)
 )
 SELECT with_intervals.* EXCLUDE (log) REPLACE (CASE WHEN is_duplicate THEN 0 ELSE per_sample_s END AS per_sample_s) FROM with_intervals
 LEFT JOIN duplicate_minutes USING (log, gpu, minute)

@@ -32,7 +32,7 @@ WITH fresh_samples AS NOT MATERIALIZED (
     SELECT s.* FROM gpu_samples AS s LEFT JOIN active_agents USING (source_id)
     WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000)
         AND epoch_us(arrived) >= ($until_ns::BIGINT - coalesce(fresh_ns, $min_fresh_ns::BIGINT)) // 1000
-        AND parent_uuid IS NULL AND gpu_uuid IS NOT NULL AND source_id NOT IN (SELECT source_id FROM sources WHERE kind = 'smi')
+        AND parent_uuid IS NULL AND gpu_uuid IS NOT NULL AND source_id NOT IN (SELECT source_id FROM sources WHERE kind IN ('smi', 'prometheus'))
         AND ($host::VARCHAR IS NULL OR lower(s.host) = lower($host::VARCHAR))
 ), latest_readings AS (
     SELECT gpu_uuid, max(ts) AS ts, max(arrived) AS arrived, arg_max(COLUMNS('^(host|device|sm_active_pct|memory_total_bytes|power_limit_w)$'), ts),

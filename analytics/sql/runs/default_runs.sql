@@ -19,7 +19,7 @@ WITH traced AS (
     UNION ALL
     SELECT run_id, arrived, coalesce(command_id, run_id::VARCHAR)
     FROM sources
-    WHERE $from_ns::BIGINT IS NULL AND kind IN ('pytorch', 'xla', 'nsys', 'smi') AND status IN ('stored', 'duplicate')
+    WHERE $from_ns::BIGINT IS NULL AND kind IN ('pytorch', 'xla', 'nsys', 'smi', 'prometheus') AND status IN ('stored', 'duplicate')
         AND ($needs_ops::BIGINT = 0 OR run_id IN (SELECT run_id FROM traced))
 )
 SELECT DISTINCT run FROM arrivals JOIN runs USING (run_id)
