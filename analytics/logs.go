@@ -3,6 +3,7 @@ package analytics
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -57,3 +58,9 @@ func (l LogReader) Spans(ctx context.Context, fromNS, toNS int64) ([]schemas.Sam
 }
 
 func (l LogReader) bindToken(p parameters) { p.setTextOrNull("publisher", l.TokenID) }
+
+// LastWrittenSamples returns each GPU's last sample from remote write, among those that arrived since a time. Only the
+// UUID, LastMS and LastXID of a span are set.
+func LastWrittenSamples(ctx context.Context, db *sql.DB, since time.Time) ([]schemas.SampleSpan, error) {
+	return queryFile[schemas.SampleSpan](ctx, db, "last_written_samples", func(p parameters) { p.setInteger("since_ns", since.UnixNano()) })
+}

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Takes the measurements of docs/benchmarks.md, each on a server of its own on loopback, in a temporary folder.
-# Usage: measure.sh [fleet] [victoria] [rules]. Without a name it takes all. The environment sets:
+# Usage: measure.sh [fleet] [prometheus] [victoria] [rules]. Without a name it takes all. The environment sets:
 : "${HOSTS:=1250}" "${GPUS:=8}"
-: "${FOR:=5m}"      # how long fleet and victoria send
+: "${FOR:=5m}"      # how long fleet, prometheus and victoria send
 : "${BACKFILL:=1h}" # how much telemetry the rules get
 : "${SERVE:=}"      # more flags for gpudyno serve
 : "${LOAD:=}"       # more flags for gpudyno-load
@@ -56,6 +56,13 @@ fleet() {
   stop
 }
 
+prometheus() {
+  echo "== Remote write of dcgm-exporter's series every 15 s, with a dashboard and the hub's own checks"
+  hub
+  load --hub "$url" --remote-write 8 --interval 15s --poll 1s --for "$FOR"
+  stop
+}
+
 victoria() {
   echo "== gpudyno, with no queries"
   hub --check-every 0
@@ -88,12 +95,12 @@ rules() {
   done
 }
 
-[ $# -gt 0 ] || set -- fleet victoria rules
+[ $# -gt 0 ] || set -- fleet prometheus victoria rules
 for name; do
   case $name in
-  fleet | rules) ;;
+  fleet | prometheus | rules) ;;
   victoria) command -v victoria-metrics >/dev/null || { echo "victoria needs Debian's package victoria-metrics" >&2 && exit 1; } ;;
-  *) echo "no measurement is called $name; there are fleet, victoria and rules" >&2 && exit 2 ;;
+  *) echo "no measurement is called $name; there are fleet, prometheus, victoria and rules" >&2 && exit 2 ;;
   esac
 done
 for name; do "$name"; done

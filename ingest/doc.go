@@ -7,7 +7,8 @@
 //   - A source is one imported file or one collecting process. It sends numbered batches of rows, and describes
 //     itself in opening and closing events. A run is a named group of sources.
 //   - The log is two JetStream streams. The bulk stream carries samples, processes and timelines, and the permanent
-//     stream carries all other events. A position identifies a message in a stream.
+//     stream carries all other events. A position identifies a message in a stream. Requests of remote write wait in
+//     a third stream until they have become events; see inbox.go.
 //   - Telemetry is the bulk rows that agents send, which belong to no run.
 //   - A move is one transaction that transfers bulk rows from the database to the archive.
 //   - A checkpoint is the copy of the rest of the database that each move adds to the archive.

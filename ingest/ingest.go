@@ -90,6 +90,8 @@ type Pipeline struct {
 	nats    *nats.Conn
 	events  *eventlog.Log
 	pool    *store.Pool
+	// hasInbox is set while the last message for the inbox was stored.
+	hasInbox atomic.Bool
 
 	// storeMu must be held to start an ingester, or to open, close or replace the store. The store is nil while it is
 	// closed.

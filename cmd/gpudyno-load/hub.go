@@ -22,13 +22,16 @@ const tallyWindow = 5 * time.Minute
 type hub struct {
 	options
 	// id distinguishes the sources of this load test from those of earlier tests.
-	id      uuid.UUID
-	reader  *client.Client
-	pending *pendingBatches
+	id uuid.UUID
+	// ownSources is the SQL condition for those sources.
+	ownSources string
+	reader     *client.Client
+	pending    *pendingBatches
 }
 
 func newHub(o options) (h *hub, err error) {
 	h = &hub{options: o, id: uuid.New(), pending: &pendingBatches{taken: map[string][]time.Time{}}}
+	h.ownSources = fmt.Sprintf("(metadata->>'load_id') = '%s'", h.id)
 	h.reader, err = h.client()
 	return h, err
 }
@@ -60,7 +63,7 @@ func (h *hub) connect(ctx context.Context, from *host) (connection, error) {
 	return hubConnection{from.name, c, source, h.pending}, collector.Publish(ctx, source, from.devices()...)
 }
 
-func (l hubConnection) send(ctx context.Context, b batch) error {
+func (l hubConnection) send(ctx context.Context, b *batch) error {
 	l.pending.add(l.host, b.samples[len(b.samples)-1].TS)
 	if err := collector.Publish(ctx, l.source, b.samples...); err != nil {
 		return err
@@ -113,8 +116,8 @@ func (h *hub) verify(ctx context.Context, s sent, out io.Writer) error {
 func (h *hub) stored(ctx context.Context, table *schemas.Table, from, to time.Time) (total tally, err error) {
 	for ; !from.After(to); from = from.Add(tallyWindow) {
 		result, err := h.reader.SQL(ctx, schemas.Query{SQL: fmt.Sprintf(
-			"%s WHERE ts >= make_timestamp(%d) AND ts < make_timestamp(%d) AND source_id IN (SELECT source_id FROM sources WHERE (metadata->>'load_id') = '%s')",
-			tallySQL(table), from.UnixMicro(), from.Add(tallyWindow).UnixMicro(), h.id)})
+			"%s WHERE ts >= make_timestamp(%d) AND ts < make_timestamp(%d) AND source_id IN (SELECT source_id FROM sources WHERE %s)",
+			tallySQL(table), from.UnixMicro(), from.Add(tallyWindow).UnixMicro(), h.ownSources)})
 		if err != nil {
 			return total, err
 		}

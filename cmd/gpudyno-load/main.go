@@ -7,6 +7,8 @@
 // an agent fills on an H100, at the same intervals. Hosts are named synthetic-0001 and so on, and their sources have
 // "synthetic": true in their metadata, but their kind is agent, so the fleet's rules count them.
 //
+// With --remote-write, the hosts run dcgm-exporter instead, and one Prometheus sends the hub 27 series for each GPU.
+//
 // # The measurements
 //
 //   - Rows sent and stored are compared by a checksum, which is computed in Go and again in SQL. A difference fails the command.
@@ -35,7 +37,7 @@ import (
 
 // options holds the flags.
 type options struct {
-	hosts, gpus              int
+	hosts, gpus, shards      int
 	interval, live, backfill time.Duration
 	seed                     uint64
 	hub, victoria            string
@@ -79,6 +81,7 @@ func command(out io.Writer) *cobra.Command {
 	flags.StringVar(&o.hub, "hub", "", "`URL` of the hub")
 	flags.StringVar(&o.victoria, "victoria", "", "`URL` of an empty VictoriaMetrics to send the samples to, instead of a hub")
 	flags.StringVar(&o.victoriaFormat, "victoria-format", formatInflux, "protocol for VictoriaMetrics: "+formatInflux+" or "+formatRemoteWrite)
+	flags.IntVar(&o.shards, "remote-write", 0, "send the hub dcgm-exporter's series as a Prometheus would, in this many `queues`")
 	flags.IntVar(&o.hosts, "hosts", 1250, "hosts in the fleet")
 	flags.IntVar(&o.gpus, "gpus", 8, "GPUs of each host")
 	flags.DurationVar(&o.interval, "interval", time.Second, "time between a host's samples")
@@ -90,6 +93,7 @@ func command(out io.Writer) *cobra.Command {
 	flags.IntVar(&o.pid, "hub-pid", 0, "process id of the hub or of VictoriaMetrics, to measure its CPU and memory")
 	c.MarkFlagsOneRequired("hub", "victoria")
 	c.MarkFlagsMutuallyExclusive("hub", "victoria")
+	c.MarkFlagsMutuallyExclusive("remote-write", "victoria")
 	return c
 }
 
@@ -97,6 +101,8 @@ func (o options) validate() error {
 	switch {
 	case o.hosts < 1 || o.hosts > 100_000 || o.gpus < 1 || o.gpus > 64:
 		return errors.New("--hosts must be 1 to 100,000, and --gpus 1 to 64")
+	case o.shards < 0 || o.shards > 1000:
+		return errors.New("--remote-write must be 1 to 1,000 queues")
 	case o.interval < 100*time.Millisecond:
 		return errors.New("--interval must be 100ms or more, as an agent's is")
 	case min(o.live, o.backfill, o.poll, o.dashboard) < 0:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/ingest"
 	server "github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
@@ -43,15 +44,7 @@ func TestFleetIsStoredCompletelyAndItsFaultsAreFound(t *testing.T) {
 	defer h.reader.Close()
 	hubtest.Expect(t, h.reader, "SELECT count(*), min(host), bool_and((metadata->>'synthetic')::BOOLEAN) FROM sources WHERE kind = 'agent'", "5 synthetic-0001 true")
 	hubtest.Expect(t, h.reader, "SELECT DISTINCT name FROM devices", "Synthetic H100")
-	report, err := h.reader.Report(t.Context(), schemas.ReportRequest{Scope: schemas.Scope{From: time.Now().Add(-time.Hour)}})
-	hubtest.Must(t, err)
-	found := map[string]bool{}
-	for _, finding := range report.Findings {
-		found[finding.Rule] = true
-	}
-	if diff := cmp.Diff(map[string]bool{"idle_allocated": true, "hollow_utilization": true, "throttled": true}, found); diff != "" {
-		t.Error(diff)
-	}
+	expectFleetFindings(t, address)
 
 	// The check fails if a single reading differs from what was sent.
 	from := newHost(0, options{gpus: 1, interval: time.Second})
@@ -94,5 +87,31 @@ func TestWrongFlagsAreRefused(t *testing.T) {
 		if _, err := load(t, args); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
 		}
+	}
+}
+
+func TestRemoteWriteIsStoredCompletelyAndItsFaultsAreFound(t *testing.T) {
+	t.Setenv("GPUDYNO_TOKEN", "")
+	address := hubtest.Serve(t, server.Options{Options: ingest.Options{Dir: t.TempDir()}})
+	out, err := load(t, "--hub "+address+" --remote-write 3 --hosts 5 --gpus 2 --interval 1s --backfill 1m --for 1s")
+	hubtest.Must(t, err)
+	if !regexp.MustCompile(`gpu_samples: sent 610 rows, checksum \d+; stored 610 rows`).MatchString(out) {
+		t.Error(out)
+	}
+	expectFleetFindings(t, address)
+}
+
+// expectFleetFindings checks that the rules find the faults of the first five hosts, and nothing else.
+func expectFleetFindings(t *testing.T, address string) {
+	t.Helper()
+	c := hubtest.Dial(t, client.Options{URL: address})
+	report, err := c.Report(t.Context(), schemas.ReportRequest{Scope: schemas.Scope{From: time.Now().Add(-time.Hour)}})
+	hubtest.Must(t, err)
+	found := map[string]bool{}
+	for _, finding := range report.Findings {
+		found[finding.Rule] = true
+	}
+	if diff := cmp.Diff(map[string]bool{"idle_allocated": true, "hollow_utilization": true, "throttled": true}, found); diff != "" {
+		t.Error(diff)
 	}
 }

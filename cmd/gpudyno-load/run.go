@@ -34,7 +34,8 @@ type target interface {
 
 // connection is one host's connection.
 type connection interface {
-	send(ctx context.Context, b batch) error
+	// send leaves in b the rows that should be stored.
+	send(ctx context.Context, b *batch) error
 	close(ctx context.Context) error
 }
 
@@ -55,13 +56,13 @@ type agent struct {
 }
 
 func (a *agent) flush(ctx context.Context) error {
+	err := a.send(ctx, &a.batch)
 	for i := range a.batch.samples {
 		a.samples.count(a.batch.samples[i].TS, readings(&a.batch.samples[i]))
 	}
 	for i := range a.batch.processes {
 		a.processes.count(a.batch.processes[i].TS, readings(&a.batch.processes[i]))
 	}
-	err := a.send(ctx, a.batch)
 	a.batch = batch{a.batch.samples[:0], a.batch.processes[:0]}
 	return err
 }
@@ -74,7 +75,13 @@ func run(ctx context.Context, o options, out io.Writer) error {
 			return err
 		}
 		defer h.reader.Close()
-		t = h
+		if t = h; o.shards > 0 {
+			sending, stop := context.WithCancel(ctx)
+			var running sync.WaitGroup
+			defer running.Wait()
+			defer stop()
+			t = newPrometheus(sending, h, &running)
+		}
 	}
 	meter, err := newMeter(o.pid)
 	if err != nil {
@@ -177,6 +184,9 @@ func measureLive(ctx context.Context, t target, agents []*agent, m *meter, o opt
 			}
 			now := time.Now()
 			a.late = append(a.late, now.Sub(due))
+			if o.shards > 0 {
+				now = due // Prometheus gives a scrape the time at which it was due, or within 2 ms of that
+			}
 			a.sample(&a.batch, now)
 			if err := a.flush(ctx); err != nil {
 				return err

@@ -5,15 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/gpudyno/gpudyno/internal/promwrite"
 	"github.com/gpudyno/gpudyno/schemas"
-	"github.com/klauspost/compress/snappy"
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // The two formats in which agents usually push to VictoriaMetrics.
@@ -27,17 +25,24 @@ const (
 type victoria struct {
 	options
 	columns []schemas.Column
+	// names has each column's encoded label __name__.
+	names [][]byte
 }
 
 func newVictoria(o options) *victoria {
-	return &victoria{o, schemas.TableOf[schemas.GPUSample]().Columns}
+	v := &victoria{options: o, columns: schemas.TableOf[schemas.GPUSample]().Columns}
+	for _, column := range v.columns {
+		v.names = append(v.names, promwrite.Labels("__name__", "gpu_"+column.Field.Name))
+	}
+	return v
 }
 
 type victoriaConnection struct {
 	*victoria
-	host string
-	http *http.Client
-	body []byte
+	host    string
+	http    *http.Client
+	body    []byte
+	request promwrite.Request
 }
 
 func (v *victoria) connect(ctx context.Context, h *host) (connection, error) {
@@ -46,7 +51,7 @@ func (v *victoria) connect(ctx context.Context, h *host) (connection, error) {
 	return l, err
 }
 
-func (l *victoriaConnection) send(ctx context.Context, b batch) (err error) {
+func (l *victoriaConnection) send(ctx context.Context, b *batch) (err error) {
 	l.body = l.body[:0]
 	if l.victoriaFormat == formatInflux {
 		for i := range b.samples {
@@ -58,7 +63,7 @@ func (l *victoriaConnection) send(ctx context.Context, b batch) (err error) {
 	for i := range b.samples {
 		l.appendSeries(&b.samples[i])
 	}
-	_, err = l.call(ctx, l.http, "/api/v1/write", snappy.Encode(nil, l.body))
+	_, err = l.call(ctx, l.http, "/api/v1/write", l.request.Take())
 	return err
 }
 
@@ -74,24 +79,11 @@ func (l *victoriaConnection) appendLine(s *schemas.GPUSample) {
 	l.body = fmt.Appendf(l.body, " %d\n", s.TS.UnixMilli())
 }
 
-// appendSeries adds a sample to the body, which is a WriteRequest of Prometheus's remote.proto.
 func (l *victoriaConnection) appendSeries(s *schemas.GPUSample) {
-	field := func(to []byte, number protowire.Number, value []byte) []byte {
-		return protowire.AppendBytes(protowire.AppendTag(to, number, protowire.BytesType), value)
-	}
-	var scratch, series []byte
-	label := func(to []byte, name, value string) []byte {
-		scratch = field(field(scratch[:0], 1, []byte(name)), 2, []byte(value))
-		return field(to, 1, scratch)
-	}
-	labels := label(label(label(nil, "device", fmt.Sprint(s.Device.V)), "gpu_uuid", s.UUID), "host", l.host)
+	labels := promwrite.Labels("device", fmt.Sprint(s.Device.V), "gpu_uuid", s.UUID, "host", l.host)
 	for i, value := range readings(s) {
-		if name := l.columns[i].Field.Name; name != "device" {
-			series = append(label(series[:0], "__name__", "gpu_"+name), labels...)
-			scratch = protowire.AppendFixed64(protowire.AppendTag(scratch[:0], 1, protowire.Fixed64Type), math.Float64bits(value))
-			scratch = protowire.AppendVarint(protowire.AppendTag(scratch, 2, protowire.VarintType), uint64(s.TS.UnixMilli()))
-			series = field(series, 2, scratch)
-			l.body = field(l.body, 1, series)
+		if l.columns[i].Field.Name != "device" {
+			l.request.Add(s.TS.UnixMilli(), value, l.names[i], labels)
 		}
 	}
 }

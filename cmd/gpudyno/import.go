@@ -14,12 +14,14 @@ import (
 func (a *app) importCommand() *cobra.Command {
 	var options importer.Options
 	var zone string
+	var history backfillFlags
 	command := &cobra.Command{
-		Use:   "import PATH...",
+		Use:   "import PATH|URL...",
 		Short: "Import profiler traces, GPU logs and tuning results from other tools",
 		Long:  importHelp(),
 		Example: "  gpudyno import trace.json.gz\n  gpudyno import ranks/ --run baseline\n" +
 			"  gpudyno import smi.csv --host node7 --timezone Europe/Berlin\n" +
+			"  gpudyno import http://prometheus:9090 --since 90d\n" +
 			"  gpudyno import results.json --kernel gemm --gpu 'NVIDIA H200' --size 4096,4096,4096",
 		Args:   cobra.MinimumNArgs(1),
 		PreRun: func(*cobra.Command, []string) { a.importsFiles = true },
@@ -27,7 +29,11 @@ func (a *app) importCommand() *cobra.Command {
 			if options.Zone, err = importer.ParseZone(zone); err != nil {
 				return errUsage("--timezone " + err.Error())
 			}
-			results, err := a.importer(hub).Import(ctx, paths, options)
+			from := a.importer(hub)
+			if from.Backfill, err = history.parse(paths); err != nil {
+				return err
+			}
+			results, err := from.Import(ctx, paths, options)
 			if len(results) == 0 {
 				return err
 			}
@@ -42,6 +48,7 @@ func (a *app) importCommand() *cobra.Command {
 	flags.StringVar(&options.Setting.Kernel, "kernel", "", "`name` of the kernel that tuning results are for")
 	flags.StringVar(&options.Setting.DeviceName, "gpu", "", "GPU `model` of a trace or of tuning results, in full as nvidia-smi -L prints it")
 	flags.Var(sizeFlag{&options.Setting.ProblemSize}, "size", "problem size that tuning results are for, such as 4096,4096")
+	history.declare(command)
 	return command
 }
 
@@ -52,5 +59,7 @@ func importHelp() string {
 	}
 	return help + "\nA folder, such as one with a trace from each rank of a job, becomes one run. The path - is standard input.\n" +
 		"A trace that was not recorded together with the others in its run gets a run of its own, such as NAME#2.\n" +
-		"Importing the same content again changes nothing, and a longer or trimmed copy of a log or cache adds only its new rows."
+		"Importing the same content again changes nothing, and a longer or trimmed copy of a log or cache adds only its new rows.\n\n" +
+		"A URL is that of a Prometheus server, whose history of dcgm-exporter is imported. The same command continues an\n" +
+		"interrupted import. Put a user and password in the URL, or a bearer token in GPUDYNO_PROMETHEUS_TOKEN."
 }

@@ -31,6 +31,8 @@ type History struct {
 	byGPU           map[string][]*timeSeries
 	points          int
 	firstMS, lastMS int64
+	// interval is that of the latest answer's longest series. Series that are too short to tell their own get it.
+	interval time.Duration
 	// unnamed counts the series without a metric's name, and others those of metrics that are not read.
 	unnamed, others int
 	// unusable counts the series that are left out for firstUnusable or a similar reason.
@@ -91,7 +93,7 @@ func (h *History) WhyEmpty() error {
 
 // setIntervals gives each series of one answer the interval of its GPU's longest series. A job's or a fault's series
 // can be too short to tell, and so can all of a GPU's.
-func setIntervals(answer []*timeSeries) {
+func (h *History) setIntervals(answer []*timeSeries) {
 	const enoughPoints = 5
 	longestFirst := slices.SortedStableFunc(slices.Values(answer), func(a, b *timeSeries) int { return len(b.points) - len(a.points) })
 	byGPU := map[string]time.Duration{}
@@ -99,14 +101,16 @@ func setIntervals(answer []*timeSeries) {
 		interval, isKnown := byGPU[s.gpu.uuid]
 		switch {
 		case isKnown:
-		case i > 0 && len(s.points) < enoughPoints:
-			interval = longestFirst[0].interval
+		case len(s.points) < enoughPoints && h.interval > 0:
+			interval = h.interval
 		default:
 			times := make([]int64, len(s.points))
 			for j, p := range s.points {
 				times[j] = p.unixMS
 			}
-			interval = usualInterval(times)
+			if interval = usualInterval(times); i == 0 {
+				h.interval = interval
+			}
 		}
 		byGPU[s.gpu.uuid], s.interval = interval, interval
 	}

@@ -29,7 +29,7 @@ func (h *History) Read(r io.Reader) error {
 		if err := answer.walk(decoder, 0); err != nil {
 			return explain(err)
 		}
-		setIntervals(answer.added)
+		h.setIntervals(answer.added)
 	}
 	if err := decoder.Skip(); !errors.Is(err, io.EOF) {
 		return explain(err)

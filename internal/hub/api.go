@@ -65,6 +65,8 @@ func (a api) routeTable() []route {
 		{"GET /metrics", readers, a.metrics},
 		{"POST /charts", readers, jsonHandler(a.charts)},
 
+		{"POST /api/v1/write", []schemas.Role{schemas.RoleAgent, schemas.RoleAdmin}, a.remoteWrite},
+
 		{"POST /api/v1/import", admins, jsonHandler(a.upload)},
 		{"POST /api/v1/runs/delete", admins, jsonHandler(a.deleteRuns)},
 		{"POST /api/v1/rebuild", admins, jsonHandler(a.rebuild)},

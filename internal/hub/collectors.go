@@ -11,6 +11,7 @@ import (
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/internal/hub/auth"
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
+	"github.com/gpudyno/gpudyno/internal/hub/remotewrite"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -55,6 +56,10 @@ func (a api) receipt(r *http.Request) (schemas.Receipt, error) {
 	}
 	a.pipeline.CheckSpace(ctx)
 	return receipt, nil
+}
+
+func (a api) remoteWrite(w http.ResponseWriter, r *http.Request) {
+	remotewrite.Receive(a.pipeline, w, r)
 }
 
 // attempt tells a rank which start of its job it belongs to.

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/promwrite"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -37,6 +39,8 @@ func checkLogRoutes(d *specChecker) {
 	hubtest.Must(d.T, err)
 	d.send(200, "GET /api/v1/logs/spans?from=0&to=9000000000000000000", "")
 	d.send(400, "GET /api/v1/logs/spans?from=yesterday&to=0", "")
+	openapi3filter.RegisterBodyDecoder("application/x-protobuf", openapi3filter.FileBodyDecoder)
+	d.send(200, "POST /api/v1/write", string(new(promwrite.Request).Take()), "Content-Type", "application/x-protobuf")
 }
 
 func TestAgentSeesOnlyItsOwnLogs(t *testing.T) {

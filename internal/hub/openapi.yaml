@@ -463,6 +463,25 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/write:
+    post:
+      operationId: remoteWrite
+      summary: Store dcgm-exporter's series from Prometheus's remote write
+      description: >-
+        The body is a WriteRequest of remote write 1.0, compressed with Snappy, of at most 32 MiB. Other series are ignored.
+        A request may be sent again, and is stored once.
+      security: [{token: [agent]}, {token: [admin]}]
+      requestBody:
+        required: true
+        content: {application/x-protobuf: {schema: {type: string, format: binary}}}
+      responses:
+        "200": {description: The series are in the log}
+        "413": {$ref: "#/components/responses/Failed"}
+        "415": {$ref: "#/components/responses/Failed"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/progress:
     get:
       operationId: progress

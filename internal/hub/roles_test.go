@@ -21,7 +21,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	_, err := c.RevokeToken(t.Context(), revoked.ID)
 	hubtest.Must(t, err)
 	agent, reader, other := hubtest.IssueToken(t, c, schemas.RoleAgent), hubtest.IssueToken(t, c, schemas.RoleReader), hubtest.IssueToken(t, c, schemas.RoleAdmin)
-	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials logs/spans attempt progress history finalists best known winners rates report report/html profile sequences")
+	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials logs/spans write attempt progress history finalists best known winners rates report report/html profile sequences")
 	readOnlyPosts := strings.Fields("sql report report/html profile sequences compare export /charts")
 	for pattern := range hub.Roles() {
 		method, path, _ := strings.Cut(pattern, " ")

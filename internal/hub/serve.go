@@ -2,7 +2,8 @@
 // share a data folder on one host. The routes are listed in api.go, and described in openapi.yaml.
 //
 // The packages beneath it do the rest of a hub's work: auth checks tokens and roles, datadir locks and
-// shares the data folder, alerts runs the rules periodically, and pages has the web pages.
+// shares the data folder, alerts runs the rules periodically, remotewrite takes Prometheus's series, and
+// pages has the web pages.
 package hub
 
 import (
@@ -23,6 +24,7 @@ import (
 	"github.com/gpudyno/gpudyno/internal/hub/datadir"
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/internal/hub/pages"
+	"github.com/gpudyno/gpudyno/internal/hub/remotewrite"
 )
 
 // shutdownGrace is how long requests may keep running after a hub is told to stop.
@@ -85,11 +87,13 @@ func Serve(ctx context.Context, options Options) error {
 	}
 	options.warnIfInsecure(locked.Tokens)
 	stopAlerts := alerts.Start(options.Alerts, locked.Pipeline, folder.Client, options.Logger)
+	stopAssembling := remotewrite.Start(locked.Pipeline, options.Logger)
 	server := httpserver.Start(listener, routes)
 	options.Ready(listener.Addr())
 	<-ctx.Done()
 	stopAlerts()
 	server.Stop(shutdownGrace)
+	stopAssembling()
 	return errors.Join(folder.Close(), locked.Release())
 }
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/gpudyno/gpudyno/client"
+	"github.com/gpudyno/gpudyno/collector/dcgm"
 	"github.com/gpudyno/gpudyno/collector/importer"
 	"github.com/gpudyno/gpudyno/internal/terminal"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -25,11 +26,49 @@ type Importer struct {
 	// Log gets each file's warnings and notes.
 	Log      *slog.Logger
 	Progress *terminal.ProgressBar
+	// Backfill says what to import from a path that is a Prometheus URL. If it has no Step, URLs are refused.
+	Backfill dcgm.Backfill
 }
 
 // Import imports each path into a run of its own, or all of them together if options names a run.
 // It stops at the first import that fails, and returns the results up to there with the error. Skipped files have no result.
 func (im Importer) Import(ctx context.Context, paths []string, options importer.Options) (done []importer.Result, err error) {
+	files := slices.DeleteFunc(slices.Clone(paths), dcgm.IsURL)
+	if len(files) < len(paths) && im.Backfill.Step == 0 {
+		return nil, errors.New("only `gpudyno import` reads from a URL, which must be that of a Prometheus server")
+	}
+	done, err = im.importFiles(ctx, files, options)
+	for _, path := range paths {
+		if err != nil || !dcgm.IsURL(path) {
+			continue
+		}
+		backfill := im.Backfill
+		backfill.URL, backfill.Run, backfill.Host, backfill.Progress = path, options.Run, options.Host, im.Progress.Show
+		var got dcgm.Backfilled
+		got, err = backfill.Import(ctx, im.Hub)
+		done = im.report(done, importer.Result{Path: got.Name, Receipt: got.Receipt, Warnings: got.Warnings, Notes: got.Notes})
+	}
+	return done, err
+}
+
+// report logs the warnings and notes of results, and appends to done those that were not skipped.
+func (im Importer) report(done []importer.Result, results ...importer.Result) []importer.Result {
+	im.Progress.Clear()
+	for _, result := range results {
+		for _, warning := range result.Warnings {
+			im.Log.Warn(result.Path + ": " + warning)
+		}
+		for _, note := range result.Notes {
+			im.Log.Info(result.Path + ": " + note)
+		}
+		if skipped := result.Status == ""; !skipped {
+			done = append(done, result)
+		}
+	}
+	return done
+}
+
+func (im Importer) importFiles(ctx context.Context, paths []string, options importer.Options) (done []importer.Result, err error) {
 	set := fileSet{stdin: im.Stdin, sizes: map[string]int64{}}
 	defer set.close()
 	groups := make([][]importer.File, len(paths))
@@ -49,19 +88,7 @@ func (im Importer) Import(ctx context.Context, paths []string, options importer.
 		}
 		options.Name = runNameSource(paths[i])
 		results, err := importer.Import(ctx, im.Hub, files, options)
-		im.Progress.Clear()
-		for _, result := range results {
-			for _, warning := range result.Warnings {
-				im.Log.Warn(result.Path + ": " + warning)
-			}
-			for _, note := range result.Notes {
-				im.Log.Info(result.Path + ": " + note)
-			}
-			if skipped := result.Status == ""; !skipped {
-				done = append(done, result)
-			}
-		}
-		if err != nil {
+		if done = im.report(done, results...); err != nil {
 			return done, err
 		}
 	}

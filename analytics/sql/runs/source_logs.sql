@@ -12,7 +12,7 @@ WITH imports AS (
     SELECT source_id, run_id, host, path, metadata,
         content_rows > try_cast(coalesce(row_counts->>'gpu_samples', row_counts->>'trials') AS BIGINT) AS has_grown
     FROM sources
-    WHERE kind IN ('smi', 'kernel_tuner', 'triton', 't4') AND status IN ('stored', 'duplicate')
+    WHERE kind IN ('smi', 'prometheus', 'kernel_tuner', 'triton', 't4') AND status IN ('stored', 'duplicate')
 ), first_imports AS (
     -- An import made in data format 1 does not record its log. If it skipped rows of its file, it continues an earlier import in
     -- the same run.

@@ -52,5 +52,5 @@ SELECT run, content_hash, content_rows, log, coalesce(host, '') AS host, coalesc
     coalesce(kernel, '') AS kernel, coalesce(device_name, '') AS device_name, problem_size, coalesce(parameters, []) AS parameters
 FROM imports LEFT JOIN sample_ranges USING (source_id) LEFT JOIN device_lists USING (source_id) LEFT JOIN event_lists USING (source_id)
 LEFT JOIN trial_settings USING (source_id)
-WHERE kind = 'smi' OR trial_settings.kernel IS NOT NULL
+WHERE kind IN ('smi', 'prometheus') OR trial_settings.kernel IS NOT NULL
 ORDER BY source_id

@@ -119,7 +119,12 @@ func (s Stream) Trim(ctx context.Context, hubs []Hub) error {
 			return err
 		}
 	}
-	if err := s.handle.Purge(ctx, jetstream.WithPurgeSequence(upTo+1)); err != nil {
+	return s.RemoveBefore(ctx, upTo+1)
+}
+
+// RemoveBefore removes the messages before a sequence number, which must be more than 1.
+func (s Stream) RemoveBefore(ctx context.Context, sequence uint64) error {
+	if err := s.handle.Purge(ctx, jetstream.WithPurgeSequence(sequence)); err != nil {
 		return fmt.Errorf("trim stream %s: %w", s.ID.Name, err)
 	}
 	return nil

@@ -1,4 +1,5 @@
-// Package eventlog creates, reads and trims the event log, which consists of two JetStream streams for each site.
+// Package eventlog creates, reads and trims the event log, which consists of two JetStream streams for each site,
+// and a third if the site receives remote write.
 package eventlog
 
 import (
@@ -37,17 +38,22 @@ func New(conn *nats.Conn, options Options) (*Log, error) {
 	return &Log{conn, js, options}, err
 }
 
-// Class identifies one of a site's two streams.
+// Class identifies one of a site's streams.
 type Class string
 
 // The bulk stream holds samples, processes and timelines, and is trimmed as they are archived. The permanent stream
-// holds all other events, which are few and do not expire.
+// holds all other events, which are few and do not expire. The inbox holds requests of remote write, until they have
+// become events.
 const (
 	Permanent Class = "permanent"
 	Bulk      Class = "bulk"
+	Inbox     Class = "inbox"
 )
 
-// Classes returns both classes.
+// inboxBytes is the size at which the inbox refuses messages. It is several minutes of the series of 10,000 GPUs.
+const inboxBytes = 256 << 20
+
+// Classes returns the classes that hold events.
 func Classes() []Class { return []Class{Permanent, Bulk} }
 
 func (l *Log) name(class Class) string {
@@ -113,6 +119,13 @@ func (l *Log) Ensure(ctx context.Context, class Class) (Stream, error) {
 	before := config
 	if config.Replicas = cmp.Or(l.options.Replicas, config.Replicas); class == Bulk {
 		config.MaxBytes = cmp.Or(l.options.BulkBytes, config.MaxBytes)
+	} else if class == Inbox && err != nil {
+		// A new inbox is as safe as the samples that it becomes.
+		bulk, err := l.Lookup(ctx, Bulk)
+		if err != nil {
+			return found, err
+		}
+		config.MaxBytes, config.Replicas = inboxBytes, bulk.Replicas
 	}
 	// A limit below the stream's current size would drop its oldest messages, so leave such a limit for a later start.
 	if config.MaxBytes != before.MaxBytes && config.MaxBytes < int64(found.Bytes) {

@@ -30,7 +30,8 @@ WITH outages AS (
     SELECT *, EXISTS (FROM faults AS f
         WHERE (f.gpu = o.gpu OR f.source_id = o.source_id AND f.device = o.device) AND f.kind = 'recovered' AND f.ts >= o.ts) AS recovered,
         -- If the GPU is still lost, a newer agent on the host reports that in an event of its own.
-        EXISTS (FROM agents AS a WHERE lower(a.host) = lower(o.host) AND a.source_id <> o.source_id AND a.started > o.arrived) AS restarted
+        EXISTS (FROM agents AS a
+            WHERE a.kind = 'agent' AND lower(a.host) = lower(o.host) AND a.source_id <> o.source_id AND a.started > o.arrived) AS restarted
     FROM outages AS o
 )
 SELECT gpu AS subject, host, gpu_uuid, gpu_label,

@@ -6,12 +6,12 @@
 -- Only with: fleet
 -- Summary: host {host} has been silent for {silent_s}
 -- Evidence:
---   The agent on {host} has sent nothing for {silent_s}, since {heard} UTC, and did not report that it was stopping.
+--   {sender} has sent nothing for {silent_s}, since {heard} UTC, and did not report that it was stopping.
 -- Total:
 --   {cases} hosts are silent.
 -- Action:
---   Check that the host is up and can reach the hub, and read the agent's log. If many hosts fell silent at once, check the network
---   first.
+--   Check that the host is up and can reach the hub, and read the agent's log or Prometheus's list of targets. If many hosts fell
+--   silent at once, check the network first.
 -- Parameters:
 --   $until_ns                 end of the fleet's window
 --   $host                     the only host to report on, or NULL for all
@@ -23,10 +23,12 @@
 --   subject                   the host in lower case
 --   host                      the host
 --   gpu_uuid                  always NULL
+--   sender                    the host's agent, or its exporter, as text
 --   heard                     when the agent's last batch arrived
 --   silent_s                  the time from then to the end of the window
 --   priority                  always 'high'
-SELECT lower(host) AS subject, host, NULL::VARCHAR AS gpu_uuid, strftime(agents.heard, '%Y-%m-%d %H:%M:%S') AS heard,
+SELECT lower(host) AS subject, host, NULL::VARCHAR AS gpu_uuid,
+    concat(CASE WHEN kind = 'agent' THEN 'The agent on ' ELSE 'The dcgm-exporter on ' END, host) AS sender, strftime(agents.heard, '%Y-%m-%d %H:%M:%S') AS heard,
     ($until_ns::BIGINT // 1000 - epoch_us(agents.heard)) / 1e6 AS silent_s, 'high' AS priority
 FROM agents
 WHERE latest AND NOT stopped AND ($host::VARCHAR IS NULL OR lower(host) = lower($host::VARCHAR))

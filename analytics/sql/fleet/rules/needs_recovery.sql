@@ -48,5 +48,6 @@ SELECT gpu AS subject, host, gpu_uuid, gpu_label, coalesce(need, 'recovery actio
 FROM latest LEFT JOIN actions USING (detail)
 -- If the GPU still needs recovery, a newer agent on the host reports that in an event of its own.
 WHERE detail <> 'none'
-    AND NOT EXISTS (FROM agents AS a WHERE lower(a.host) = lower(latest.host) AND a.source_id <> latest.source_id AND a.started > latest.arrived)
+    AND NOT EXISTS (FROM agents AS a
+        WHERE a.kind = 'agent' AND lower(a.host) = lower(latest.host) AND a.source_id <> latest.source_id AND a.started > latest.arrived)
 ORDER BY ts DESC, gpu

@@ -28,13 +28,17 @@ CREATE OR REPLACE VIEW log_gaps WITH (DEFER_BINDING) AS FROM raw.gaps;
 
 CREATE OR REPLACE VIEW archive_files WITH (DEFER_BINDING) AS SELECT * EXCLUDE (format) FROM raw.archive;
 
+-- Remote write stands in for a host's agent. If both report, the agent is the latest, because it also knows of lost GPUs.
 CREATE OR REPLACE VIEW agents WITH (DEFER_BINDING) AS
-SELECT source_id, host, started, heard, stopped, interval_ns, row_number() OVER (PARTITION BY lower(host) ORDER BY heard DESC, source_id DESC) = 1 AS latest
+SELECT source_id, host, started, heard, stopped, interval_ns,
+    row_number() OVER (PARTITION BY lower(host)
+        ORDER BY CASE WHEN kind = 'agent' THEN heard ELSE heard - INTERVAL 15 SECONDS END DESC, source_id DESC) = 1 AS latest,
+    kind
 FROM (
-    SELECT source_id, any_value(host) AS host, min(arrived) AS started, bool_or(state <> 'open') AS stopped,
+    SELECT source_id, any_value(host) AS host, any_value(kind) AS kind, min(arrived) AS started, bool_or(state <> 'open') AS stopped,
         max(nullif(greatest(try_cast(metadata->>'interval_ns' AS BIGINT), 0), 0)) AS interval_ns
     FROM raw.sources
-    WHERE kind = 'agent'
+    WHERE kind IN ('agent', 'remote_write')
     GROUP BY source_id
 )
 JOIN (SELECT source_id, max(arrived) AS heard FROM raw.ledger GROUP BY source_id) USING (source_id);
