@@ -57,6 +57,11 @@ func (l LogReader) Spans(ctx context.Context, fromNS, toNS int64) ([]schemas.Sam
 	})
 }
 
+// ProcessSpans lists the first and last time of each GPU in each imported log of processes.
+func (l LogReader) ProcessSpans(ctx context.Context) ([]schemas.SampleSpan, error) {
+	return queryFile[schemas.SampleSpan](ctx, l.DB, "process_spans", l.bindToken)
+}
+
 func (l LogReader) bindToken(p parameters) { p.setTextOrNull("publisher", l.TokenID) }
 
 // LastWrittenSamples returns each GPU's last sample from remote write, among those that arrived since a time. Only the

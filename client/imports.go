@@ -35,3 +35,8 @@ func (c *Client) SampleSpans(ctx context.Context, from, to time.Time) ([]schemas
 		"from": {strconv.FormatInt(from.UnixNano(), 10)}, "to": {strconv.FormatInt(to.UnixNano(), 10)},
 	}})
 }
+
+// ProcessSpans returns the first and last time of each GPU in each imported log of processes.
+func (c *Client) ProcessSpans(ctx context.Context) ([]schemas.SampleSpan, error) {
+	return call[[]schemas.SampleSpan](ctx, c, request{path: "logs/spans", query: url.Values{"processes": {"true"}}})
+}

@@ -96,7 +96,8 @@ type LoggedTrial struct {
 	TimeMS Opt[float64] `json:"time_ms"`
 }
 
-// SampleSpan is a stretch of time in which a GPU has samples from Prometheus, without a gap.
+// SampleSpan is a stretch of time in which a GPU has samples from Prometheus, without a gap. For a log of processes,
+// it is the time that the log covers, and has only the UUID, the times and the run.
 type SampleSpan struct {
 	UUID string `json:"gpu_uuid"`
 	// FirstMS and LastMS are the Unix times of the first and the last sample.

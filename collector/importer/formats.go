@@ -42,6 +42,13 @@ var formats = []Format{
 		read:        readSMI,
 	},
 	{
+		Name:        "smi_processes",
+		Title:       "a log of nvidia-smi's processes",
+		Description: "Logs of processes, from nvidia-smi --query-compute-apps",
+		signature:   isProcessLog,
+		read:        readProcessLog,
+	},
+	{
 		Name:        "sacct",
 		Title:       "output of sacct",
 		Description: "Slurm's jobs, as sacct prints them",

@@ -13,15 +13,16 @@ import (
 // A new format needs a small example here. The test also shows that its signature takes no other format's file.
 func TestEveryFormatIsDetectedAndStoredOnce(t *testing.T) {
 	examples := map[string]string{
-		"xla":          xlaTrace,
-		"pytorch":      mergedTrace,
-		"nsys":         string(nsysExport(t)),
-		"smi":          indexedLog.whole(),
-		"sacct":        "JobID|User|Start|End|NodeList|AllocTRES\n7|ann|1772359200|1772362800|gpu01|gres/gpu=1\n",
-		"prometheus":   answer(dcgmSeries("GPU_UTIL", "a", 0, "", 0, 30, 50, 50)),
-		"kernel_tuner": cache,
-		"triton":       tritonCache,
-		"t4":           t4Seed,
+		"xla":           xlaTrace,
+		"pytorch":       mergedTrace,
+		"nsys":          string(nsysExport(t)),
+		"smi":           indexedLog.whole(),
+		"sacct":         "JobID|User|Start|End|NodeList|AllocTRES\n7|ann|1772359200|1772362800|gpu01|gres/gpu=1\n",
+		"prometheus":    answer(dcgmSeries("GPU_UTIL", "a", 0, "", 0, 30, 50, 50)),
+		"smi_processes": processLog,
+		"kernel_tuner":  cache,
+		"triton":        tritonCache,
+		"t4":            t4Seed,
 	}
 	c := hubtest.Open(t)
 	for _, format := range importer.Formats() {

@@ -109,6 +109,9 @@ func (a api) logTrials(r *http.Request) ([]schemas.LoggedTrial, error) {
 }
 
 func (a api) logSpans(r *http.Request) ([]schemas.SampleSpan, error) {
+	if r.FormValue("processes") == "true" {
+		return a.logReader(r).ProcessSpans(r.Context())
+	}
 	from, fromErr := strconv.ParseInt(r.FormValue("from"), 10, 64)
 	to, toErr := strconv.ParseInt(r.FormValue("to"), 10, 64)
 	if errors.Join(fromErr, toErr) != nil {

@@ -38,6 +38,7 @@ func checkLogRoutes(d *specChecker) {
 	_, err := importer.Import(d.Context(), d.admin, []importer.File{{Path: "answer.json", Open: open}}, importer.Options{})
 	hubtest.Must(d.T, err)
 	d.send(200, "GET /api/v1/logs/spans?from=0&to=9000000000000000000", "")
+	d.send(200, "GET /api/v1/logs/spans?processes=true", "")
 	d.send(400, "GET /api/v1/logs/spans?from=yesterday&to=0", "")
 	openapi3filter.RegisterBodyDecoder("application/x-protobuf", openapi3filter.FileBodyDecoder)
 	d.send(200, "POST /api/v1/write", string(new(promwrite.Request).Take()), "Content-Type", "application/x-protobuf")

@@ -453,8 +453,9 @@ paths:
       description: For an agent's token, only the samples that it sent count.
       security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
       parameters:
-        - {name: from, in: query, required: true, schema: {type: integer, format: int64}, description: "The first time to look at, as Unix time in nanoseconds"}
-        - {name: to, in: query, required: true, schema: {type: integer, format: int64}, description: The last time to look at}
+        - {name: from, in: query, schema: {type: integer, format: int64}, description: "The first time to look at, as Unix time in nanoseconds. Required without `processes`"}
+        - {name: to, in: query, schema: {type: integer, format: int64}, description: "The last time to look at. Required without `processes`"}
+        - {name: processes, in: query, schema: {type: boolean}, description: "Instead, list the first and last time of each GPU in each imported log of processes"}
       responses:
         "200":
           description: OK

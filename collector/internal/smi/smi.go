@@ -127,26 +127,20 @@ type reader struct {
 func Read(text io.Reader, options Options, emit func(*schemas.GPUSample) error) (Log, error) {
 	r := &reader{options: options, emit: emit, clock: clock{zone: options.Zone}, Log: Log{Indexed: true}, otherHost: options.Host != ""}
 	r.duplicates.gpus = map[gpuName]*gpuHistory{}
-	lines, lacksLineEnd := bufio.NewScanner(text), false
-	lines.Buffer(nil, maxLineBytes)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line := scanLine(data, atEOF)
-		lacksLineEnd = advance == len(line)
-		return advance, line, nil
-	})
+	lines := newLineScanner(text)
 	number := 0
 	for lines.Scan() {
 		if number++; r.layout == nil && number > maxLeadingLines {
 			break
 		}
-		line, rowsBefore := strings.ReplaceAll(strings.ToValidUTF8(lines.Text(), "\ufffd"), "\u00a0", " "), r.rows
+		line, rowsBefore := lines.cleanText(), r.rows
 		var err error
-		if lacksLineEnd && r.layout != nil && (lines.Err() != nil || r.layout.isTruncated(line, r.previous)) {
+		if lines.lacksLineEnd && r.layout != nil && (lines.Err() != nil || r.layout.isTruncated(line, r.previous)) {
 			err = errCutOff
 		} else {
 			err = r.readLine(line)
 		}
-		r.MayBeTruncated = lacksLineEnd && r.rows > rowsBefore && !completeLastCell.MatchString(line)
+		r.MayBeTruncated = lines.lacksLineEnd && r.rows > rowsBefore && !completeLastCell.MatchString(line)
 		if err != nil {
 			if err = fmt.Errorf("line %d: %w", number, err); isFatal(err) {
 				return r.Log, err
@@ -168,6 +162,29 @@ func Read(text io.Reader, options Options, emit func(*schemas.GPUSample) error) 
 	r.resolveUnassignedOutages()
 	r.UTCOffsetS = r.clock.firstOffsetS
 	return r.Log, err
+}
+
+// lineScanner reads the lines of a log.
+type lineScanner struct {
+	*bufio.Scanner
+	// lacksLineEnd is set if the current line is the last, and may be cut off.
+	lacksLineEnd bool
+}
+
+func newLineScanner(text io.Reader) *lineScanner {
+	lines := &lineScanner{Scanner: bufio.NewScanner(text)}
+	lines.Buffer(nil, maxLineBytes)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		advance, line := scanLine(data, atEOF)
+		lines.lacksLineEnd = advance == len(line)
+		return advance, line, nil
+	})
+	return lines
+}
+
+// cleanText returns the current line as valid UTF-8, with ordinary spaces.
+func (lines *lineScanner) cleanText() string {
+	return strings.ReplaceAll(strings.ToValidUTF8(lines.Text(), "\ufffd"), "\u00a0", " ")
 }
 
 // scanLine ends a line at LF, CR LF or CR. A run of NUL bytes, which a crash or logrotate's copytruncate leaves, also
