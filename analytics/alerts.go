@@ -76,7 +76,10 @@ func evaluateFleet(ctx context.Context, db *sql.DB, window time.Duration, thresh
 	err = s.runFleetRules(ctx, list, &schemas.Report{})
 	sortFindings(list.findings)
 	queryInto(ctx, s, "open_runs", &runs, &err)
-	return alertsOfCases(list.findings), runs, err
+	if alerts = alertsOfCases(list.findings); err == nil {
+		err = s.nameOwners(ctx, alerts)
+	}
+	return alerts, runs, err
 }
 
 // alertsOfCases returns one alert for each case of the fleet rules' findings.

@@ -8,6 +8,8 @@
 //	sql/rules/        the timeline rules, one file for each
 //	sql/fleet/        samples, events and agents
 //	sql/fleet/rules/  the fleet rules, one file for each
+//	sql/jobs/         how a scheduler's jobs used their GPUs
+//	sql/jobs/rules/   the job rules, one file for each
 //	sql/tuning/       tuning history
 //	sql/runs/         runs, their sources and imported logs
 //	sql/charts/       the data of the hub's web pages

@@ -94,11 +94,11 @@ func sortFindings(findings []schemas.Finding) {
 	})
 }
 
-// runRules runs every rule in a folder. For each rule that returns rows, it calls add with the rows
+// runRules runs rules. For each rule that returns rows, it calls add with the rows
 // and with a standalone query that reproduces them.
-func (s *snapshot) runRules(ctx context.Context, folder string, add func(rule sqlFile, rows []untypedRow, query string) error) error {
-	for _, rule := range filesIn(folder) {
-		rows, err := queryRows[untypedRow](ctx, s, rule.name)
+func (s *snapshot) runRules(ctx context.Context, rules []sqlFile, add func(rule sqlFile, rows []untypedRow, query string) error) error {
+	for _, rule := range rules {
+		rows, err := rowsOf[untypedRow](ctx, s, rule)
 		if err == nil && len(rows) > 0 {
 			params := maps.Clone(s.params)
 			maps.Copy(params, s.shownParams)

@@ -88,7 +88,7 @@ func (s *snapshot) runTimelineRules(ctx context.Context) (fired []firedRule, err
 	if err := s.recognizeKernels(ctx); err != nil {
 		return nil, err
 	}
-	err = s.runRules(ctx, timelineRulesFolder, func(rule sqlFile, rows []untypedRow, query string) error {
+	err = s.runRules(ctx, filesIn(timelineRulesFolder), func(rule sqlFile, rows []untypedRow, query string) error {
 		found := firedRule{sqlFile: rule, rows: rows, query: query}
 		if _, hasFix := rows[0]["edits"]; hasFix {
 			// The ids in the edits mean nothing outside this report.

@@ -47,7 +47,7 @@ func (s *snapshot) runFleetRules(ctx context.Context, list *findingList, report 
 		}
 		report.Sampled = &coverage
 	}
-	return s.runRules(ctx, fleetRulesFolder, list.addFleetFinding)
+	return s.runRules(ctx, filesIn(fleetRulesFolder), list.addFleetFinding)
 }
 
 // enableRollups lets queries about the fleet read the archive's per-minute rollups instead of the samples.

@@ -28,6 +28,19 @@ func (p parameters) setTextOrNull(name, value string) {
 	}
 }
 
+// setTexts sets the items of an IN list. Without any, the list matches nothing.
+func (p parameters) setTexts(name string, values []string) {
+	literals := []string{"NULL"}
+	if len(values) > 0 {
+		literals = nil
+	}
+	for _, value := range values {
+		p.setText(name, value)
+		literals = append(literals, p[name])
+	}
+	p[name] = strings.Join(literals, ", ")
+}
+
 // setJSON sets a value's JSON text.
 func (p parameters) setJSON(name string, value any) error {
 	text, err := json.Marshal(value)

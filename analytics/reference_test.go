@@ -27,6 +27,11 @@ func TestReferenceListsEveryRuleAndThreshold(t *testing.T) {
 	for _, rule := range filesIn(fleetRulesFolder) {
 		fleet += ruleTableRow(t, rule, description(rule, "priority"))
 	}
+	jobs := withPriority
+	for _, rule := range filesIn(jobRulesFolder) {
+		jobs += ruleTableRow(t, rule, description(rule, "priority"))
+	}
+	doctest.Generated(t, rulesPage, "job rules", jobs)
 	doctest.Generated(t, rulesPage, "timeline rules with a saving", withSaving)
 	doctest.Generated(t, rulesPage, "timeline rules without a saving", withPriority)
 	doctest.Generated(t, rulesPage, "fleet rules", fleet)
@@ -42,13 +47,15 @@ func TestReferenceListsEveryRuleAndThreshold(t *testing.T) {
 	for _, folder := range []string{"fleet", fleetRulesFolder} {
 		fleetThresholds += thresholdTableRows(folder)
 	}
+	jobThresholds := heading + thresholdTableRows("jobs") + thresholdTableRows(jobRulesFolder)
 	for name := range builtInThresholds() {
-		if n := strings.Count(timelineThresholds+fleetThresholds, "\n| `"+name+"` |"); n != 1 {
+		if n := strings.Count(timelineThresholds+fleetThresholds+jobThresholds, "\n| `"+name+"` |"); n != 1 {
 			t.Errorf("the threshold %s is listed %d times", name, n)
 		}
 	}
 	doctest.Generated(t, rulesPage, "timeline thresholds", timelineThresholds)
 	doctest.Generated(t, rulesPage, "fleet thresholds", fleetThresholds)
+	doctest.Generated(t, rulesPage, "job thresholds", jobThresholds)
 }
 
 // ruleTableRow takes the rule's question from the first paragraph of its header.

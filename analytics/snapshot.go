@@ -82,6 +82,8 @@ func takeSnapshot(ctx context.Context, db *sql.DB) (*snapshot, error) {
 func newSnapshot(conn *sql.Conn, tx *sql.Tx, thresholds map[string]float64) *snapshot {
 	params := parameters{}
 	params.setNull("from_ns", "to_ns", "since_ns", "until_ns", "rollup_cutoff_ns", "host", "device", "requested_gpu")
+	params.setNull("job_id", "job_user", "job_account", "job_partition", "job_state", "max_jobs", "job_gpu_uuids", "jobs_from_ns", "jobs_to_ns")
+	params.setText("selected_jobs", "[]")
 	params.setText("fusion_groups", "[]")
 	params.setText("recognized_kernels", "[]")
 	params.setText("slowdown", "[]")
@@ -145,7 +147,12 @@ func (s *snapshot) shouldRun(f sqlFile) bool {
 // queryRows runs the file NAME.sql and decodes each row into a T, matching columns to JSON field names.
 // A query that is skipped gives an empty slice, not nil.
 func queryRows[T any](ctx context.Context, s *snapshot, name string) ([]T, error) {
-	f := loadSQL(name)
+	return rowsOf[T](ctx, s, loadSQL(name))
+}
+
+// rowsOf is queryRows for a file that has been loaded.
+func rowsOf[T any](ctx context.Context, s *snapshot, f sqlFile) ([]T, error) {
+	name := f.name
 	if !s.shouldRun(f) {
 		return []T{}, nil
 	}

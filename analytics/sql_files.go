@@ -20,6 +20,7 @@ var sqlFS embed.FS
 const (
 	timelineRulesFolder = "rules"
 	fleetRulesFolder    = "fleet/rules"
+	jobRulesFolder      = "jobs/rules"
 	chartsFolder        = "charts"
 )
 

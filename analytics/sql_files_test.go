@@ -42,6 +42,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	must(s.bindComputed(t.Context(), "$"+strings.Join(computedParameters, " $")))
 	s.params.setInteger("page_rows", 1)
 	s.params.setNull("log", "first_position", "last_position", "hash", "stretches", "arrived_from_ns", "sample_ops")
+	s.params.setNull("slurm_job", "early_s", "history_step_ns", "waste_rules", "job_ids")
 	s.params.setNull("kind", "objective", "requested_size", "publisher", "run", "job", "rank", "fingerprint")
 
 	must(fs.WalkDir(sqlFS, "sql", func(path string, entry fs.DirEntry, err error) error {

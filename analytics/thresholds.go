@@ -26,6 +26,7 @@ const (
 	earlyWindows      = "early_windows"
 	windowRanks       = "window_ranks"
 	windowOps         = "window_ops"
+	wasteWindowNS     = "waste_window_ns"
 )
 
 var reportThresholds = []struct {
@@ -53,6 +54,8 @@ var reportThresholds = []struct {
 	{earlyWindows, 8, "How many of a job's first windows with the same work give the earlier time of a step."},
 	{windowRanks, 16, "How many of a job's processes `job_slowed` reads, from the lowest rank."},
 	{windowOps, 1_000_000, "The most GPU ops of one window that `job_slowed` reads."},
+	// Most jobs have started their work by then, and no checkpoint takes as long.
+	{wasteWindowNS, 3_600_000_000_000, "For how long a running job must have wasted its GPUs before the hub reports it."},
 }
 
 // builtInThresholds returns a new map with the default of every threshold.

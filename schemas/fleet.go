@@ -35,6 +35,9 @@ type Alert struct {
 	Opened   time.Time `json:"opened" doc:"When the finding opened, UTC"`
 	Closed   time.Time `json:"closed" column:"optional" doc:"When the finding closed; NULL while it is open"`
 	Revision int32     `json:"revision" doc:"How many times the finding has changed since it opened"`
+	User     string    `json:"user_name" since:"5" doc:"The user of the job that the finding is about, or that had its GPU, if that is known"`
+	Account  string    `json:"account" since:"5" doc:"That job's account or namespace"`
+	JobID    string    `json:"job_id" since:"5" doc:"That job's id"`
 }
 
 func (Alert) table() Table {

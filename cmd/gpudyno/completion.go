@@ -58,15 +58,22 @@ func (a *app) flagCompletions() map[string]cobra.CompletionFunc {
 		"export --kernel": a.storedNames(tunedKernels),
 		"fuse --strategies": listOf(oneOf(fusion.FuseElementwise, fusion.FuseMatrix, fusion.FuseReduction,
 			fusion.FuseMemoryBound, fusion.FuseComputeBound, fusion.FuseByRules)),
-		"top --host":      a.storedNames(reportingHosts),
-		"top --sort":      oneOf(terminal.SortOrders()...),
-		"tune --strategy": oneOf(tuner.Strategies()...),
+		"job --user":       a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.User })),
+		"jobs --user":      a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.User })),
+		"jobs --account":   a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.Account })),
+		"jobs --partition": a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.Partition })),
+		"jobs --state":     oneOf("running", "completed", "failed", "timeout", "cancelled", "preempted", "requeued", "node_fail", "out_of_memory", "unknown"),
+		"jobs --host":      a.storedNames(reportingHosts),
+		"top --host":       a.storedNames(reportingHosts),
+		"top --sort":       oneOf(terminal.SortOrders()...),
+		"tune --strategy":  oneOf(tuner.Strategies()...),
 	}
 }
 
 // argumentCompletions is keyed by the command.
 func (a *app) argumentCompletions() map[string]cobra.CompletionFunc {
 	specs, kernel := atMost(1, orFiles(oneOf(spec.Presets()...), "yaml", "yml", "json")), atMost(1, a.storedNames(tunedKernels))
+	job := atMost(1, a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.ID })))
 	return map[string]cobra.CompletionFunc{
 		"analyze":        filesWithExtension(),
 		"backup":         atMost(1, filesWithExtension()),
@@ -79,6 +86,8 @@ func (a *app) argumentCompletions() map[string]cobra.CompletionFunc {
 		"history forget": kernel,
 		"import":         filesWithExtension(),
 		"init":           atMost(1, filesWithExtension("cu", "cuh")),
+		"job":            job,
+		"jobs":           job,
 		"run":            filesWithExtension(),
 		"runs delete":    withoutRepeats(a.storedNames(runNames)),
 		"token revoke":   atMost(1, a.storedNames(activeTokens)),

@@ -90,6 +90,17 @@ func reportingHosts(ctx context.Context, hub *client.Client) (names []string, er
 	return names, err
 }
 
+// ofJobs lists one field of the latest jobs.
+func ofJobs(field func(schemas.JobInfo) string) nameLister {
+	return func(ctx context.Context, hub *client.Client) (names []string, err error) {
+		jobs, err := hub.Jobs(ctx, schemas.JobListRequest{})
+		for _, job := range jobs {
+			names = append(names, field(job.JobInfo))
+		}
+		return names, err
+	}
+}
+
 func activeTokens(ctx context.Context, hub *client.Client) (names []string, err error) {
 	tokens, err := hub.Tokens(ctx)
 	for _, token := range tokens {

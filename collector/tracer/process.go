@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
+	"math"
 	"sync"
 	"time"
 
@@ -135,7 +135,8 @@ func (p *process) open() error {
 		CUPTI     string             `json:"cupti"`
 		WorldSize schemas.Opt[int32] `json:"world_size,omitzero"`
 		Watch     bool               `json:"watch,omitzero"`
-	}{p.vars.number("pid"), p.vars["cupti"], ranks, p.options.Watch})
+		SlurmJob  string             `json:"slurm_job,omitzero"`
+	}{p.vars.number("pid"), p.vars["cupti"], ranks, p.options.Watch, os.Getenv("SLURM_JOB_ID")})
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,8 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/runs", readers, jsonHandler(a.runs)},
 		{"GET /api/v1/findings", readers, jsonHandler(a.findings)},
 		{"GET /api/v1/gpus", readers, jsonHandler(a.gpus)},
+		{"GET /api/v1/jobs", readers, jsonHandler(a.jobs)},
+		{"GET /api/v1/job", readers, jsonHandler(a.job)},
 		{"GET /api/v1/status", readers, jsonHandler(a.status)},
 		{"GET /metrics", readers, a.metrics},
 		{"POST /charts", readers, jsonHandler(a.charts)},

@@ -294,6 +294,59 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/jobs:
+    get:
+      operationId: jobs
+      summary: List jobs, with how much each used its GPUs
+      description: The latest start comes first. The figures cover each whole job, whatever the window.
+      security: [{token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: id, in: query, schema: {type: string}, description: "Only the attempts of this job, or the tasks of this array"}
+        - {name: user, in: query, schema: {type: string}, description: Only jobs of this user}
+        - {name: account, in: query, schema: {type: string}, description: Only jobs of this account or namespace}
+        - {name: partition, in: query, schema: {type: string}, description: Only jobs in this partition}
+        - {name: state, in: query, schema: {type: string}, description: "Only jobs in this state, in any case"}
+        - {name: host, in: query, schema: {type: string}, description: Only jobs that ran on this host}
+        - {name: from, in: query, schema: {type: string, format: date-time}, description: Only jobs that ran at or after this time}
+        - {name: to, in: query, schema: {type: string, format: date-time}, description: Only jobs that had started by this time}
+        - {name: waste, in: query, schema: {type: boolean}, description: "Only jobs with a utilization under 50%, those with the most unused GPU-hours first"}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, maximum: 100000, default: 50}, description: The most jobs to list}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/JobSummary"}}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
+  /api/v1/job:
+    get:
+      operationId: job
+      summary: Report on one job
+      description: The report is on the latest attempt that passes the filters.
+      security: [{token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: id, in: query, required: true, schema: {type: string}, description: "The job's id or SLURM_JOB_ID, or the `job_key` of one attempt"}
+        - {name: user, in: query, schema: {type: string}, description: Only jobs of this user}
+        - {name: account, in: query, schema: {type: string}, description: Only jobs of this account or namespace}
+        - {name: partition, in: query, schema: {type: string}, description: Only jobs in this partition}
+        - {name: state, in: query, schema: {type: string}, description: "Only jobs in this state, in any case"}
+        - {name: host, in: query, schema: {type: string}, description: Only jobs that ran on this host}
+        - {name: from, in: query, schema: {type: string, format: date-time}, description: Only jobs that ran at or after this time}
+        - {name: to, in: query, schema: {type: string, format: date-time}, description: Only jobs that had started by this time}
+        - {name: points, in: query, schema: {type: integer, minimum: 0, default: 0}, description: The most steps of `history` for each GPU. A job with many GPUs gets fewer}
+        - {name: set, in: query, schema: {type: array, items: {type: string}}, description: "A threshold of the rules, such as `low_use_pct=40`"}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobReport"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: No job with that id passes the filters
+          content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/best:
     get:
       operationId: best
@@ -852,7 +905,7 @@ components:
     Alert:
       description: A finding of the hub's periodic check.
       type: object
-      required: [finding_id, rule, subject, host, gpu_uuid, gpu_uuids, priority, evidence, action, subject_run_id, opened, closed, revision]
+      required: [finding_id, rule, subject, host, gpu_uuid, gpu_uuids, priority, evidence, action, subject_run_id, opened, closed, revision, user_name, account, job_id]
       properties:
         finding_id: {type: string, description: The finding's id. A problem that returns after it closed gets a new id}
         rule: {type: string, description: The rule that fired}
@@ -867,6 +920,142 @@ components:
         opened: {type: string, format: date-time, description: "When it opened, UTC"}
         closed: {type: [string, "null"], format: date-time, description: When it closed; null while it is open}
         revision: {type: integer, description: How often it has changed since it opened}
+        user_name: {type: string, description: "The user of the job that the finding is about, or that had its GPU, if that is known"}
+        account: {type: string, description: That job's account or namespace}
+        job_id: {type: string, description: That job's id}
+    JobInfo:
+      description: One attempt of a job.
+      type: object
+      required: [job_key, job_id, scheduler, cluster, name, user, account, partition, state, start, end, duration_s, hosts, gpus, raw_job_id, recorded]
+      properties:
+        job_key: {type: string, description: "Identifies the attempt"}
+        job_id: {type: string}
+        scheduler: {type: string}
+        cluster: {type: string}
+        name: {type: string}
+        user: {type: string}
+        account: {type: string, description: "The account or namespace"}
+        partition: {type: string}
+        state: {type: string}
+        start: {type: string, format: date-time}
+        end: {type: [string, "null"], format: date-time, description: "Null while the job runs"}
+        duration_s: {type: number}
+        hosts: {type: array, items: {type: string}}
+        gpus: {type: integer}
+        raw_job_id: {type: string, description: "The SLURM_JOB_ID of the job's processes"}
+        recorded: {type: boolean, description: "False if the job was only seen on its GPUs"}
+    JobSummary:
+      description: A JobInfo, and how much the job used its GPUs.
+      type: object
+      required: [job_key, job_id, scheduler, cluster, name, user, account, partition, state, start, end, duration_s, hosts, gpus, raw_job_id, recorded, gpu_hours, unknown_gpus, sampled_pct, util_pct, unused_gpu_hours, energy_kwh]
+      properties:
+        job_key: {type: string}
+        job_id: {type: string}
+        scheduler: {type: string}
+        cluster: {type: string}
+        name: {type: string}
+        user: {type: string}
+        account: {type: string}
+        partition: {type: string}
+        state: {type: string}
+        start: {type: string, format: date-time}
+        end: {type: [string, "null"], format: date-time}
+        duration_s: {type: number}
+        hosts: {type: array, items: {type: string}}
+        gpus: {type: integer}
+        raw_job_id: {type: string}
+        recorded: {type: boolean}
+        gpu_hours: {type: number}
+        unknown_gpus: {type: integer, description: "How many of the job's GPUs cannot be told from the others of their hosts. The figures below leave them out"}
+        sampled_pct: {type: [number, "null"], description: "The share of the known GPUs' time that has samples. The figures below cover only that time"}
+        util_pct: {type: [number, "null"]}
+        unused_gpu_hours: {type: [number, "null"], description: "The sampled time, less the share of it that was utilized"}
+        energy_kwh: {type: [number, "null"]}
+    JobReport:
+      description: A JobSummary, and what to change.
+      type: object
+      required: [job_key, job_id, scheduler, cluster, name, user, account, partition, state, start, end, duration_s, hosts, gpus, raw_job_id, recorded, gpu_hours, unknown_gpus, sampled_pct, util_pct, unused_gpu_hours, energy_kwh, summary, findings, notes, devices, faults, history, history_step_s, other_attempts, runs]
+      properties:
+        job_key: {type: string}
+        job_id: {type: string}
+        scheduler: {type: string}
+        cluster: {type: string}
+        name: {type: string}
+        user: {type: string}
+        account: {type: string}
+        partition: {type: string}
+        state: {type: string}
+        start: {type: string, format: date-time}
+        end: {type: [string, "null"], format: date-time}
+        duration_s: {type: number}
+        hosts: {type: array, items: {type: string}}
+        gpus: {type: integer}
+        raw_job_id: {type: string}
+        recorded: {type: boolean}
+        gpu_hours: {type: number}
+        unknown_gpus: {type: integer}
+        sampled_pct: {type: [number, "null"]}
+        util_pct: {type: [number, "null"]}
+        unused_gpu_hours: {type: [number, "null"]}
+        energy_kwh: {type: [number, "null"]}
+        summary: {type: string}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "The highest priority first"}
+        notes: {type: array, items: {type: string}, description: "What the report cannot judge"}
+        devices: {type: array, items: {$ref: "#/components/schemas/JobGPU"}}
+        faults: {type: array, items: {$ref: "#/components/schemas/JobFault"}}
+        history: {type: array, items: {$ref: "#/components/schemas/JobStep"}}
+        history_step_s: {type: integer}
+        other_attempts: {type: array, items: {$ref: "#/components/schemas/JobInfo"}}
+        runs: {type: array, items: {type: string}, description: "What `gpudyno run` recorded in the job, the longest first"}
+        trace: {$ref: "#/components/schemas/Report", description: The report on the steady state of the first run}
+        trace_advice: {type: string, description: "How to get a trace, if there is none"}
+    JobGPU:
+      description: One GPU of a job. Without `gpu_uuid`, the job's GPUs on a host that cannot be told from the others; these have no readings.
+      type: object
+      required: [host, device, gpu_uuid, model, gpus, sampled_pct, util_pct, sm_active_pct, tensor_active_pct, peak_memory_bytes, power_w, memory_total_bytes, energy_kwh, least_util_pct, most_util_pct, shared]
+      properties:
+        host: {type: string, description: "Empty for unknown GPUs that may have been on any of the job's hosts"}
+        device: {type: [integer, "null"]}
+        gpu_uuid: {type: string}
+        model: {type: string}
+        gpus: {type: integer}
+        sampled_pct: {type: number, description: "For unknown GPUs, the least that it can be"}
+        util_pct: {type: [number, "null"]}
+        sm_active_pct: {type: [number, "null"]}
+        tensor_active_pct: {type: [number, "null"]}
+        peak_memory_bytes: {type: [integer, "null"], format: int64}
+        power_w: {type: [number, "null"]}
+        memory_total_bytes: {type: [integer, "null"], format: int64}
+        energy_kwh: {type: [number, "null"]}
+        least_util_pct: {type: [number, "null"], description: "The mean utilization of unknown GPUs lies between this and `most_util_pct`"}
+        most_util_pct: {type: [number, "null"]}
+        shared: {type: boolean, description: "Other jobs had the GPU too, or the job had only a part of it"}
+    JobFault:
+      description: One kind of fault of one GPU during a job.
+      type: object
+      required: [host, device, gpu_uuid, kind, xid, text, first, last, certain]
+      properties:
+        host: {type: string}
+        device: {type: [integer, "null"]}
+        gpu_uuid: {type: string}
+        kind: {enum: [xid, lost, hung, memory_errors, slowdown]}
+        xid: {type: [integer, "null"]}
+        text: {type: string}
+        first: {type: string, format: date-time}
+        last: {type: string, format: date-time}
+        certain: {type: boolean, description: "False if it is not known whether the GPU was the job's"}
+    JobStep:
+      description: One GPU's mean readings and peak memory in one step of a job. A step without samples is left out.
+      type: object
+      required: [gpu_uuid, start, util_pct, sm_active_pct, tensor_active_pct, peak_memory_bytes, power_w]
+      properties:
+        gpu_uuid: {type: string}
+        start: {type: string, format: date-time}
+        util_pct: {type: [number, "null"]}
+        sm_active_pct: {type: [number, "null"]}
+        tensor_active_pct: {type: [number, "null"]}
+        peak_memory_bytes: {type: [integer, "null"], format: int64}
+        power_w: {type: [number, "null"]}
     Best:
       description: The best configuration in the tuning history for the requested setting, or for the nearest setting.
       type: object

@@ -197,6 +197,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	storeFleet(t, d.admin)
 	storeRanks(t, d.admin, "ranks")
 	checkLogRoutes(d)
+	checkJobRoutes(d)
 
 	kernel, hourAgo := d.cell("SELECT min(kernel) FROM trials"), time.Now().UTC().Add(-time.Hour).Format(time.RFC3339)
 	for _, target := range append(lists, "gpus?host=h", "findings?closed_since="+hourAgo, "history?kernel="+kernel, "finalists?fingerprint=f&kernel="+kernel, "rates?gpu=H100", "best?kernel="+kernel,

@@ -16,8 +16,12 @@
 --   opened          as in findings, in RFC 3339
 --   closed          as in findings, in RFC 3339
 --   revision        as in findings
+--   user_name       as in findings
+--   account         as in findings
+--   job_id          as in findings
 SELECT finding_id, rule, subject, host, gpu_uuid, gpu_uuids, priority, evidence, action, subject_run_id,
-    strftime(f.opened, '%Y-%m-%dT%H:%M:%S.%fZ') AS opened, strftime(f.closed, '%Y-%m-%dT%H:%M:%S.%fZ') AS closed, revision
+    strftime(f.opened, '%Y-%m-%dT%H:%M:%S.%fZ') AS opened, strftime(f.closed, '%Y-%m-%dT%H:%M:%S.%fZ') AS closed, revision,
+    user_name, account, job_id
 FROM findings AS f
 WHERE f.closed IS NULL OR epoch_us(f.closed) >= $since_ns::BIGINT // 1000
 ORDER BY f.closed DESC NULLS FIRST, list_position(['critical', 'high', 'medium', 'low'], priority), f.opened DESC, rule, subject

@@ -58,6 +58,7 @@ type checker struct {
 	log       *slog.Logger
 	debouncer debouncer
 	jobs      analytics.JobWatcher
+	waste     analytics.WasteWatcher
 	webhook   *webhook // nil if there is none
 }
 
@@ -87,7 +88,7 @@ func (c *checker) run(ctx context.Context) {
 	for sleep(ctx, c.Interval) {
 		if !c.pipeline.IsLeader() {
 			// Among replicas, only the leader checks.
-			c.debouncer, c.jobs = debouncer{}, analytics.JobWatcher{}
+			c.debouncer, c.jobs, c.waste = debouncer{}, analytics.JobWatcher{}, analytics.WasteWatcher{}
 		} else if err := c.check(ctx); err == nil {
 			lastWarning = ""
 		} else if ctx.Err() == nil && err.Error() != lastWarning {
@@ -119,26 +120,32 @@ func (c *checker) check(ctx context.Context) error {
 	// If some rules fail, found still has the findings of the others.
 	found, ruleErr := analytics.EvaluateAlerts(ctx, c.pipeline.DB(), c.Window, c.Thresholds)
 	slowed, watchErr := c.jobs.Check(ctx, c.pipeline.DB(), c.Thresholds, open)
-	found, ruleErr = append(found, slowed...), errors.Join(ruleErr, watchErr)
+	wasteful, wasteErr := c.waste.Check(ctx, c.pipeline.DB(), c.Thresholds)
+	found, ruleErr = slices.Concat(found, slowed, wasteful), errors.Join(ruleErr, watchErr, wasteErr)
 	changes := c.debouncer.compare(open, found, ruleErr == nil, time.Now().UTC())
 	if len(changes) == 0 {
 		return ruleErr
 	}
-	if err := c.store(ctx, changes); err != nil {
-		return fmt.Errorf("store findings: %w", err)
-	}
-	if c.webhook != nil {
-		// A change to nothing but a finding's list of GPUs is not worth a post.
-		c.webhook.enqueue(slices.DeleteFunc(changes, func(ch change) bool { return ch.onlyGPUs }))
-	}
-	return ruleErr
-}
-
-func (c *checker) store(ctx context.Context, changes []change) error {
 	alerts := make([]schemas.Alert, len(changes))
 	for i := range changes {
 		alerts[i] = changes[i].Alert
 	}
+	// The stored findings remember which jobs have been reported, also across a restart.
+	repeats, err := c.waste.Repeats(ctx, c.pipeline.DB(), alerts, c.WebhookPriority)
+	if err != nil {
+		return err
+	}
+	if err := c.store(ctx, alerts); err != nil {
+		return fmt.Errorf("store findings: %w", err)
+	}
+	if c.webhook != nil {
+		// A change to nothing but a finding's list of GPUs is not worth a post, and a job's waste is posted once.
+		c.webhook.enqueue(slices.DeleteFunc(changes, func(ch change) bool { return ch.onlyGPUs || repeats(ch.Alert) }))
+	}
+	return ruleErr
+}
+
+func (c *checker) store(ctx context.Context, alerts []schemas.Alert) error {
 	source, err := collector.Open(ctx, c.publisher, schemas.Source{Kind: "findings"}, collector.Options{})
 	if err != nil {
 		return err

@@ -26,6 +26,7 @@ type page struct {
 
 var allPages = []page{
 	{"fleet", "Fleet", "fleet"}, {"gpu", "GPU", "fleet"},
+	{"jobs", "Jobs", "jobs"}, {"job", "Job", "jobs"},
 	{"runs", "Runs", "runs"}, {"run", "Run", "runs"}, {"compare", "Compare", "runs"},
 	{"tuning", "Tuning", "tuning"}, {"sql", "SQL", "sql"},
 }

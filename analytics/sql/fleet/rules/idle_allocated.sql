@@ -7,7 +7,9 @@
 -- On a GPU that is paired with a Grace CPU, memory stays in use after its process has ended (see nvmlDeviceGetMemoryInfo in
 -- nvml.h). Such a GPU counts as held only if a process is listed on it.
 --
--- Reads: gpu_minutes, sampled_gpus
+-- The scheduler's records supply the user of a job whose processes do not name one, and the job on a GPU without listed processes.
+--
+-- Reads: gpu_minutes, sampled_gpus, gpu_owners
 -- Only with: untraced samples
 -- Summary: {holder} holds {gpu_label} idle
 -- Evidence:
@@ -58,19 +60,26 @@ WITH held_minutes AS (
         AND ($since_ns::BIGINT IS NULL OR arrived >= make_timestamp($since_ns::BIGINT // 1000 - 60000000))
     GROUP BY ALL
 ), job_shares AS (
-    SELECT gpu_uuid, minute, user_name,
-        coalesce('Slurm job ' || slurm_job, concat('pod ', namespace || '/') || pod, 'pod ' || pod_uid,
+    SELECT p.gpu_uuid, minute, coalesce(o.user_name, p.user_name) AS user_name,
+        coalesce(o.job, 'Slurm job ' || slurm_job, concat('pod ', namespace || '/') || pod, 'pod ' || pod_uid,
             'container ' || left(container, 12), concat('process ', pid, ' (' || name || ')', ' on ' || host)) AS job,
-        sum(bytes) AS bytes, greatest(sum(bytes), 1) / sum(greatest(sum(bytes), 1)) OVER (PARTITION BY gpu_uuid, minute) AS share
-    FROM processes
-    GROUP BY gpu_uuid, minute, user_name, job
-), idle_by_job AS (
-    SELECT gpu, user_name, job, sum(coalesce(share, 1) * idle_s) AS lost_s, sum(coalesce(share, 1) * held_s) AS job_held_s,
-        max(coalesce(bytes, held_bytes)) AS held_bytes
-    FROM held_minutes LEFT JOIN job_shares USING (gpu_uuid, minute)
+        sum(bytes) AS bytes, greatest(sum(bytes), 1) / sum(greatest(sum(bytes), 1)) OVER (PARTITION BY p.gpu_uuid, minute) AS share
+    FROM processes AS p
+    LEFT JOIN (SELECT *, unnest([job_id, nullif(raw_job_id, job_id)]) AS id FROM gpu_owners) AS o
+        ON o.gpu_uuid = p.gpu_uuid AND id = slurm_job AND minute BETWEEN epoch(start_ts)::BIGINT // 60 AND epoch(end_ts)::BIGINT // 60
+    GROUP BY 1, 2, 3, 4
+), holders AS (
+    SELECT m.*, coalesce(s.user_name, o.user_name) AS user_name, coalesce(s.job, o.job) AS job, bytes, share, s.job IS NOT NULL AS listed
+    FROM held_minutes AS m LEFT JOIN job_shares AS s USING (gpu_uuid, minute)
+    LEFT JOIN (FROM gpu_owners WHERE whole AND gpu_uuid NOT IN (SELECT gpu_uuid FROM job_shares)) AS o
+        ON o.gpu_uuid = m.gpu_uuid AND 60 * minute + 30 >= epoch(start_ts) AND 60 * minute + 30 < epoch(end_ts)
     -- Processes are listed less often than samples are taken, so a minute at the edge of the window may have none. Skip such a
     -- minute, unless no process is known on the GPU at all.
-    WHERE job IS NOT NULL OR gpu NOT IN (SELECT gpu_uuid FROM job_shares)
+    WHERE listed OR gpu NOT IN (SELECT gpu_uuid FROM job_shares)
+), idle_by_job AS (
+    SELECT gpu, user_name, job, sum(coalesce(share, 1) * idle_s) AS lost_s, sum(coalesce(share, 1) * held_s) AS job_held_s,
+        max(coalesce(bytes, held_bytes)) AS held_bytes, bool_or(listed) AS listed
+    FROM holders
     GROUP BY ALL
     HAVING 1e9 * lost_s >= $min_idle_ns AND 100 * lost_s >= $min_idle_pct * job_held_s
         OR 1e9 * sum(coalesce(share, 1) * idle_s) FILTER (wholly_idle) >= $long_idle_ns
@@ -88,6 +97,6 @@ SELECT coalesce(nullif(concat(user_name || ', ', job), ''), gpu) AS subject,
     list({gpu: gpu, idle_s: lost_s, held_s: job_held_s} ORDER BY gpu) AS shares,
     CASE WHEN gpu_hours >= 8 THEN 'high' WHEN gpu_hours >= 1 / 6 THEN 'medium' ELSE 'low' END AS priority
 FROM idle_by_job JOIN sampled_gpus USING (gpu)
-WHERE job IS NOT NULL OR NOT on_grace
+WHERE listed OR NOT on_grace
 GROUP BY subject, user_name, job
 ORDER BY sum(lost_s) DESC, subject

@@ -16,7 +16,7 @@ const keyOf = fixes => fixes.toSorted().join();
 const speedUp = savingPct => `${figure(100 / (100 - savingPct))}x`;
 
 /** The plan in one sentence, as the command gives it. @param {Report} report @returns {string} */
-function planSentence({ plan, step_ms: stepMS }) {
+export function planSentence({ plan, step_ms: stepMS }) {
   const parts = plan.map(step => `${step.fix} → ${step.step_ms == null ? `${percent(step.total_saving_pct)} saved` : milliseconds(step.step_ms)}`);
   const subject = ['That fix is', 'Both fixes are'][plan.length - 1] ?? `All ${plan.length} fixes are`, totalPct = plan[plan.length - 1].total_saving_pct;
   return `${stepMS == null ? '' : `${milliseconds(stepMS)} a step; `}${parts.join('; ')}.${totalPct < 100 ? ` ${subject} worth ${speedUp(totalPct)}.` : ''}`;

@@ -1,0 +1,18 @@
+-- Which jobs held their GPUs for long before they began to use them?
+--
+-- Reads: job_idle_ends
+-- Summary: the job's GPUs stood idle for {idle_s} at its start
+-- Evidence:
+--   The job's GPUs stood idle for {idle_s} before its work began, at {edge} UTC.
+--   That is {idle_pct} of the job, and {gpu_hours} GPU-hours.
+-- Action:
+--   Download, unpack and prepare data, and build the environment, in a job without GPUs. Let this job wait for that one, as
+--   `sbatch --dependency=afterok:ID` does.
+-- Columns:
+--   job_key    as in job_idle_ends
+--   idle_s     as in job_idle_ends
+--   idle_pct   as in job_idle_ends
+--   edge       as in job_idle_ends
+--   gpu_hours  as in job_idle_ends
+--   priority   'high' from 8 GPU-hours, else 'medium'
+SELECT * EXCLUDE (side) FROM job_idle_ends WHERE side = 'start' ORDER BY job_key
