@@ -54,11 +54,12 @@ func (p *Pipeline) PublishFor(ctx context.Context, table *schemas.Table, publish
 // InboxMessage is a message that AddToInbox stored.
 type InboxMessage struct {
 	Sequence  uint64
+	Arrived   time.Time
 	Publisher string
 	Data      []byte
 }
 
-// Inbox reads the inbox from its oldest message on. Read and Trim may run at the same time.
+// Inbox reads the inbox from its oldest message on. Its other methods may run at the same time as Read.
 type Inbox struct {
 	pipeline *Pipeline
 	opened   eventlog.Stream
@@ -95,13 +96,19 @@ func (in *Inbox) Read(ctx context.Context, out chan<- InboxMessage) error {
 	return reader.Each(ctx, func(m eventlog.Message) bool {
 		publisher := strings.TrimPrefix(strings.TrimPrefix(m.Subject, in.pipeline.inboxSubject()), ".")
 		select {
-		case out <- InboxMessage{m.Position.Sequence, publisher, m.Data}:
+		case out <- InboxMessage{m.Position.Sequence, m.Position.Arrived, publisher, m.Data}:
 			in.lastRead = m.Position.Sequence
 			return true
 		case <-ctx.Done():
 			return false
 		}
 	})
+}
+
+// EndsAt reports whether the inbox is known to have no message after a sequence number.
+func (in *Inbox) EndsAt(ctx context.Context, sequence uint64) bool {
+	stream, err := in.pipeline.events.Lookup(ctx, eventlog.Inbox)
+	return err == nil && stream.LastSeq <= sequence
 }
 
 // Trim removes the messages before a sequence number.

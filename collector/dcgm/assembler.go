@@ -34,7 +34,10 @@ const (
 //
 // Prometheus spreads series over parallel queues, so the readings of one scrape come in several requests, and a request
 // may come twice. Each series is in order of time, though. A scrape is therefore whole once every series of its GPU has
-// reached its time. An Assembler is not safe for concurrent use.
+// reached its time.
+//
+// An Assembler must be given the times at which requests arrived, and not those at which they are read, or a backlog
+// would look like series that are overdue. It is not safe for concurrent use.
 type Assembler struct {
 	gpus  map[string]*liveGPU
 	seed  maphash.Seed
@@ -52,6 +55,8 @@ type liveGPU struct {
 	stored     lastScrape
 	storedAt   time.Time
 	storedFrom *feed
+	// inheritedMS is the last scrape that an earlier Assembler stored. Up to it, the log may have only parts of scrapes.
+	inheritedMS int64
 }
 
 // feed holds the series of one GPU from one scraper.
@@ -65,6 +70,7 @@ type feed struct {
 	doneMS  int64
 	// doneSequence is the first request that had a part of the scrape at doneMS.
 	doneSequence uint64
+	doneFields   fieldSet
 	times        []int64
 	heard        moment
 }
@@ -90,15 +96,18 @@ type pendingScrape struct {
 	scrape
 	began    moment
 	sequence uint64
-	// changed is set if a series began or ended with this scrape.
-	changed bool
+	// changed is when a series was last seen to begin or end with this scrape, or zero.
+	changed time.Time
+	// hasNewSeries is set if a series began. reported has the fields of all series that have not ended, even if blank.
+	hasNewSeries bool
+	reported     fieldSet
 }
 
 // NewAssembler returns an Assembler that continues after the given spans, and ignores any earlier scrape of their GPUs.
 func NewAssembler(stored []schemas.SampleSpan, now time.Time) *Assembler {
 	a := &Assembler{gpus: map[string]*liveGPU{}, hosts: map[string]*LiveHost{}, seed: maphash.MakeSeed(), lastRequest: now}
 	for _, span := range stored {
-		a.gpus[span.UUID] = &liveGPU{stored: lastScrape{span.LastMS, span.LastXID}, storedAt: now}
+		a.gpus[span.UUID] = &liveGPU{stored: lastScrape{span.LastMS, span.LastXID}, storedAt: now, inheritedMS: span.LastMS}
 	}
 	return a
 }
@@ -112,7 +121,12 @@ func (a *Assembler) Add(part []byte, sequence uint64, publisher string, now time
 		if err != nil {
 			return err
 		}
-		f, id := a.feedOf(&s, publisher), maphash.Bytes(a.seed, w.allLabels)
+		g := a.gpus[s.gpu.uuid]
+		if g == nil {
+			g = &liveGPU{}
+			a.gpus[s.gpu.uuid] = g
+		}
+		f, id := g.feedOf(&s, publisher), maphash.Bytes(a.seed, w.allLabels)
 		f.heard = at
 		for _, p := range w.points {
 			before, isStale := f.series[id], math.Float64bits(p.value) == staleMarker
@@ -122,13 +136,19 @@ func (a *Assembler) Add(part []byte, sequence uint64, publisher string, now time
 			value, isReading := s.field.convert(p.value)
 			if p.unixMS <= f.doneMS {
 				// This is a retry, unless the series has not come so far yet. The next scrape repeats an XID.
-				if isReading && p.unixMS > before.unixMS && s.field != lastXID {
+				if isReading && p.unixMS > max(before.unixMS, g.inheritedMS) && s.field != lastXID {
 					a.host(s.gpu.host).Dropped++
 				}
 				continue
 			}
 			into := a.scrapeAt(f, p.unixMS, at, sequence)
-			if into.changed = into.changed || isStale || !before.isLive; isReading {
+			if isRetry := p.unixMS <= before.unixMS; !isRetry && (isStale || !before.isLive) {
+				into.changed, into.hasNewSeries = now, into.hasNewSeries || !isStale && p.unixMS > g.inheritedMS
+			}
+			if !isStale {
+				into.reported |= s.field.bit()
+			}
+			if isReading {
 				into.add(&s, value)
 			}
 		}
@@ -136,12 +156,7 @@ func (a *Assembler) Add(part []byte, sequence uint64, publisher string, now time
 	})
 }
 
-func (a *Assembler) feedOf(s *series, publisher string) *feed {
-	g := a.gpus[s.gpu.uuid]
-	if g == nil {
-		g = &liveGPU{}
-		a.gpus[s.gpu.uuid] = g
-	}
+func (g *liveGPU) feedOf(s *series, publisher string) *feed {
 	for _, f := range g.feeds {
 		if f.scraper == s.scraper && f.publisher == publisher {
 			return f
@@ -161,7 +176,8 @@ func (a *Assembler) scrapeAt(f *feed, unixMS int64, now moment, sequence uint64)
 	return f.pending[at]
 }
 
-// Take turns the scrapes that are whole into rows, and returns the hosts that have something to publish. It also
+// Take turns the scrapes that are whole into rows, given that all requests up to a time have been added. It returns
+// the hosts that have something to publish. It also
 // returns the lowest sequence number that a new Assembler would need to continue, or math.MaxUint64 for none. That
 // includes each GPU's last whole scrape, which tells the new Assembler what series to wait for.
 func (a *Assembler) Take(wall time.Time) (hosts []*LiveHost, needed uint64) {
@@ -197,7 +213,9 @@ func (f *feed) isWhole(s *pendingScrape, now moment, cannotWait bool) bool {
 		maps.DeleteFunc(f.series, func(_ uint64, p progress) bool { return p.unixMS < s.unixMS })
 		return true
 	}
-	if s.changed && now.wall.Sub(s.began.wall) < settleTime {
+	// When a job starts or ends, every series of the GPU ends, and begins again with other labels.
+	isBeingRelabelled := s.hasNewSeries && f.doneFields&^s.reported&^lastXID.bit() != 0
+	if isBeingRelabelled || !s.changed.IsZero() && now.wall.Sub(s.changed) < settleTime {
 		return false
 	}
 	for id, p := range f.series {
@@ -214,7 +232,8 @@ func (f *feed) isWhole(s *pendingScrape, now moment, cannotWait bool) bool {
 func (a *Assembler) finish(g *liveGPU, f *feed) {
 	s := f.pending[0]
 	interval := f.interval()
-	f.pending[0], f.pending, f.doneMS, f.doneSequence = nil, f.pending[1:], s.unixMS, s.sequence
+	f.pending[0], f.pending = nil, f.pending[1:]
+	f.doneMS, f.doneSequence, f.doneFields = s.unixMS, s.sequence, s.reported
 	if a.pending--; s.gpu.uuid == "" {
 		return // it has only stale markers and blanks
 	}

@@ -171,6 +171,17 @@ func TestOutageInTheMiddleOfAScrapeDoesNotSplitIt(t *testing.T) {
 	r.expect(t, "0 50 300", "15 60 400")
 }
 
+func TestScrapeWaitsForASlowQueueWhenAJobStarts(t *testing.T) {
+	r := newRig()
+	r.scrape(0, "")
+	r.wait(settleTime)
+	r.send(sent{"GPU_UTIL", 15, stale, ""}, sent{"POWER_USAGE", 15, stale, ""}, sent{"GPU_UTIL", 15, 90, "hpc_job 7"})
+	r.wait(3 * settleTime)
+	r.send(sent{"POWER_USAGE", 15, 400, "hpc_job 7"})
+	r.wait(settleTime)
+	r.expect(t, "0 50 300", "15 90 400 job7")
+}
+
 func TestSeriesThatEndsWithoutAMarkerHoldsUpOnlyOneMinute(t *testing.T) {
 	r := newRig()
 	r.scrape(0, "")
@@ -307,4 +318,30 @@ func FuzzAnswer(f *testing.F) {
 			}
 		}
 	})
+}
+
+// BenchmarkRemoteWrite measures one request of 2,000 series, from its body to the messages of its rows.
+func BenchmarkRemoteWrite(b *testing.B) {
+	now := time.UnixMilli(marchMS)
+	a := NewAssembler(nil, now)
+	for b.Loop() {
+		b.StopTimer()
+		now = now.Add(15 * time.Second)
+		var r promwrite.Request
+		for gpu := range 80 {
+			labels := promwrite.Labels("Hostname", fmt.Sprint("node", gpu/8), "UUID", fmt.Sprintf("GPU-%036d", gpu), "device", "nvidia0", "gpu", fmt.Sprint(gpu%8),
+				"hpc_job", "7", "instance", "node:9400", "job", "dcgm", "modelName", "NVIDIA H100 80GB HBM3", "pci_bus_id", "00000000:01:00.0")
+			for _, f := range fields[:25] {
+				r.Add(now.UnixMilli(), 1, promwrite.Labels("__name__", f.names[0]), labels)
+			}
+		}
+		body := r.Take()
+		b.StartTimer()
+		selected, _ := Select(body, now)
+		_ = a.Add(selected.Parts[0], 1, "", now)
+		hosts, _ := a.Take(now)
+		for _, h := range hosts {
+			_ = h.Publish(func(*schemas.Table, string, []byte) error { return nil }, now)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/snappy"
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -53,10 +54,10 @@ type Selection struct {
 
 // Select checks the body of a request, and keeps the series that an Assembler can use.
 func Select(body []byte, now time.Time) (selected Selection, err error) {
-	var part []byte
+	part := make([]byte, 0, maxPartBytes)
 	endPart := func() {
 		if len(part) > 0 {
-			selected.Parts, part = append(selected.Parts, snappy.Encode(nil, part)), part[:0]
+			selected.Parts, part = append(selected.Parts, s2.EncodeSnappy(nil, part)), part[:0]
 		}
 	}
 	err = eachSeries(body, func(w *writtenSeries) error {
@@ -107,49 +108,40 @@ func eachSeries(body []byte, visit func(*writtenSeries) error) error {
 		return fmt.Errorf("%w: it is not in Snappy's block format", errMalformed)
 	}
 	var w writtenSeries
-	// Most texts recur in every series. Sharing them saves their allocation.
-	texts := map[string]string{}
-	shared := func(text []byte) string {
-		s, isKnown := texts[string(text)]
-		if !isKnown {
-			s = string(text)
-			texts[s] = s
-		}
-		return s
-	}
+	known := map[string]label{}
 	return eachField(request, func(number protowire.Number, encoded []byte, _ uint64) error {
 		if number != seriesField {
 			return nil
 		}
 		w = writtenSeries{encoded: encoded, allLabels: w.allLabels[:0], points: w.points[:0]}
-		if err := w.decode(shared); err != nil {
+		if err := w.decode(known); err != nil {
 			return err
 		}
 		return visit(&w)
 	})
 }
 
-func (w *writtenSeries) decode(toString func([]byte) string) error {
+type label struct{ name, text string }
+
+// decode fills in the labels and points. Most labels recur in many series, so known keeps them by their encoding.
+func (w *writtenSeries) decode(known map[string]label) error {
 	return eachField(w.encoded, func(number protowire.Number, message []byte, _ uint64) (err error) {
 		switch number {
 		case labelField:
-			var name, text []byte
-			err = eachField(message, func(number protowire.Number, content []byte, _ uint64) error {
-				if number == nameField {
-					name = content
-				} else if number == textField {
-					text = content
-				}
-				return nil
-			})
-			w.labels.set(toString(name), toString(text))
+			l, isKnown := known[string(message)]
+			if !isKnown {
+				l, err = decodeLabel(message)
+				known[string(message)] = l
+			}
+			w.labels.set(l.name, l.text)
 			w.allLabels = append(w.allLabels, message...)
 		case sampleField:
 			var p point
 			err = eachField(message, func(number protowire.Number, _ []byte, bits uint64) error {
-				if number == valueField {
+				switch number {
+				case valueField:
 					p.value = math.Float64frombits(bits)
-				} else if number == timestampField {
+				case timestampField:
 					p.unixMS = int64(bits)
 				}
 				return nil
@@ -158,6 +150,19 @@ func (w *writtenSeries) decode(toString func([]byte) string) error {
 		}
 		return err
 	})
+}
+
+func decodeLabel(message []byte) (l label, err error) {
+	err = eachField(message, func(number protowire.Number, content []byte, _ uint64) error {
+		switch number {
+		case nameField:
+			l.name = string(content)
+		case textField:
+			l.text = string(content)
+		}
+		return nil
+	})
+	return l, err
 }
 
 // eachField calls visit with each field of a protocol buffer: with its bytes, or with the bits of its number.

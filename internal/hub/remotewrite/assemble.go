@@ -102,12 +102,16 @@ func (w *worker) lead(ctx context.Context) error {
 			return err
 		})
 	})
-	group.Go(func() error { return w.assemble(ctx, dcgm.NewAssembler(stored, time.Now()), inbox, messages) })
+	group.Go(func() error { return w.assemble(ctx, stored, inbox, messages) })
 	return group.Wait()
 }
 
-func (w *worker) assemble(ctx context.Context, assembler *dcgm.Assembler, inbox *ingest.Inbox, messages <-chan ingest.InboxMessage) error {
+func (w *worker) assemble(ctx context.Context, stored []schemas.SampleSpan, inbox *ingest.Inbox, messages <-chan ingest.InboxMessage) error {
 	var read, trimmed uint64
+	// clock is the time up to which all requests have been read. It starts now, because Prometheus could not send while
+	// the hub was down. advanced is the moment at which it was last set, since NATS may have another time than this host.
+	clock, advanced := time.Now(), time.Now()
+	assembler := dcgm.NewAssembler(stored, clock)
 	// The timer restarts after publishing, so that a slow log leaves time to read the inbox.
 	take := time.NewTimer(takeInterval)
 	defer take.Stop()
@@ -116,7 +120,10 @@ func (w *worker) assemble(ctx context.Context, assembler *dcgm.Assembler, inbox 
 		case <-ctx.Done():
 			return ctx.Err()
 		case m := <-messages:
-			if err := assembler.Add(m.Data, m.Sequence, m.Publisher, time.Now()); err != nil {
+			if advanced = time.Now(); m.Arrived.After(clock) {
+				clock = m.Arrived
+			}
+			if err := assembler.Add(m.Data, m.Sequence, m.Publisher, clock); err != nil {
 				w.warn(fmt.Errorf("message %d of the inbox is skipped: %w", m.Sequence, err))
 			}
 			read = m.Sequence
@@ -124,7 +131,10 @@ func (w *worker) assemble(ctx context.Context, assembler *dcgm.Assembler, inbox 
 			if !w.pipeline.IsLeader() {
 				return errIdle
 			}
-			hosts, needed := assembler.Take(time.Now())
+			if now := time.Now(); inbox.EndsAt(ctx, read) {
+				clock, advanced = clock.Add(now.Sub(advanced)), now
+			}
+			hosts, needed := assembler.Take(clock)
 			if err := w.publish(ctx, hosts); err != nil {
 				return err
 			}
