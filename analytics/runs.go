@@ -53,3 +53,12 @@ func SourceStatus(ctx context.Context, db *sql.DB, source uuid.UUID) (schemas.Re
 	}
 	return rows[0], nil
 }
+
+// LastJobPoll returns the latest stored poll of a Slurm cluster. Its time is zero if there is none.
+func LastJobPoll(ctx context.Context, db *sql.DB, cluster string) (schemas.JobPoll, error) {
+	polls, err := queryFile[schemas.JobPoll](ctx, db, "last_job_poll", func(p parameters) { p.setText("cluster", cluster) })
+	if len(polls) == 0 {
+		return schemas.JobPoll{Cluster: cluster}, err
+	}
+	return polls[0], nil
+}

@@ -40,3 +40,8 @@ func (c *Client) SampleSpans(ctx context.Context, from, to time.Time) ([]schemas
 func (c *Client) ProcessSpans(ctx context.Context) ([]schemas.SampleSpan, error) {
 	return call[[]schemas.SampleSpan](ctx, c, request{path: "logs/spans", query: url.Values{"processes": {"true"}}})
 }
+
+// LastJobPoll returns the latest stored poll of a Slurm cluster. Its time is zero if there is none.
+func (c *Client) LastJobPoll(ctx context.Context, cluster string) (schemas.JobPoll, error) {
+	return call[schemas.JobPoll](ctx, c, request{path: "last-poll", query: url.Values{"cluster": {cluster}}})
+}

@@ -110,8 +110,8 @@ func (c *Client) connect(ctx context.Context) error {
 		return err
 	case info.Version < schemas.Version:
 		return permanentErrorf("the hub reads messages up to version %d, and this gpudyno writes version %d; upgrade the hub first", info.Version, schemas.Version)
-	case info.Role == schemas.RoleReader:
-		return permanentErrorf("a token of the role reader may not publish; that takes the role agent")
+	case info.Role.IsReadOnly():
+		return permanentErrorf("a token of the role %s may not publish; that takes the role agent", info.Role)
 	case info.NATSURL == "":
 		return errors.New("the hub's NATS is not running")
 	}

@@ -12,11 +12,16 @@ type Role string
 const (
 	// RoleAgent may publish measurements, and read tuning history and the reports of its own runs.
 	RoleAgent Role = "agent"
+	// RoleUser may read one user's jobs and usage, and nothing else.
+	RoleUser Role = "user"
 	// RoleReader may read everything and change nothing.
 	RoleReader Role = "reader"
 	// RoleAdmin may do everything.
 	RoleAdmin Role = "admin"
 )
+
+// IsReadOnly reports whether the role may publish nothing.
+func (r Role) IsReadOnly() bool { return r != RoleAgent && r != RoleAdmin }
 
 // MayPublish reports whether the role may add rows to a table. Only an admin may publish to a table that is not listed
 // here.
@@ -29,9 +34,11 @@ func (r Role) MayPublish(table *Table) bool {
 type Token struct {
 	// ID is not secret. It is the last part of the NATS subjects that the token publishes on, and it is stored as the
 	// publisher of the token's sources.
-	ID      string    `json:"id"`
-	Name    string    `json:"name"`
-	Role    Role      `json:"role"`
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	// User is whose jobs the token may see. It is set if and only if the role is RoleUser.
+	User    string    `json:"user,omitempty"`
 	Created time.Time `json:"created"`
 	// Revoked is nil while the token is valid.
 	Revoked *time.Time `json:"revoked"`
@@ -47,6 +54,7 @@ type IssuedToken struct {
 type TokenRequest struct {
 	Role Role   `json:"role"`
 	Name string `json:"name,omitempty"`
+	User string `json:"user,omitempty"`
 }
 
 // RevokeRequest asks to revoke a token, given by its id, its name or its secret.

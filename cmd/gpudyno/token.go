@@ -48,15 +48,18 @@ func (a *app) tokenCommand() *cobra.Command {
 func (a *app) createTokenCommand() *cobra.Command {
 	var request schemas.TokenRequest
 	command := &cobra.Command{
-		Use:   "create --role ROLE",
+		Use:   "create (--role ROLE | --user NAME)",
 		Short: "Create a token, and print its secret",
 		Long: "Create a token, and print its secret. The hub does not store the secret, so it is shown only once.\n" +
 			"The role agent may publish, read the tuning history, and analyze its own runs. The role reader may read\n" +
-			"everything, but not publish. The role admin may do everything, including deleting data and managing tokens.",
+			"everything, but not publish. The role admin may do everything, including deleting data and managing tokens.\n" +
+			"A token with --user may read that user's jobs and usage, and nothing else.",
 		Args: cobra.NoArgs,
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, _ []string) error {
-			if !slices.Contains(roles(), request.Role) {
-				return errUsage("--role must be agent, reader or admin")
+			if request.User != "" {
+				request.Role = schemas.RoleUser
+			} else if !slices.Contains(roles(), request.Role) {
+				return errUsage("--role must be agent, reader or admin, unless --user names a user")
 			}
 			created, err := hub.CreateToken(ctx, request)
 			if err != nil {
@@ -70,6 +73,8 @@ func (a *app) createTokenCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVar((*string)(&request.Role), "role", "", "the token's `role`: agent, reader or admin")
+	command.Flags().StringVar(&request.User, "user", "", "the login `name` of the only user whose jobs the token shows")
+	command.MarkFlagsMutuallyExclusive("role", "user")
 	command.Flags().StringVar(&request.Name, "name", "", "a `name` for the token, which \"token list\" shows and \"token revoke\" accepts")
 	return command
 }

@@ -92,7 +92,7 @@ func Run(ctx context.Context, hub *client.Client, options Options) ([]Check, err
 	err = checkPublish(ctx, hub)
 	check("publish", "agent, run, import, bench, tune", func() (string, error) { return "a message went through NATS into the tables", err })
 	check("clock", "comparing hosts", func() (string, error) { return checkClock(ctx, hub) })
-	if info.Role == schemas.RoleReader {
+	if info.Role.IsReadOnly() {
 		return checks, nil
 	}
 	return checks, err

@@ -33,15 +33,18 @@ func (a api) routeTable() []route {
 	admins := []schemas.Role{schemas.RoleAdmin}
 	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
 	everyone := []schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}
+	// A route that admits the role user must show nothing but what auth.UserFilter allows.
+	everyoneAndUsers := append([]schemas.Role{schemas.RoleUser}, everyone...)
 	return []route{
 		{"GET /api/v1/openapi.yaml", everyone, serveOpenAPI},
-		{"GET /api/v1/hub", everyone, jsonHandler(a.info)},
+		{"GET /api/v1/hub", everyoneAndUsers, jsonHandler(a.info)},
 		{"GET /api/v1/sources/{id}", everyone, jsonHandler(a.receipt)},
 		{"GET /api/v1/logs", everyone, jsonHandler(a.logs)},
 		{"GET /api/v1/logs/rows", everyone, jsonHandler(a.logRows)},
 		{"GET /api/v1/logs/trials", everyone, jsonHandler(a.logTrials)},
 		{"GET /api/v1/logs/spans", everyone, jsonHandler(a.logSpans)},
 		{"GET /api/v1/attempt", everyone, jsonHandler(a.attempt)},
+		{"GET /api/v1/last-poll", everyone, jsonHandler(a.lastPoll)},
 		{"GET /api/v1/history", everyone, jsonHandler(a.history)},
 		{"GET /api/v1/finalists", everyone, jsonHandler(a.finalists)},
 		{"GET /api/v1/best", everyone, jsonHandler(a.best)},

@@ -17,11 +17,11 @@ import (
 
 // The routes in this file are those that collectors call while they publish.
 
-// info tells a client its role and, unless it is a reader, where to publish.
+// info tells a client its role and, unless it may only read, where to publish.
 func (a api) info(r *http.Request) (schemas.HubInfo, error) {
 	caller := auth.Caller(r)
 	info := schemas.HubInfo{Version: schemas.Version, Role: caller.Role, TokenID: caller.ID, Site: a.pipeline.Site(), Now: time.Now().UTC()}
-	if caller.Role != schemas.RoleReader {
+	if !caller.Role.IsReadOnly() {
 		info.NATSURL = a.natsURL(r)
 	}
 	return info, nil
@@ -118,4 +118,12 @@ func (a api) logSpans(r *http.Request) ([]schemas.SampleSpan, error) {
 		return nil, httpserver.Errorf(http.StatusBadRequest, "from and to must be Unix times in nanoseconds")
 	}
 	return a.logReader(r).Spans(r.Context(), from, to)
+}
+
+// lastPoll tells a poller of Slurm where to continue.
+func (a api) lastPoll(r *http.Request) (schemas.JobPoll, error) {
+	if err := a.pipeline.Sync(r.Context()); err != nil {
+		return schemas.JobPoll{}, err
+	}
+	return analytics.LastJobPoll(r.Context(), a.pipeline.DB(), r.FormValue("cluster"))
 }

@@ -49,7 +49,7 @@ paths:
     get:
       operationId: hubInfo
       summary: Get the caller's role, and the NATS URL to publish to
-      security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
+      security: [{token: [user]}, {token: [agent]}, {token: [reader]}, {token: [admin]}]
       responses:
         "200":
           description: OK
@@ -564,6 +564,20 @@ paths:
           description: OK
           content: {application/json: {schema: {$ref: "#/components/schemas/Attempt"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
+  /api/v1/last-poll:
+    get:
+      operationId: lastPoll
+      summary: Get the time up to which a Slurm cluster's jobs are stored
+      security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: cluster, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobPoll"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
@@ -1197,6 +1211,13 @@ components:
       properties:
         stored: {type: integer, format: int64}
         rejected: {type: integer, format: int64}
+    JobPoll:
+      description: A poll of Slurm's accounting.
+      type: object
+      required: [ts, cluster]
+      properties:
+        ts: {type: string, format: date-time, description: In the year 1 if the cluster has never been polled.}
+        cluster: {type: string}
     Token:
       description: A token that a hub has issued.
       type: object
@@ -1205,6 +1226,7 @@ components:
         id: {type: string, description: "Not a secret. The id is the last part of the subjects that the token publishes on, and the `publisher` of its sources."}
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        user: {type: string, description: "For the role `user`, the user whose jobs the token may see."}
         created: {type: string, format: date-time}
         revoked: {type: [string, "null"], format: date-time, description: Null while the token is valid.}
     TokenRequest:
@@ -1213,6 +1235,7 @@ components:
       required: [role]
       properties:
         role: {$ref: "#/components/schemas/Role"}
+        user: {type: string, description: "For the role `user`, the user whose jobs the token may see."}
         name: {type: string}
     NewToken:
       description: A token with its secret, which the hub returns only once and does not store.
@@ -1222,6 +1245,7 @@ components:
         id: {type: string, description: "Not a secret. The id is the last part of the subjects that the token publishes on, and the `publisher` of its sources."}
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
+        user: {type: string, description: "For the role `user`, the user whose jobs the token may see."}
         created: {type: string, format: date-time}
         revoked: {type: [string, "null"], format: date-time, description: Null while the token is valid.}
         secret: {type: string}
@@ -1245,7 +1269,7 @@ components:
         error: {type: string}
     Role:
       type: string
-      enum: [agent, reader, admin]
+      enum: [user, agent, reader, admin]
     ExportFormat:
       type: string
       enum: [chrome, parquet, csv, arrow, duckdb, t4, pprof]

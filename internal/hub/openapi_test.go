@@ -186,7 +186,7 @@ func storeFleet(t *testing.T, c *client.Client) {
 
 func TestResponsesMatchOpenAPI(t *testing.T) {
 	d := startSpecChecker(t)
-	lists := strings.Fields("hub openapi.yaml runs gpus findings known status tokens logs?kind=kernel_tuner progress?run=stall attempt?job=j&rank=0")
+	lists := strings.Fields("hub openapi.yaml runs gpus findings known status tokens logs?kind=kernel_tuner progress?run=stall attempt?job=j&rank=0 last-poll?cluster=c")
 	for _, list := range lists {
 		d.send(200, "GET /api/v1/"+list, "")
 	}
@@ -217,6 +217,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 		{"report/html", `{"runs": ["stall"]}`}, {"compare", `{"before": "stall", "after": "training"}`}, {"sequences", `{"runs": ["training"]}`},
 		{"export", `{"format": "t4", "run": "cache", "setting": {"device_name": "H100"}}`}, {"export", `{"format": "csv", "table": "runs"}`},
 		{"tokens", `{"role": "reader", "name": "once"}`}, {"tokens/revoke", `{"token": "once"}`}, {"tokens", `{"role": "agent", "name": "taken"}`},
+		{"tokens", `{"role": "user", "user": "ann"}`},
 		{"runs/delete", `{"runs": ["bare"]}`}, {"replay"}, {"backup"}, {"rebuild"},
 	} {
 		d.send(200, "POST /api/v1/"+post[0], post[1])

@@ -21,7 +21,10 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	_, err := c.RevokeToken(t.Context(), revoked.ID)
 	hubtest.Must(t, err)
 	agent, reader, other := hubtest.IssueToken(t, c, schemas.RoleAgent), hubtest.IssueToken(t, c, schemas.RoleReader), hubtest.IssueToken(t, c, schemas.RoleAdmin)
-	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials logs/spans write attempt progress history finalists best known winners rates report report/html profile sequences")
+	user, err := c.CreateToken(t.Context(), schemas.TokenRequest{Role: schemas.RoleUser, User: "ann"})
+	hubtest.Must(t, err)
+	userRoutes := strings.Fields("hub")
+	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials logs/spans write attempt last-poll progress history finalists best known winners rates report report/html profile sequences")
 	readOnlyPosts := strings.Fields("sql report report/html profile sequences compare export /charts")
 	for pattern := range hub.Roles() {
 		method, path, _ := strings.Cut(pattern, " ")
@@ -34,6 +37,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 			{"nobody", "", false, 401},
 			{"a stranger", agent.Secret + "X", false, 401},
 			{"a revoked admin", revoked.Secret, false, 401},
+			{"a user", user.Secret, slices.Contains(userRoutes, name), 403},
 			{"an agent", agent.Secret, slices.Contains(agentRoutes, name), 403},
 			{"a reader", reader.Secret, method == "GET" && name != "tokens" || slices.Contains(readOnlyPosts, name), 403},
 			{"an issued admin", other.Secret, true, 0},

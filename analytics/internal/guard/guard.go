@@ -21,7 +21,7 @@ import (
 var (
 	queryNodes     = []string{"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
 	tableFunctions = []string{
-		"range", "generate_series", "unnest", "repeat", "json_each", "json_tree",
+		"range", "generate_series", "unnest", "repeat", "json_each", "json_tree", "jobs_between", "job_gpus_between",
 		"duckdb_columns", "duckdb_tables", "duckdb_views", "duckdb_functions", "pragma_database_size",
 	}
 	// deniedFunctions run other SQL, change state, or block. The edit distances take quadratic time, and cannot be interrupted.

@@ -31,3 +31,12 @@ func archivedSpansSQL() string {
 	return withSpans(script("save_spans.sql"), "(FROM main.sample_minutes WHERE archived)",
 		"(SELECT *, minute + unnest([INTERVAL 0 SECONDS, INTERVAL 59 SECONDS]) AS ts FROM main.process_minutes WHERE archived)")
 }
+
+// jobViews returns the definitions of the views about jobs.
+func jobViews() string {
+	var parts []string
+	for _, name := range []string{"job_scope", "job_attempts", "job_rows", "job_gpus"} {
+		parts = append(parts, "$"+name, script(name+".sql"))
+	}
+	return withNewSpans(strings.NewReplacer(parts...).Replace(script("jobs.sql")))
+}

@@ -83,7 +83,7 @@ func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, a
 	ddl.WriteString(script("views.sql"))
 	patterns := strings.NewReplacer("$collective_kernels", Quote(schemas.CollectiveKernelPattern), "$generated_kernels", Quote(schemas.GeneratedKernelPattern))
 	ddl.WriteString(patterns.Replace(script("collectives.sql")))
-	ddl.WriteString(withNewSpans(strings.ReplaceAll(script("jobs.sql")+script("job_gpus.sql"), "$job_tables", script("job_tables.sql"))))
+	ddl.WriteString(jobViews())
 	// A hash of the SQL tells whether the views are up to date. It is kept in a table comment and not in a row, because
 	// a checkpoint would copy a row into a new database that has no views yet.
 	hash := fmt.Sprintf("views %d %x", schemas.Version, sha256.Sum256([]byte(ddl.String())))

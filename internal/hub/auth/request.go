@@ -66,11 +66,27 @@ func RequireRole(roles []schemas.Role, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if role := Caller(r).Role; !slices.Contains(roles, role) {
 			err := fmt.Errorf("a token of the role %s may not use %s; that takes the role %s", role, r.URL.Path, roles[0])
+			if role == schemas.RoleUser {
+				err = fmt.Errorf("this token shows only the jobs and usage of %s, and may not use %s", Caller(r).User, r.URL.Path)
+			}
 			httpserver.WriteError(w, err, http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// UserFilter returns the user whose jobs a request may be answered with, given the one that it asks for. Empty means all
+// users. A token of the role user gets its own user, and an error if it asks for another.
+func UserFilter(r *http.Request, asked string) (string, error) {
+	caller := Caller(r)
+	if caller.Role != schemas.RoleUser {
+		return asked, nil
+	}
+	if asked != "" && asked != caller.User {
+		return "", forbidden("this token shows only the jobs and usage of %s", caller.User)
+	}
+	return caller.User, nil
 }
 
 // CheckAnalysis limits an agent to the built-in rules, on the runs that its own token started.

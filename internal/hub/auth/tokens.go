@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
@@ -31,6 +32,8 @@ const (
 	idBytes      = 6
 
 	maxTokenNameRunes = 64
+	// maxUserBytes is the limit of a login name on Linux.
+	maxUserBytes = 255
 )
 
 var (
@@ -74,7 +77,11 @@ func hashOf(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func validRole(role schemas.Role) bool {
+// validRole requires a user of the role user, because no user would mean no filter. No other role has one.
+func validRole(role schemas.Role, user string) bool {
+	if user != "" {
+		return role == schemas.RoleUser
+	}
 	return role == schemas.RoleAgent || role == schemas.RoleReader || role == schemas.RoleAdmin
 }
 
@@ -98,7 +105,7 @@ func (t *Tokens) reload() error {
 		return fmt.Errorf("%s has format %d, and this gpudyno reads %d; upgrade it", t.path, list.Format, tokensFormat)
 	}
 	if err != nil || list.Format != tokensFormat || slices.ContainsFunc(list.Tokens, func(k storedToken) bool {
-		return !tokenIDPattern.MatchString(k.ID) || !validRole(k.Role) || len(k.SHA256) != 2*sha256.Size
+		return !tokenIDPattern.MatchString(k.ID) || !validRole(k.Role, k.User) || len(k.SHA256) != 2*sha256.Size
 	}) {
 		return fmt.Errorf("%s is damaged; restore it from a backup, or delete it and create the tokens again", t.path)
 	}
@@ -184,8 +191,11 @@ func (t *Tokens) find(key string) int {
 
 // Create issues a token. Its secret is returned only here: the store keeps just the hash.
 func (t *Tokens) Create(request schemas.TokenRequest) (created schemas.IssuedToken, err error) {
-	if !validRole(request.Role) {
-		return created, httpserver.Errorf(http.StatusBadRequest, "the role must be agent, reader or admin")
+	if !validRole(request.Role, request.User) {
+		return created, httpserver.Errorf(http.StatusBadRequest, "the role must be agent, reader or admin, or else user together with a user's name")
+	}
+	if len(request.User) > maxUserBytes || strings.TrimSpace(request.User) != request.User || strings.ContainsFunc(request.User, unicode.IsControl) {
+		return created, httpserver.Errorf(http.StatusBadRequest, "a user's name has up to %d bytes, no control characters, and no space at either end", maxUserBytes)
 	}
 	if utf8.RuneCountInString(request.Name) > maxTokenNameRunes || !tokenNamePattern.MatchString(request.Name) || tokenIDPattern.MatchString(request.Name) {
 		return created, httpserver.Errorf(http.StatusBadRequest, "a token's name has up to 64 letters, digits and _.@-, and must not look like an id")
@@ -200,7 +210,7 @@ func (t *Tokens) Create(request schemas.TokenRequest) (created schemas.IssuedTok
 	}
 	id := make([]byte, idBytes)
 	rand.Read(id)
-	token := schemas.Token{ID: hex.EncodeToString(id), Name: request.Name, Role: request.Role, Created: time.Now().UTC().Truncate(time.Second)}
+	token := schemas.Token{ID: hex.EncodeToString(id), Name: request.Name, Role: request.Role, User: request.User, Created: time.Now().UTC().Truncate(time.Second)}
 	secret := secretPrefix + token.ID + "_" + rand.Text()
 	return schemas.IssuedToken{Token: token, Secret: secret}, t.save(append(slices.Clone(t.stored), storedToken{token, hashOf(secret)}))
 }

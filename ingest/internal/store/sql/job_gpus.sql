@@ -1,28 +1,24 @@
--- The view job_gpus, which docs/reference/tables.md describes, and docs/jobs.md explains.
-
--- One row for each GPU and MIG instance that was sampled on a node. Inside a job, NVML numbers only the job's own GPUs, so
--- the numbers of a run count last.
-CREATE OR REPLACE VIEW raw.node_gpus WITH (DEFER_BINDING) AS
-SELECT node, gpu_uuid, arg_max(COLUMNS('^(host|device|in_run)$'), (NOT in_run, last_ts, host)), min(first_ts) AS first_ts, max(last_ts) AS last_ts
-FROM (FROM raw.gpu_spans UNION ALL BY NAME FROM $gpu_spans) JOIN raw.source_nodes USING (source_id)
-GROUP BY node, gpu_uuid;
-
-CREATE OR REPLACE VIEW job_gpus WITH (DEFER_BINDING) AS
-$job_tables, node_gpus AS MATERIALIZED (
+-- The rest of a WITH clause after job_attempts.sql, and the rows of job_gpus.
+node_gpus AS MATERIALIZED (
     FROM raw.node_gpus
 ), job_nodes AS MATERIALIZED (
     SELECT *, raw.node_of(node_name) AS node
     FROM (SELECT job_key, unnest(hosts) AS node_name, len(hosts) AS nodes, gpus, sharing, start_ts, seen_ts FROM attempts WHERE recorded)
 ), indexed AS MATERIALIZED (
-    SELECT job_key, node, gpu_uuid
-    FROM (SELECT job_key, start_ts, seen_ts, unnest(string_split(gpu_indexes, ',')) AS entry FROM attempts WHERE sharing IS NULL)
+    SELECT job_key, job_id, raw_job_id, sluid, start_ts, seen_ts, node, gpu_uuid, unnest(range(epoch_us(start_ts) // 86400000000, epoch_us(seen_ts) // 86400000000 + 1)) AS day
+    FROM (SELECT *, unnest(string_split(gpu_indexes, ',')) AS entry FROM attempts WHERE sharing IS NULL)
     JOIN node_gpus ON node = raw.node_of(split_part(entry, ':', 1)) AND device = try_cast(split_part(entry, ':', 2) AS INTEGER)
     WHERE NOT in_run AND first_ts <= seen_ts AND last_ts >= start_ts
-), misnumbered_nodes AS (
-    -- Slurm's indexes follow gres.conf, which need not agree with NVML. A job that was seen elsewhere shows that.
-    SELECT node FROM seen_gpus SEMI JOIN indexed USING (job_key, node) ANTI JOIN indexed USING (job_key, node, gpu_uuid)
+), misnumbered AS (
+    -- Slurm's indexes follow gres.conf, which need not agree with NVML. They do not if the job was seen on other GPUs, or another
+    -- job on these.
+    SELECT job_key, node FROM seen_gpus SEMI JOIN indexed USING (job_key, node) ANTI JOIN indexed USING (job_key, node, gpu_uuid)
+    UNION ALL
+    SELECT job_key, node
+    FROM indexed JOIN (SELECT *, unnest(range(epoch_us(first_ts) // 86400000000, epoch_us(last_ts) // 86400000000 + 1)) AS day FROM sightings) AS seen USING (node, gpu_uuid, day)
+    WHERE first_ts < seen_ts - INTERVAL 2 MINUTES AND last_ts > start_ts + INTERVAL 2 MINUTES AND slurm_job NOT IN (job_id, coalesce(raw_job_id, ''), coalesce(sluid, ''))
 ), trusted AS MATERIALIZED (
-    FROM indexed ANTI JOIN misnumbered_nodes USING (node)
+    SELECT DISTINCT job_key, node, gpu_uuid FROM indexed ANTI JOIN misnumbered USING (job_key, node)
 ), evidence AS MATERIALIZED (
     SELECT job_key, node, gpu_uuid, NULL::INTEGER AS mig_instance, 'scheduler' AS known_by FROM trusted
     UNION ALL
@@ -79,11 +75,11 @@ $job_tables, node_gpus AS MATERIALIZED (
 )
 SELECT job_key, job_id, coalesce(node_gpus.host, node_hosts.host, seen_nodes.host, node_name) AS host, held.gpu_uuid, device, mig_instance, held.gpus::INTEGER AS gpus,
     coalesce(seen_nodes.first_ts, start_ts) AS start_ts, coalesce(seen_nodes.last_ts, seen_ts) AS end_ts, known_by,
-    coalesce(gpu_models.model, node_models.model, gpu_type) AS gpu_model, sharing
+    coalesce(gpu_models.model, node_models.model, gpu_type) AS gpu_model, sharing, raw_job_id, scheduler, user_name, account, partition, attempts.end_ts IS NULL AS running
 FROM (SELECT *, 1 AS gpus FROM known UNION ALL BY NAME FROM unknown) AS held
 JOIN attempts USING (job_key)
 LEFT JOIN node_gpus USING (node, gpu_uuid)
 LEFT JOIN gpu_models USING (gpu_uuid)
 LEFT JOIN node_hosts USING (node)
 LEFT JOIN raw.node_models USING (node)
-LEFT JOIN seen_nodes USING (job_key, node);
+LEFT JOIN seen_nodes USING (job_key, node)

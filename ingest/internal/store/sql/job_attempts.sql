@@ -1,9 +1,45 @@
--- The start of the WITH clause of the views jobs and job_gpus. It matches what was seen on the GPUs to Slurm's records,
--- and ends with two tables: attempts, with a row for each row of jobs, and seen_gpus, with the GPUs that each was seen on.
-WITH recorded AS MATERIALIZED (
-    FROM raw.recorded_jobs
+-- Part of a WITH clause, after the tables records and spans. It merges Slurm's records of each attempt, and matches what was
+-- seen on the GPUs to them. It ends with attempts, which has a row for each row of jobs, and seen_gpus.
+irregular AS (
+    -- Nearly all ids have one attempt, on which their records agree. The others get a closer look.
+    SELECT coalesce(raw_job_id, job_id) AS number
+    FROM records
+    GROUP BY number
+    HAVING min(start_ts) <> max(start_ts) OR min(hash(job_id)) <> max(hash(job_id))
+        OR min(hash(cluster)) FILTER (cluster IS NOT NULL) <> max(hash(cluster)) FILTER (cluster IS NOT NULL)
+        OR min(hash(nodes)) FILTER (nodes IS NOT NULL) <> max(hash(nodes)) FILTER (nodes IS NOT NULL)
+), versions AS (
+    -- Not every file has the cluster and the nodes, so those only tell jobs apart where both are known.
+    SELECT number, job_id, start_ts, cluster, nodes, max(seen_ts) AS seen_ts,
+        coalesce(nodes, min(nodes) OVER (PARTITION BY number, start_ts)) AS place
+    FROM (SELECT *, coalesce(raw_job_id, job_id) AS number FROM records) SEMI JOIN irregular USING (number)
+    GROUP BY number, job_id, start_ts, cluster, nodes
+), placed AS (
+    SELECT *, concat(coalesce(cluster, min(cluster) OVER (PARTITION BY number, place)), ' ', place) AS site FROM versions
+), overlapping AS (
+    -- Records that overlap in time are of one attempt. sacct --truncate moves a job's start to that of its window.
+    SELECT *, start_ts >= max(seen_ts) OVER (PARTITION BY number, site ORDER BY start_ts RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW EXCLUDE GROUP) AS is_new
+    FROM placed
+), started AS (
+    SELECT *, max(CASE WHEN is_new IS NOT FALSE THEN start_ts END) OVER (PARTITION BY number, site ORDER BY start_ts) AS first_start_ts FROM overlapping
+), corrections AS (
+    SELECT number, job_id, start_ts, cluster, nodes, first_start_ts,
+        coalesce(min(nullif(job_id, number)) OVER (PARTITION BY number, site, first_start_ts), number) AS shown_id,
+        CASE WHEN count(DISTINCT site) OVER (PARTITION BY number, first_start_ts) > 1 THEN left(md5(site), 8) END AS twin
+    FROM started
+), corrected AS (
+    SELECT r.* REPLACE (coalesce(shown_id, r.job_id) AS job_id, coalesce(first_start_ts, r.start_ts) AS start_ts), twin,
+        -- A record of the end outranks any other, in whichever order they arrived.
+        epoch_us(seen_ts) + CASE WHEN end_ts IS NULL THEN 0 ELSE 1::BIGINT << 60 END AS rank
+    FROM records AS r LEFT JOIN corrections AS c ON c.number = coalesce(r.raw_job_id, r.job_id) AND c.job_id = r.job_id AND c.start_ts = r.start_ts
+        AND c.cluster IS NOT DISTINCT FROM r.cluster AND c.nodes IS NOT DISTINCT FROM r.nodes
+), recorded AS MATERIALIZED (
+    SELECT concat_ws('-', replace(job_id, '+', '.'), epoch_us(start_ts) // 1000000, twin) AS job_key, job_id, start_ts, max(end_ts) AS end_ts,
+        arg_max(COLUMNS('^(seen_ts|cluster|raw_job_id|sluid|name|user_name|account|partition|state|nodes|gpus|gpu_type|sharing|gpu_indexes)$'), rank)
+    FROM corrected
+    GROUP BY job_id, start_ts, twin
 ), sightings AS MATERIALIZED (
-    SELECT row_number() OVER () AS sighting, * FROM raw.job_sightings
+    SELECT row_number() OVER () AS sighting, * FROM spans
 ), superseded AS (
     -- Without --duplicates, sacct shows only a job's last attempt, so the end of an earlier one may never be reported.
     SELECT earlier.job_key, min(later.start_ts) AS next_start_ts
@@ -37,8 +73,8 @@ WITH recorded AS MATERIALIZED (
     FROM sightings ANTI JOIN matched USING (sighting)
 ), unrecorded AS MATERIALIZED (
     -- Without a record, an hour in which a job was not seen ends its attempt.
-    SELECT *, 'seen-' || left(md5(concat(identity, ' ',
-        max(CASE WHEN follows_gap IS NOT FALSE THEN first_ts END) OVER (PARTITION BY identity ORDER BY first_ts))), 16) AS job_key
+    SELECT *, concat(regexp_replace(coalesce(slurm_job, pod), '[^\w.-]', '_', 'g'), '-seen', left(md5(concat(identity, ' ',
+        max(CASE WHEN follows_gap IS NOT FALSE THEN first_ts END) OVER (PARTITION BY identity ORDER BY first_ts))), 16)) AS job_key
     FROM unmatched
 ), seen_gpus AS MATERIALIZED (
     SELECT job_key, node, gpu_uuid, mig_instance, min(host) AS host, bool_or(by_process) AS by_process, min(first_ts) AS first_ts, max(last_ts) AS last_ts
@@ -51,7 +87,7 @@ WITH recorded AS MATERIALIZED (
         CASE WHEN next_start_ts IS NULL THEN state ELSE 'UNKNOWN' END AS state, start_ts,
         coalesce(recorded.end_ts, least(next_start_ts, greatest(recorded.seen_ts, last_ts))) AS seen_ts,
         CASE WHEN next_start_ts IS NULL THEN recorded.end_ts ELSE least(next_start_ts, greatest(recorded.seen_ts, last_ts)) END AS end_ts,
-        string_split(nodes, ',') AS hosts, coalesce(gpus, seen_count) AS gpus, gpu_type, sharing, raw_job_id, gpu_indexes, true AS recorded
+        string_split(nodes, ',') AS hosts, coalesce(gpus, seen_count) AS gpus, gpu_type, sharing, raw_job_id, sluid, gpu_indexes, true AS recorded
     FROM recorded LEFT JOIN superseded USING (job_key) LEFT JOIN seen_jobs USING (job_key)
     UNION ALL BY NAME
     -- Agents list processes every 10 seconds, and Prometheus takes a series as ended after 5 minutes.
