@@ -10,6 +10,7 @@
 //	sql/fleet/rules/  the fleet rules, one file for each
 //	sql/jobs/         how a scheduler's jobs used their GPUs
 //	sql/jobs/rules/   the job rules, one file for each
+//	sql/usage/        who had and used the GPUs
 //	sql/tuning/       tuning history
 //	sql/runs/         runs, their sources and imported logs
 //	sql/charts/       the data of the hub's web pages

@@ -39,7 +39,7 @@ func TestReferenceDescribesEveryColumn(t *testing.T) {
 	rows, err := r.DB().QueryContext(t.Context(), "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema = 'main'")
 	r.must(err)
 	defer rows.Close()
-	types, rolledUp := maps.Clone(declared), map[string]string{"sample_minutes": "gpu_samples", "process_minutes": "gpu_processes"}
+	types, rolledUp := maps.Clone(declared), map[string]string{"sample_minutes": "gpu_samples", "process_minutes": "gpu_processes", "sample_hours": "gpu_samples"}
 	for rows.Next() {
 		var table, column, sqlType string
 		r.must(rows.Scan(&table, &column, &sqlType))

@@ -56,10 +56,14 @@ func (r Retention) limits() map[string]archive.Limit {
 		limit := archive.Limit{RunAge: runAge(table.Name), Bytes: cmp.Or(r.Sizes[table.Name], r.Sizes["raw"])}
 		switch {
 		case table.Rollup:
-			limit.Age, limit.Bytes = cmp.Or(r.Ages[table.Name], r.Ages["minutes"], 400*day), cmp.Or(r.Sizes[table.Name], r.Sizes["minutes"])
+			age := r.Ages[table.Name]
+			if table.Name == "sample_hours" { // whoever keeps the minutes expects their usage to last as long
+				age = cmp.Or(age, r.Ages["sample_minutes"])
+			}
+			limit.Age, limit.Bytes = cmp.Or(age, r.Ages["minutes"], 400*day), cmp.Or(r.Sizes[table.Name], r.Sizes["minutes"])
 			// Queries over long windows read the rollups, so a run must keep its rollups at least as long as its
 			// samples.
-			limit.RunAge = max(cmp.Or(r.Ages[table.Name], r.Ages["runs"], limit.Age), runAge(schemas.TableOf[schemas.GPUSample]().Name))
+			limit.RunAge = max(cmp.Or(age, r.Ages["runs"], limit.Age), runAge(schemas.TableOf[schemas.GPUSample]().Name))
 		case isTimeline(table.Name):
 			limit.Age = limit.RunAge
 		default:

@@ -19,7 +19,7 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Speed up a job", a.runCommand(), a.analyzeCommand(), a.compareCommand(), a.fuseCommand())
 	group("Tune a kernel", a.initCommand(), a.benchCommand(), a.tuneCommand(), a.bestCommand(), a.historyCommand(), a.sessionCommand())
 	group("Watch a fleet", a.serveCommand(), a.tokenCommand(), a.agentCommand(), a.slurmCommand(), a.topCommand(), a.findingsCommand())
-	group("Account for jobs", a.jobsCommand(), a.jobCommand())
+	group("Account for jobs", a.jobsCommand(), a.jobCommand(), a.usageCommand())
 	group("Work with the data", a.importCommand(), a.runsCommand(), a.sqlCommand(), a.exportCommand())
 	group("Operate a hub", a.statusCommand(), a.backupCommand(), a.rebuildCommand(), a.replayCommand(), a.spoolCommand())
 }

@@ -67,6 +67,10 @@ func (a *app) flagCompletions() map[string]cobra.CompletionFunc {
 		"top --host":       a.storedNames(reportingHosts),
 		"top --sort":       oneOf(terminal.SortOrders()...),
 		"tune --strategy":  oneOf(tuner.Strategies()...),
+		"usage --account":  a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.Account })),
+		"usage --by":       oneOf(schemas.UsageGroupings()...),
+		"usage --month":    oneOf("this", "last"),
+		"usage --user":     a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.User })),
 	}
 }
 

@@ -77,11 +77,22 @@ func parseTime(flag, text string) (time.Time, error) {
 	if ns, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return time.Unix(0, ns), nil
 	}
-	normalized := strings.NewReplacer("T", " ", "/", "-").Replace(strings.ToUpper(strings.TrimSpace(text)))
-	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateTime, "2006-01-02 15:04Z07:00", "2006-01-02 15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, normalized, time.Local); err == nil {
-			return t, nil
-		}
+	if t, ok := parseClockTime(text, time.Local); ok {
+		return t, nil
 	}
 	return time.Time{}, errUsage(fmt.Sprintf("%s %q is not a time such as '2026-03-01 14:00:05'; for one relative to the run, use --skip and --for", flag, text))
+}
+
+// parseClockTime reads a time, which is in the given zone unless it names its own. A date stands for the start of that day.
+func parseClockTime(text string, zone *time.Location) (t time.Time, ok bool) {
+	normalized := strings.NewReplacer("T", " ", "/", "-").Replace(strings.ToUpper(strings.TrimSpace(text)))
+	if date, err := time.Parse(time.DateOnly, normalized); err == nil {
+		return schemas.StartOfDay(date.Year(), date.Month(), date.Day(), zone), true
+	}
+	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateTime, "2006-01-02 15:04Z07:00", "2006-01-02 15:04"} {
+		if t, err := time.ParseInLocation(layout, normalized, zone); err == nil {
+			return t, true
+		}
+	}
+	return t, false
 }

@@ -12,7 +12,8 @@ import (
 type cellReader func(data unsafe.Pointer, row int)
 
 // newCellReader accepts an *int64 for an INTEGER or BIGINT, a *float64 for a DOUBLE, a *bool for a BOOLEAN, and a
-// *string for a VARCHAR. It returns nil for any other pair.
+// *string for a VARCHAR. It also accepts a *[]byte for a VARCHAR or BLOB, whose bytes are valid only until the next row. It returns nil for
+// any other pair.
 func newCellReader(column mapping.Type, cell any) cellReader {
 	switch cell := cell.(type) {
 	case *int64:
@@ -29,6 +30,10 @@ func newCellReader(column mapping.Type, cell any) cellReader {
 	case *bool:
 		if column == mapping.TypeBoolean {
 			return func(data unsafe.Pointer, row int) { *cell = *at[bool](data, row) }
+		}
+	case *[]byte:
+		if column == mapping.TypeBlob || column == mapping.TypeVarchar {
+			return func(data unsafe.Pointer, row int) { *cell = at[stringHeader](data, row).bytes() }
 		}
 	case *string:
 		if column == mapping.TypeVarchar {

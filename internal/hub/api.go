@@ -66,6 +66,7 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/gpus", readers, jsonHandler(a.gpus)},
 		{"GET /api/v1/jobs", readers, jsonHandler(a.jobs)},
 		{"GET /api/v1/job", readers, jsonHandler(a.job)},
+		{"GET /api/v1/usage", readers, a.usage},
 		{"GET /api/v1/status", readers, jsonHandler(a.status)},
 		{"GET /metrics", readers, a.metrics},
 		{"POST /charts", readers, jsonHandler(a.charts)},

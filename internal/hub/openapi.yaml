@@ -279,6 +279,32 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/usage:
+    get:
+      operationId: usage
+      summary: Sum up who had the GPUs, how much they used them, and what that costs
+      security: [{token: [reader]}, {token: [admin]}]
+      parameters:
+        - {name: by, in: query, schema: {type: string, enum: [user, account, partition, model, host], default: user}, description: What a row stands for}
+        - {name: month, in: query, schema: {type: string, default: this}, description: "A month such as `2026-03`, `this` or `last`"}
+        - {name: from, in: query, schema: {type: string}, description: "Start of a window instead of a month: a date, or a time as in RFC 3339"}
+        - {name: to, in: query, schema: {type: string}, description: "End of that window, or else now. A date stands for the start of that day"}
+        - {name: timezone, in: query, schema: {type: string, default: UTC}, description: "The zone in which months and days begin, such as `Europe/Berlin` or `+02:00`"}
+        - {name: user, in: query, schema: {type: string}, description: Counts only this user's jobs}
+        - {name: account, in: query, schema: {type: string}, description: Counts only the jobs of this account or namespace}
+        - {name: price, in: query, schema: {type: string}, description: "The price of an allocated GPU-hour, such as `2.5` or `h100=3,a100=1.8`"}
+        - {name: kwh_price, in: query, schema: {type: number}, description: The price of a kWh}
+        - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}, description: "`csv` has only the rows"}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Usage"}}
+            text/csv: {schema: {type: string}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/findings:
     get:
       operationId: findings
@@ -893,6 +919,55 @@ components:
         l2_bytes: {type: [integer, "null"], format: int64}
         sms: {type: [integer, "null"]}
         shared_bytes_per_block: {type: [integer, "null"]}
+    Usage:
+      description: Who had and used the GPUs in a window, which ends no later than now.
+      type: object
+      required: [by, from, to, timezone, rows, total, trend, notes]
+      properties:
+        by: {type: string}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        timezone: {type: string}
+        rows: {type: array, items: {$ref: "#/components/schemas/UsageRow"}}
+        total: {$ref: "#/components/schemas/UsageRow"}
+        trend: {type: array, items: {$ref: "#/components/schemas/UsagePeriod"}, description: "A period for each day, or for each hour of a window of up to three days."}
+        notes: {type: array, items: {$ref: "#/components/schemas/Note"}}
+    UsageRow:
+      description: The usage of one user, account, partition, model or host, or of all. Times are in GPU-hours.
+      type: object
+      required: [name, jobs, gpu_hours, used_gpu_hours, unallocated_gpu_hours, util_pct, energy_kwh, unsampled_gpu_hours, unattributed_gpu_hours, unmetered_gpu_hours, gpu_cost, energy_cost, cost]
+      properties:
+        name: {type: string, description: "Also `(no job)`, `(unknown GPUs)`, or `(none)` for jobs and GPUs that lack such a name."}
+        jobs: {type: integer, format: int64}
+        gpu_hours: {type: number, description: The time that jobs had allocated.}
+        used_gpu_hours: {type: number, description: The time multiplied by the utilization.}
+        unallocated_gpu_hours: {type: number, description: The time that no job had.}
+        util_pct: {type: [number, "null"], description: The mean over the time for which it is known.}
+        energy_kwh: {type: number}
+        unsampled_gpu_hours: {type: number, description: The time without a sample of utilization.}
+        unattributed_gpu_hours: {type: number, description: "The time whose use is in the row `(unknown GPUs)`."}
+        unmetered_gpu_hours: {type: number, description: "The time whose energy `energy_kwh` lacks."}
+        gpu_cost: {type: [number, "null"]}
+        energy_cost: {type: [number, "null"]}
+        cost: {type: [number, "null"], description: Null without prices.}
+    UsagePeriod:
+      description: The usage of all rows in an hour or a day, with the figures of a UsageRow.
+      type: object
+      required: [from, to, gpu_hours, used_gpu_hours, unallocated_gpu_hours, util_pct, energy_kwh, unsampled_gpu_hours, unattributed_gpu_hours, unmetered_gpu_hours, gpu_cost, energy_cost, cost]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        gpu_hours: {type: number}
+        used_gpu_hours: {type: number}
+        unallocated_gpu_hours: {type: number}
+        util_pct: {type: [number, "null"]}
+        energy_kwh: {type: number}
+        unsampled_gpu_hours: {type: number}
+        unattributed_gpu_hours: {type: number}
+        unmetered_gpu_hours: {type: number}
+        gpu_cost: {type: [number, "null"]}
+        energy_cost: {type: [number, "null"]}
+        cost: {type: [number, "null"]}
     GPUStatus:
       description: The latest state of a GPU. Stale readings are null.
       type: object
@@ -1296,7 +1371,7 @@ components:
         run_id: {type: string, format: uuid}
         complete: {type: boolean, description: "False while a source of the run is live or lacks batches, or if one was cut off."}
     Note:
-      description: A caveat on a Report.
+      description: A caveat on a Report or a Usage.
       type: object
       required: [incomplete, text]
       properties:

@@ -179,14 +179,14 @@ func storeFleet(t *testing.T, c *client.Client) {
 		hubtest.Must(t, collector.Publish(ctx, s, open, closed))
 		hubtest.Must(t, collector.Publish(ctx, s, schemas.Device{UUID: "a", Name: "H100"}))
 		hubtest.Must(t, collector.Publish(ctx, s, schemas.GPUEvent{TS: now, UUID: "a", Kind: schemas.EventXID, XID: schemas.Some[int32](79), Count: 1}))
-		return collector.Publish(ctx, s, schemas.GPUSample{TS: now, UUID: "a", UtilPct: schemas.Some(50.0)})
+		return collector.Publish(ctx, s, schemas.GPUSample{TS: now.Add(-time.Minute), UUID: "a"}, schemas.GPUSample{TS: now, UUID: "a", UtilPct: schemas.Some(50.0)})
 	})
 	storeRun(t, c, "bare")
 }
 
 func TestResponsesMatchOpenAPI(t *testing.T) {
 	d := startSpecChecker(t)
-	lists := strings.Fields("hub openapi.yaml runs gpus findings known status tokens logs?kind=kernel_tuner progress?run=stall attempt?job=j&rank=0 last-poll?cluster=c")
+	lists := strings.Fields("hub openapi.yaml runs gpus usage findings known status tokens logs?kind=kernel_tuner progress?run=stall attempt?job=j&rank=0 last-poll?cluster=c")
 	for _, list := range lists {
 		d.send(200, "GET /api/v1/"+list, "")
 	}
@@ -200,7 +200,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	checkJobRoutes(d)
 
 	kernel, hourAgo := d.cell("SELECT min(kernel) FROM trials"), time.Now().UTC().Add(-time.Hour).Format(time.RFC3339)
-	for _, target := range append(lists, "gpus?host=h", "findings?closed_since="+hourAgo, "history?kernel="+kernel, "finalists?fingerprint=f&kernel="+kernel, "rates?gpu=H100", "best?kernel="+kernel,
+	for _, target := range append(lists, "gpus?host=h", "usage?by=host&price=2&kwh_price=0.2&timezone=UTC&from="+hourAgo, "usage?month=last&user=u&account=a&format=csv", "findings?closed_since="+hourAgo, "history?kernel="+kernel, "finalists?fingerprint=f&kernel="+kernel, "rates?gpu=H100", "best?kernel="+kernel,
 		"best?gpu=H100&size=64,64&objective=time&kernel="+kernel, "known?gpu=H100&size=1&kernel="+kernel, "winners?kernel="+kernel, "sources/"+d.cell("SELECT min(source_id) FROM sources")) {
 		d.send(200, "GET /api/v1/"+target, "")
 	}
@@ -229,7 +229,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	d.send(404, "POST /api/v1/runs/delete", `{"runs": ["stall", "bare"]}`)
 	d.send(404, "POST /api/v1/tokens/revoke", `{"token": "none"}`)
 	d.send(409, "POST /api/v1/tokens", `{"role": "agent", "name": "taken"}`)
-	for _, target := range strings.Fields("findings?closed_since=x best known?size=x history finalists sources/x attempt winners") {
+	for _, target := range strings.Fields("findings?closed_since=x usage?month=x best known?size=x history finalists sources/x attempt winners") {
 		d.send(400, "GET /api/v1/"+target, "")
 	}
 	for pattern, route := range d.routes {

@@ -22,9 +22,9 @@ type ArchivedTable struct {
 	Query string
 }
 
-// rollups names the per-minute summaries. Each is computed by sql/NAME.sql from the rows in the database, and is only
+// rollups names the summaries by minute and hour. Each is computed by sql/NAME.sql from the rows in the database, and is only
 // stored when those rows move to the archive.
-var rollups = [...]string{"sample_minutes", "process_minutes"}
+var rollups = [...]string{"sample_minutes", "process_minutes", "sample_hours"}
 
 // ArchivedTables returns the tables whose rows move to the archive, with the rollups last.
 func ArchivedTables() (tables []ArchivedTable) {
@@ -77,6 +77,7 @@ func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, a
 			create(table.Name, eventView(table, byTable[table.Name]))
 		}
 	}
+	ddl.WriteString(script("pack_minutes.sql"))
 	for _, name := range rollups {
 		create(name, rollupView(name, byTable[name]))
 	}

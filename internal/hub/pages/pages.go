@@ -27,6 +27,7 @@ type page struct {
 var allPages = []page{
 	{"fleet", "Fleet", "fleet"}, {"gpu", "GPU", "fleet"},
 	{"jobs", "Jobs", "jobs"}, {"job", "Job", "jobs"},
+	{"usage", "Usage", "usage"},
 	{"runs", "Runs", "runs"}, {"run", "Run", "runs"}, {"compare", "Compare", "runs"},
 	{"tuning", "Tuning", "tuning"}, {"sql", "SQL", "sql"},
 }

@@ -24,8 +24,8 @@ func TestReferenceOnTheSQLPageMatchesTheDatabaseAndTheManual(t *testing.T) {
 		for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| [^|]+ \\| (.*) \\|$").FindAllStringSubmatch(rest, -1) {
 			meanings[name+"."+row[1]] = row[2]
 		}
-		// These two list in prose the columns that they share with another table.
-		if origin := map[string]string{"sample_minutes": "gpu_samples", "process_minutes": "gpu_processes"}[name]; origin != "" {
+		// These list in prose the columns that they share with another table.
+		if origin := map[string]string{"sample_minutes": "gpu_samples", "process_minutes": "gpu_processes", "sample_hours": "sample_minutes"}[name]; origin != "" {
 			meanings[name] = "As in `" + origin + "`, for the minute"
 		}
 	}

@@ -70,7 +70,7 @@ export async function query(sql, signal) {
   return JSON.parse(text, exact);
 }
 
-/** @param {string} route @param {object} body @param {string} name of the file */
+/** @param {string} route @param {object | undefined} body @param {string} name of the file */
 export async function download(route, body, name) {
   const href = URL.createObjectURL(await (await send(`api/v1/${route}`, body)).blob());
   el('a', { href, download: name }).click();

@@ -97,6 +97,14 @@
  * @property {Trial[]} search_trials
  */
 
+/**
+ * @typedef {{gpu_hours: number, used_gpu_hours: number, unallocated_gpu_hours: number, util_pct: Measured, energy_kwh: number, unsampled_gpu_hours: number,
+ *   unattributed_gpu_hours: number, unmetered_gpu_hours: number, gpu_cost: Measured, energy_cost: Measured, cost: Measured}} UsageAmounts
+ */
+/** @typedef {UsageAmounts & {name: string, jobs: number}} UsageRow */
+/** @typedef {UsageAmounts & {from: string, to: string}} UsagePeriod */
+/** @typedef {{by: string, from: string, to: string, rows: UsageRow[], total: UsageRow, trend: UsagePeriod[], notes: Report['notes']}} Usage */
+
 /** @typedef {string | number | bigint | boolean | null | object} Cell */
 /** @typedef {{columns: string[], rows: Cell[][]}} Rows */
 

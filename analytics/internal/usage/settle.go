@@ -1,0 +1,160 @@
+package usage
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// Options says how to group, filter and price the usage.
+type Options struct {
+	By schemas.UsageGrouping
+	// User and Account, if set, leave out all but their jobs.
+	User, Account string
+	Prices        []Price
+	KWhPrice      schemas.Opt[float64]
+}
+
+// Result is the usage of a Meter's window.
+type Result struct {
+	Rows  []schemas.UsageRow
+	Total schemas.UsageRow
+	// Trend has an element for each period.
+	Trend []schemas.UsageAmounts
+	// UnusedPrices names the prices that applied to no allocated GPU.
+	UnusedPrices []string
+}
+
+type row struct {
+	tally
+	name string
+	jobs map[*Job]bool
+}
+
+// ledger collects the result of Settle.
+type ledger struct {
+	Options
+	rows    map[string]*row
+	periods []tally
+	// period is that of the segment being divided.
+	period int
+	// models lists those of all sampled GPUs.
+	models []string
+	// prices holds the price of each model that a job had. err is set if one has none.
+	prices map[string]Price
+	err    error
+}
+
+// Settle divides the window among the rows. It fails if there are prices, but none for a model that a job had.
+func (m *Meter) Settle(o Options) (Result, error) {
+	l := &ledger{Options: o, rows: map[string]*row{}, periods: make([]tally, len(m.periods)-1), prices: map[string]Price{}}
+	hosts := sortedValues(m.hosts)
+	for _, h := range hosts {
+		for _, model := range h.models() {
+			if !slices.Contains(l.models, model) {
+				l.models = append(l.models, model)
+			}
+		}
+	}
+	for _, h := range hosts {
+		l.settleHost(h, m.periods)
+	}
+	return l.result(), l.err
+}
+
+// row returns the row of a job's GPUs, or nil if the options leave them out. job is nil for time that no job had.
+func (l *ledger) row(job *Job, host, model string) *row {
+	if l.filters() && (job == nil || l.User != "" && job.User != l.User || l.Account != "" && job.Account != l.Account) {
+		return nil
+	}
+	var name string
+	switch {
+	case l.By == schemas.ByHost:
+		name = host
+	case l.By == schemas.ByModel:
+		name = model
+	case job == nil:
+		name = schemas.UsageNoJob
+	case l.By == schemas.ByAccount:
+		name = job.Account
+	case l.By == schemas.ByPartition:
+		name = job.Partition
+	default:
+		name = job.User
+	}
+	return l.named(cmp.Or(name, schemas.UsageUnnamed))
+}
+
+func (l *ledger) filters() bool { return l.User != "" || l.Account != "" }
+
+// unknownRow returns the row for what cannot be attributed, or nil if the options leave it out.
+func (l *ledger) unknownRow() *row {
+	if l.filters() {
+		return nil
+	}
+	return l.named(schemas.UsageUnknownGPUs)
+}
+
+func (l *ledger) named(name string) *row {
+	r := l.rows[name]
+	if r == nil {
+		r = &row{name: name, jobs: map[*Job]bool{}}
+		l.rows[name] = r
+	}
+	return r
+}
+
+// book adds to a row, which may be nil, and to the current period.
+func (l *ledger) book(r *row, t tally) {
+	if r != nil {
+		r.add(t)
+		l.periods[l.period].add(t)
+	}
+}
+
+// pricePerS returns the price of one GPU of a model for a second.
+func (l *ledger) pricePerS(model string) float64 {
+	p, found := l.prices[model]
+	if !found && l.Prices != nil {
+		var err error
+		p, err = priceOf(l.Prices, model)
+		l.prices[model], l.err = p, cmp.Or(l.err, err)
+	}
+	return p.PerHour / 3600
+}
+
+func (l *ledger) result() Result {
+	result := Result{Rows: []schemas.UsageRow{}}
+	var total tally
+	var gpuCost, energyCost float64
+	jobs := map[*Job]bool{}
+	for _, r := range sortedValues(l.rows) {
+		if r.tally == (tally{}) {
+			continue
+		}
+		amounts := r.amounts(l.Options)
+		result.Rows = append(result.Rows, schemas.UsageRow{Name: r.name, Jobs: int64(len(r.jobs)), UsageAmounts: amounts})
+		total.add(r.tally)
+		gpuCost, energyCost = gpuCost+amounts.GPUCost.V, energyCost+amounts.EnergyCost.V
+		for job := range r.jobs {
+			jobs[job] = true
+		}
+	}
+	place := map[string]int{schemas.UsageUnknownGPUs: 1, schemas.UsageNoJob: 2}
+	slices.SortStableFunc(result.Rows, func(a, b schemas.UsageRow) int {
+		return cmp.Or(place[a.Name]-place[b.Name], cmp.Compare(b.GPUHours, a.GPUHours))
+	})
+	result.Total = schemas.UsageRow{Name: "Total", Jobs: int64(len(jobs)), UsageAmounts: total.amounts(l.Options)}
+	// The total is the sum of the rounded costs, as on any bill.
+	setCosts(&result.Total.UsageAmounts, l.Options, gpuCost, energyCost)
+	for _, period := range l.periods {
+		result.Trend = append(result.Trend, period.amounts(l.Options))
+	}
+	for _, p := range l.Prices {
+		if p.Name != "" && !slices.Contains(sortedValues(l.prices), p) {
+			result.UnusedPrices = append(result.UnusedPrices, p.Name)
+		}
+	}
+	return result
+}

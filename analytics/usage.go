@@ -1,0 +1,129 @@
+package analytics
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gpudyno/gpudyno/analytics/internal/usage"
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+const (
+	// maxUsageDays limits a window, and so the length of its trend. It allows for three years.
+	maxUsageDays = 1100
+	// maxHourlyWindow is the longest window whose trend has hours instead of days.
+	maxHourlyWindow = 73 * time.Hour
+)
+
+// Usage says who had the GPUs in a window, how much they used them, and what that costs.
+func Usage(ctx context.Context, db *sql.DB, request schemas.UsageRequest, now time.Time) (schemas.Usage, error) {
+	options, err := usageOptions(request)
+	if err != nil {
+		return schemas.Usage{}, err
+	}
+	zone := cmp.Or(request.Zone, time.UTC)
+	from, to, err := usageWindow(request.From.In(zone), request.To.In(zone), now.In(zone))
+	if err != nil {
+		return schemas.Usage{}, err
+	}
+	periods := usagePeriods(from, to)
+	meter, err := measureUsage(ctx, db, periods)
+	if err != nil {
+		return schemas.Usage{}, err
+	}
+	result, err := meter.Settle(options)
+	if err != nil {
+		return schemas.Usage{}, badRequest{err}
+	}
+	answer := schemas.Usage{By: options.By, From: from, To: to, Timezone: zone.String(), Rows: result.Rows, Total: result.Total}
+	for i, amounts := range result.Trend {
+		answer.Trend = append(answer.Trend, schemas.UsagePeriod{From: periods[i], To: periods[i+1], UsageAmounts: amounts})
+	}
+	answer.Notes = usageNotes(result, options)
+	return answer, nil
+}
+
+func usageOptions(request schemas.UsageRequest) (o usage.Options, err error) {
+	o = usage.Options{By: cmp.Or(request.By, schemas.ByUser), User: request.User, Account: request.Account, KWhPrice: request.KWhPrice}
+	if !slices.Contains(schemas.UsageGroupings(), o.By) {
+		return o, badRequestf("usage cannot be grouped by %q; choose user, account, partition, model or host", o.By)
+	}
+	if !usage.ValidPrice(o.KWhPrice.V) {
+		return o, badRequestf("the price of a kWh must be a number from 0 to 1e12")
+	}
+	if o.Prices, err = usage.ParsePrices(request.Price); err != nil {
+		return o, badRequest{err}
+	}
+	return o, nil
+}
+
+// usageWindow checks a window, and cuts it to whole seconds and to the past.
+func usageWindow(from, to, now time.Time) (_, _ time.Time, err error) {
+	from, to, now = from.Truncate(time.Second), to.Truncate(time.Second), now.Truncate(time.Second)
+	if to.IsZero() || to.After(now) {
+		if to = now; from.After(now) {
+			return from, to, badRequestf("the window starts at %s, which is in the future", from.Format(time.RFC3339))
+		}
+	}
+	switch {
+	case from.Unix() < 0:
+		err = badRequestf("a window needs a start, in 1970 or later")
+	case !to.After(from):
+		err = badRequestf("a time window must end after it starts")
+	case to.Sub(from) > maxUsageDays*24*time.Hour:
+		err = badRequestf("the window is longer than %d days; ask for it in parts", maxUsageDays)
+	}
+	return from, to, err
+}
+
+// usagePeriods returns the bounds of the hours or days of a window, in the zone of from.
+func usagePeriods(from, to time.Time) []time.Time {
+	year, month, day := from.Date()
+	periods := []time.Time{from}
+	for bound := schemas.StartOfDay(year, month, day, from.Location()); bound.Before(to); {
+		if bound.After(periods[len(periods)-1]) {
+			periods = append(periods, bound)
+		}
+		nextDay := schemas.StartOfDay(year, month, day+1, from.Location())
+		if bound = bound.Add(time.Hour); to.Sub(from) > maxHourlyWindow || !bound.Before(nextDay) {
+			bound, day = nextDay, day+1
+		}
+	}
+	return append(periods, to)
+}
+
+// usageNotes says what the figures lack. It leaves out amounts that would print as 0.00.
+func usageNotes(result usage.Result, o usage.Options) []schemas.Note {
+	notes, total := []schemas.Note{}, result.Total
+	const least = 0.005
+	add := func(incomplete bool, format string, arguments ...any) {
+		notes = append(notes, schemas.Note{Incomplete: incomplete, Text: fmt.Sprintf(format, arguments...)})
+	}
+	share := func(hours float64) string {
+		return fmt.Sprintf("%.2f GPU-hours (%.1f%% of the time)", hours, 100*hours/(total.GPUHours+total.UnallocatedGPUHours))
+	}
+	if total.Jobs == 0 && len(result.Rows) > 0 {
+		add(true, "No job is known in this window, so all time counts as never allocated. If you run Slurm, import the output of sacct.")
+	}
+	if total.UnsampledGPUHours >= least {
+		add(true, "%s have no samples of utilization. They count as allocated or never allocated, but add nothing to the hours used.", share(total.UnsampledGPUHours))
+	}
+	if total.UnattributedGPUHours >= least {
+		where := "is in the row " + schemas.UsageUnknownGPUs
+		if o.User != "" || o.Account != "" {
+			where = "is left out"
+		}
+		add(false, "For %s it is not known which of a host's GPUs each job had, so their use %s.", share(total.UnattributedGPUHours), where)
+	}
+	if total.UnmeteredGPUHours >= least {
+		add(true, "The energy of %s is not known, and is left out.", share(total.UnmeteredGPUHours))
+	}
+	for _, name := range result.UnusedPrices {
+		add(false, "The price of %q applied to no GPU that a job had.", name)
+	}
+	return notes
+}
