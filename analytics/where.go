@@ -16,7 +16,7 @@ import (
 const (
 	// A finding lists at most maxCauses places, each with at least minCausePct of its time.
 	maxCauses, minCausePct = 5, 2
-	// minCallNS is the least that a call counts for. One that blocks costs time afterwards, even if it returns at once.
+	// minCallNS is the least that a call counts for.
 	minCallNS = 20_000
 )
 
@@ -53,6 +53,7 @@ func (c *codeMap) addEdits(edits []sim.Edit, times stackTimes) {
 			c.addOp(id, share, ops)
 		}
 	}
+	var waits []int32
 	for _, edit := range edits {
 		for _, id := range edit.IDs {
 			switch edit.Change {
@@ -62,7 +63,7 @@ func (c *codeMap) addEdits(edits []sim.Edit, times stackTimes) {
 				}
 			case sim.Unblock:
 				if priced(id) {
-					times[c.callStacks[id]] += float64(max(minCallNS, c.Calls[id].EndNS-c.Calls[id].StartNS))
+					waits = append(waits, id)
 				}
 			case sim.Shorten:
 				addOp(id, 1-edit.Keep)
@@ -79,7 +80,21 @@ func (c *codeMap) addEdits(edits []sim.Edit, times stackTimes) {
 			}
 		}
 	}
+	c.addWaits(waits, times)
 	c.addForward(ops, times)
+}
+
+// addWaits adds the time of blocking calls. Each counts for at least half of their mean, because a call that finds the GPU
+// idle today would do the waiting once the others are gone, so the saving needs it removed too.
+func (c *codeMap) addWaits(calls []int32, times stackTimes) {
+	duration := func(id int32) float64 { return float64(max(minCallNS, c.Calls[id].EndNS-c.Calls[id].StartNS)) }
+	var totalNS float64
+	for _, id := range calls {
+		totalNS += duration(id)
+	}
+	for _, id := range calls {
+		times[c.callStacks[id]] += max(duration(id), totalNS/float64(len(calls))/2)
+	}
 }
 
 // addBefore adds the host's time before a call.

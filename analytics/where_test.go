@@ -149,6 +149,17 @@ func TestSamplesNameTheLinesOfALiveRun(t *testing.T) {
 	}
 }
 
+func TestASynchronizationHiddenBehindAnotherIsNamedToo(t *testing.T) {
+	c := hubtest.Open(t)
+	r := report(t, c, storeScript(t, c, "two", func(s *script) {
+		s.in(s.busy(9000), own(25, "ids = next(loader)"))
+		s.in(func() { s.busy(6000)(); s.sync("cudaStreamSynchronize"); s.busy(6000)() }, own(26, "assert ids.max() < n"))
+		s.in(s.launches(1000, slices.Repeat([]string{"update"}, 30)...), own(27, "loss = model(ids)"))
+		s.in(func() { s.sync("cudaStreamSynchronize") }, own(28, "log(loss.item())"))
+	}))
+	expectWhere(t, mustFind(t, r, "host_sync"), "/src/train.py:28 log(loss.item())", "/src/train.py:26 assert ids.max() < n")
+}
+
 func TestStacksChooseTheAdviceForAStall(t *testing.T) {
 	c := hubtest.Open(t)
 	loader := library("torch/utils/data/dataloader.py", "_BaseDataLoaderIter.__next__")

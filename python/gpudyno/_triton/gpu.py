@@ -58,7 +58,7 @@ class GPU(Device):
 
     @functools.cached_property
     def _twice_l2(self) -> torch.Tensor:
-        return torch.zeros(2 * self._l2_bytes // 4, dtype=torch.float32, device="cuda")
+        return torch.empty(2 * self._l2_bytes // 4, dtype=torch.float32, device="cuda")
 
     def time_ms(self, launch: Callable[[], object]) -> float:
         """Queues the launch between two events behind the gate, so that the host's speed is not in the time.
@@ -66,8 +66,9 @@ class GPU(Device):
         If the gate opens too early, it is made longer for the next launch. That happens during the warm-up.
         """
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        # Reading evicts the L2 cache. Writing would leave dirty lines for the timed kernel to write back.
-        self._twice_l2.sum()
+        # Flush by writing, as Triton's do_bench does. The kernel then has to write dirty lines back, which changes
+        # which configuration is fastest, and users judge the winner with do_bench.
+        self._twice_l2.zero_()
         torch.cuda._sleep(self._gate_cycles)
         start.record()
         launch()

@@ -129,9 +129,11 @@ void cupti_finalize(void) {
 // Unsubscribing while CUDA creates a context leaves a later profiler without kernels, so it is done only when one starts.
 void cupti_stop(bool unsubscribe) {
     if (!started) return;
-    if (unsubscribe) set_kinds(false);
-    if (unsubscribe && subscribed) callbacks_stop();
-    if (unsubscribe) cupti.disable(KIND_DEVICE);
+    if (unsubscribe) {
+        set_kinds(false);
+        if (subscribed) callbacks_stop();
+        cupti.disable(KIND_DEVICE);
+    }
     if (buffers_lent > 0) cupti.flush(FLUSH_FORCED);
     if (buffers_lent > 0) outbox_put(FRAME_NOTICE, NULL, 0, "another profiler took CUPTI over unnoticed, so both recordings lack records; use one at a time");
 }
