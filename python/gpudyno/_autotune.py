@@ -44,8 +44,9 @@ def autotune(
     Instead of configs, space may list the values of each parameter, including num_warps and num_stages, and restrict may
     rule configurations out. Each new key gets at most max_evals trials, and none after max_time seconds.
 
-    Every configuration's output is compared with that of the first one. In a space, that is the first one with the values
-    of default. tolerance is the relative error allowed, and unchecked names the tensors whose content may differ.
+    Every configuration's output is compared with that of the first one, unless most others outvote it. In a space, that is
+    the first one with the values of default. tolerance is the relative error allowed, and unchecked names the tensors whose
+    content may differ.
     """
     from gpudyno._triton import autotuner
 

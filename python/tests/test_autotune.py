@@ -102,6 +102,24 @@ def test_a_fast_configuration_with_a_wrong_result_loses(stale, caplog):
     assert "at offset 99" in caplog.text
 
 
+def test_a_wrong_first_configuration_is_outvoted():
+    def first_is_wrong(out, x, n, BLOCK: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(out + i, tl.load(x + i, i < n) + 1 + (BLOCK == 16), i < n)
+
+    assert Tuned(first_is_wrong, "outvoted").check_add() == 64
+    assert statuses("outvoted") == {16: "wrong_result", 32: "ok", 64: "ok", 128: "ok"}
+
+
+def test_wrong_configurations_that_disagree_do_not_outvote_the_first():
+    def only_first_is_right(out, x, n, BLOCK: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(out + i, tl.load(x + i, i < n) + BLOCK // 16 * BLOCK // 16, i < n)
+
+    assert Tuned(only_first_is_right, "alone").check_add() == 16
+    assert statuses("alone") == {16: "ok", 32: "wrong_result", 64: "wrong_result", 128: "wrong_result"}
+
+
 def test_what_restore_value_restores_is_checked_too():
     def skips(out, x, n, BLOCK: tl.constexpr):
         i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import statistics
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,10 @@ CUTOFF_FACTOR = 3
 # The finalists take turns, so that a drift of the clocks affects them all alike.
 FINAL_ROUNDS = 3
 DEFAULT = 0
+# If no other configuration agrees with the first, this many from the start of the list are asked too.
+MAX_EXTRA_VOTERS = 8
+# It takes this many that agree with each other to outvote the first.
+MIN_MAJORITY = 3
 
 
 class Trials(_session.Evaluator):
@@ -30,6 +35,7 @@ class Trials(_session.Evaluator):
         self._call, self._configs, self._options, self._device, self._compilers = call, configs, options, device, compilers
         self._crashes = host.Crashes(call.identity(device.name))
         self._reference: int | None = None
+        self._prepared: list[int] = []
         self._failures: dict[int, Measurement] = {}
         self._best_ms = math.inf
         self._tensors: Tensors | None = None
@@ -43,6 +49,7 @@ class Trials(_session.Evaluator):
 
     def prepare(self, index: int) -> None:
         self._save_tensors()  # the configuration's hook may write to them
+        self._prepared.append(index)
         self._compilers.start(index, functools.partial(self._call.launch, self._configs[index], compile_only=True))
 
     def ready(self) -> list[int]:
@@ -55,15 +62,34 @@ class Trials(_session.Evaluator):
         return [_merge(results) for results in zip(*rounds, strict=True)]
 
     def _trial(self, index: int) -> Measurement:
-        if self._reference is None and index != DEFAULT:
+        if self._reference is None:
             try:
-                self._attempt(DEFAULT, None)
+                self._choose_reference()
             except _session.AbortError as abort:
                 abort.measured = ()  # it is not this trial's result
                 raise
         result = self._attempt(index, sampling.TRIAL._replace(cutoff_ms=CUTOFF_FACTOR * self._best_ms))
         self._best_ms = min(self._best_ms, result.get("time_ms", math.inf))
         return result
+
+    def _choose_reference(self) -> None:
+        """Takes the first configuration that works, unless no other agrees with it and most of them agree with each other."""
+        voters = list(dict.fromkeys([DEFAULT, *self._prepared, *range(min(len(self._configs), MAX_EXTRA_VOTERS))]))
+        if self._agree(voters, 2):
+            return
+        others = [index for index in voters if index in self._failures and self._failures[index]["status"] == "wrong_result"]
+        first, failures = self._reference, self._failures
+        if first is None or len(others) < MIN_MAJORITY:
+            return
+        self._reference, self._failures = None, {index: result for index, result in failures.items() if index not in others}
+        if not self._agree(others, max(MIN_MAJORITY, len(others) // 2 + 1)):
+            self._reference, self._failures = None, failures
+            self._attempt(first, None)
+
+    def _agree(self, indexes: Sequence[int], count: int) -> bool:
+        """Checks configurations in order, and says whether count of them pass. The first that works becomes the reference."""
+        passing = (index for index in indexes if self._attempt(index, None)["status"] == "ok")
+        return len(list(itertools.islice(passing, count))) == count
 
     def _attempt(self, index: int, plan: sampling.Plan | None) -> Measurement:
         """Checks a configuration, and times it if there is a plan. One that has failed is not run again."""
@@ -157,8 +183,8 @@ class Trials(_session.Evaluator):
             self._tensors.restore_callers()
         if wrong := [result["error"] for result in self._failures.values() if result["status"] == "wrong_result"]:
             message = (
-                "gpudyno: %d configurations of %s were rejected, because their output differs from that of the first, %s. In one, %s. "
-                "If the first is the wrong one, put a correct one before it"
+                "gpudyno: %d configurations of %s were rejected, because their output differs from that of %s. In one, %s. "
+                "If they are the correct ones, list one of them first"
             )
             _binary.log.warning(message, len(wrong), self._call.name, self._configs[self._reference or DEFAULT], wrong[0])
 
