@@ -20,31 +20,35 @@
 --   spread     whether the job's GPUs were spread evenly over its nodes here, because it is not known how many each node gave
 --   start_ms   start of the allocation, in Unix milliseconds
 --   end_ms     its end
-WITH owners AS MATERIALIZED (
-    SELECT job_key, user_name, account, partition, hosts, gpu_model AS job_model
-    FROM jobs
-    WHERE start_ts < make_timestamp($to_ns::BIGINT // 1000) AND seen_ts > make_timestamp($from_ns::BIGINT // 1000)
-), held AS MATERIALIZED (
-    SELECT job_key, host, gpu_uuid, mig_instance, gpus, start_ts, end_ts, gpu_model, sharing, user_name, account, partition, job_model,
-        CASE WHEN host IS NULL AND gpu_uuid IS NULL AND len(hosts) > 0 THEN hosts END AS hosts
-    FROM job_gpus JOIN owners USING (job_key)
-), placed AS (
+WITH allocated AS MATERIALIZED (
+    SELECT job_key, job_id, user_name, account, partition, host, gpu_uuid, mig_instance, gpus, start_ts, end_ts, gpu_model, sharing
+    FROM job_gpus_between(make_timestamp($from_ns::BIGINT // 1000), make_timestamp($to_ns::BIGINT // 1000))
+), records AS (
+    -- The view jobs has these too, but takes much longer.
+    SELECT job_id, start_ts, arg_max(nodes, ts) AS nodes, arg_max(gpu_type, ts) AS gpu_type
+    FROM job_records SEMI JOIN (FROM allocated WHERE host IS NULL OR sharing = 'mig') AS wanted USING (job_id, start_ts)
+    GROUP BY ALL
+), held AS NOT MATERIALIZED (
+    SELECT * EXCLUDE (nodes), CASE WHEN host IS NULL AND gpu_uuid IS NULL THEN string_split(nodes, ',') END AS hosts
+    FROM allocated LEFT JOIN records USING (job_id, start_ts)
+), placed AS NOT MATERIALIZED (
     SELECT * EXCLUDE (hosts), false AS spread FROM held WHERE hosts IS NULL
     UNION ALL
     SELECT * EXCLUDE (hosts) REPLACE (unnest(hosts) AS host, gpus / len(hosts) AS gpus), true FROM held WHERE hosts IS NOT NULL
 ), host_names AS (
     SELECT name AS host, coalesce(usage_nodes.host, raw.node_of(name)) AS counted_host
-    FROM (SELECT DISTINCT host AS name FROM placed) LEFT JOIN usage_nodes ON node = raw.node_of(name)
+    FROM (SELECT host AS name FROM allocated UNION SELECT unnest(string_split(nodes, ',')) FROM records)
+    LEFT JOIN usage_nodes ON node = raw.node_of(name)
 ), instances AS (
     -- An instance's id is used again after MIG is set up anew, so the one that overlaps the job the most counts.
-    SELECT job_key, held.gpu_uuid, mig_instance,
+    SELECT job_key, allocated.gpu_uuid, mig_instance,
         arg_max({uuid: i.gpu_uuid, model: model}, epoch_us(least(last_ts, end_ts)) - epoch_us(greatest(first_ts, start_ts))) AS instance
-    FROM held JOIN usage_inventory AS i USING (mig_instance)
-    WHERE i.parent_uuid = held.gpu_uuid AND first_ts <= end_ts AND last_ts >= start_ts
+    FROM allocated JOIN usage_inventory AS i USING (mig_instance)
+    WHERE i.parent_uuid = allocated.gpu_uuid AND first_ts <= end_ts AND last_ts >= start_ts
     GROUP BY ALL
 ), sized AS (
     SELECT *, sharing = 'mig' OR mig_instance IS NOT NULL AS is_part,
-        CASE WHEN is_part THEN try_cast(regexp_extract(concat_ws(' ', instance.model, job_model), '(\d)g\.\d+gb', 1) AS INTEGER) END AS slices
+        CASE WHEN is_part THEN try_cast(regexp_extract(concat_ws(' ', instance.model, gpu_type), '(\d)g\.\d+gb', 1) AS INTEGER) END AS slices
     FROM placed LEFT JOIN instances USING (job_key, gpu_uuid, mig_instance)
 )
 SELECT job_key, coalesce(user_name, '') AS user_name, coalesce(account, '') AS account, coalesce(partition, '') AS partition,
