@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -109,17 +110,22 @@ func usageNotes(result usage.Result, o usage.Options) []schemas.Note {
 	if total.Jobs == 0 && len(result.Rows) > 0 {
 		add(true, "No job is known in this window, so all time counts as never allocated. If you run Slurm, import the output of sacct.")
 	}
+	lacksBoth := math.Abs(total.UnmeteredGPUHours-total.UnsampledGPUHours) < least
 	if total.UnsampledGPUHours >= least {
-		add(true, "%s have no samples of utilization. They count as allocated or never allocated, but add nothing to the hours used.", share(total.UnsampledGPUHours))
+		lacking := "the hours used"
+		if lacksBoth {
+			lacking += " or to the energy"
+		}
+		add(true, "%s have no samples of utilization. They count as allocated or never allocated, but add nothing to %s.", share(total.UnsampledGPUHours), lacking)
 	}
 	if total.UnattributedGPUHours >= least {
-		where := "is in the row " + schemas.UsageUnknownGPUs
+		where := "are in the row " + schemas.UsageUnknownGPUs
 		if o.User != "" || o.Account != "" {
-			where = "is left out"
+			where = "are left out"
 		}
-		add(false, "For %s it is not known which of a host's GPUs each job had, so their use %s.", share(total.UnattributedGPUHours), where)
+		add(false, "For %s it is not known which of a host's GPUs each job had, so their use and energy %s.", share(total.UnattributedGPUHours), where)
 	}
-	if total.UnmeteredGPUHours >= least {
+	if total.UnmeteredGPUHours >= least && !lacksBoth {
 		add(true, "The energy of %s is not known, and is left out.", share(total.UnmeteredGPUHours))
 	}
 	for _, name := range result.UnusedPrices {

@@ -202,3 +202,12 @@ func TestARunKeepsItsStackFramesWhileItMaySendSamples(t *testing.T) {
 	r.moveWith(limit(1))
 	r.expect("SELECT count(*) FROM stack_frames", "0")
 }
+
+func TestHoursAreKeptAsLongAsTheMinutes(t *testing.T) {
+	for _, name := range []string{"minutes", "sample_minutes"} {
+		limits := Retention{Ages: map[string]time.Duration{name: 900 * day}}.limits()
+		if got := limits["sample_hours"]; got != limits["sample_minutes"] || got.Age != 900*day {
+			t.Errorf("with a limit for %s, the hours have %+v", name, got)
+		}
+	}
+}

@@ -68,7 +68,7 @@ func TestUsagePageShowsAMonthsBill(t *testing.T) {
 	b.set("Price of a GPU-hour", "h100=3,a100=2")
 	b.set("Price of a kWh", "0.25")
 	b.equal(column("GPU cost"), "2,880.00 | 668.00 | 96.00 | 0.00 | 0.00")
-	b.equal(each(".legend li", "e.innerText"), "Allocated | Used | Never allocated | Without samples")
+	b.equal(each(".legend li", "e.innerText"), "All GPUs | Allocated | Used | Without samples")
 	b.checkLayout("usage")
 	b.checkPhoneLayout("usage")
 	b.set("Show", "cost")

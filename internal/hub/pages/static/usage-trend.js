@@ -13,10 +13,10 @@ const meanGPUs = (gpuHours, { from, to }) => gpuHours * 3_600_000 / (Date.parse(
 /** @type {Record<string, {title: string, lines: Line[]}>} */
 const views = {
   gpus: { title: 'GPUs, on average', lines: [
+    { name: 'All GPUs', colour: 'var(--other)', value: period => meanGPUs(period.gpu_hours + period.unallocated_gpu_hours, period) },
     { name: 'Allocated', colour: palette[0], style: 'area', value: period => meanGPUs(period.gpu_hours, period) },
     { name: 'Used', colour: palette[2], style: 'area', value: period => (period.util_pct == null ? null : meanGPUs(period.used_gpu_hours, period)) },
-    { name: 'Never allocated', colour: 'var(--other)', value: period => meanGPUs(period.unallocated_gpu_hours, period) },
-    { name: 'Without samples', colour: palette[1], style: 'dashed', value: period => meanGPUs(period.unsampled_gpu_hours, period) },
+    { name: 'Without samples', colour: palette[1], style: 'dots', value: period => (period.unsampled_gpu_hours >= 0.005 ? meanGPUs(period.unsampled_gpu_hours, period) : null) },
   ] },
   energy: { title: 'kWh', lines: [{ name: 'Energy', colour: palette[1], style: 'area', value: period => (period.energy_kwh || !period.unmetered_gpu_hours ? period.energy_kwh : null) }] },
   cost: { title: 'Cost', lines: [{ name: 'Cost', colour: palette[3], style: 'area', value: period => period.cost }] },
