@@ -22,6 +22,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Try gpudyno on bundled recordings; needs no GPU",
 		Long: "Diagnose a trace, query it and tune a kernel, all on bundled recordings from an H100 and an H200.\n" +
+			"Then report on the jobs and the usage of a synthetic cluster.\n" +
 			"The demo needs no GPU. It uses a temporary data folder, and ignores --data and --hub.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

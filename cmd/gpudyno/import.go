@@ -17,7 +17,7 @@ func (a *app) importCommand() *cobra.Command {
 	var history backfillFlags
 	command := &cobra.Command{
 		Use:   "import PATH|URL...",
-		Short: "Import profiler traces, GPU logs and tuning results from other tools",
+		Short: "Import profiler traces, GPU logs, jobs and tuning results from other tools",
 		Long:  importHelp(),
 		Example: "  gpudyno import trace.json.gz\n  gpudyno import ranks/ --run baseline\n" +
 			"  gpudyno import smi.csv --host node7 --timezone Europe/Berlin\n" +
@@ -43,8 +43,8 @@ func (a *app) importCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Run, "run", "", "`name` of the run to add the files to (default: a new run for each path)")
 	flags.StringVar(&options.Host, "host", "", "`name` of the host that the files were recorded on")
-	flags.StringSliceVar(&options.Columns, "columns", nil, "`fields` of a GPU log that has no header, named as in nvidia-smi --query-gpu or in dmon's header")
-	flags.StringVar(&zone, "timezone", "Local", "time `zone` of a GPU log's timestamps, such as UTC, Europe/Berlin or +02:00")
+	flags.StringSliceVar(&options.Columns, "columns", nil, "`fields` of a GPU log that has no header, named as in nvidia-smi --query-gpu or in dmon's header, or those of sacct --format")
+	flags.StringVar(&zone, "timezone", "Local", "time `zone` of the times in a GPU log or in sacct's output, such as UTC, Europe/Berlin or +02:00")
 	flags.StringVar(&options.Setting.Kernel, "kernel", "", "`name` of the kernel that tuning results are for")
 	flags.StringVar(&options.Setting.DeviceName, "gpu", "", "GPU `model` of a trace or of tuning results, in full as nvidia-smi -L prints it")
 	flags.Var(sizeFlag{&options.Setting.ProblemSize}, "size", "problem size that tuning results are for, such as 4096,4096")

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gpudyno/gpudyno/collector/internal/sacct"
 )
 
 // unsupportedFormat is a format that Import does not read, but that users are likely to try. Recognizing it lets the
@@ -90,6 +92,7 @@ var certainlyUnsupported = []unsupportedFormat{
 	{"a PNG image", "import the trace or log that it shows", magic("\x89PNG")},
 	{"a Git LFS pointer", "get the file itself with `git lfs pull`", magic("version https://git-lfs.github.com/spec/")},
 	{"a PyTorch execution trace (Chakra)", "it has no GPU times, so " + recordWithTorch, hasText(`^\s*\{\s*"schema"\s*:\s*"[\d.]+(?:-chakra[^"]*)?"\s*,\s*"pid"`)},
+	{"JSON output of sacct", "save the jobs with `" + sacct.Command + "`", hasText(`(?s)^\s*\{.*"(?:derived_exit_code|data_parser)"\s*:`)},
 	{"JSON output of rocprofv3", recordOnROCm, hasText(`^\s*\{\s*"rocprofiler-sdk-tool"`)},
 	{"CSV output of rocprof", recordOnROCm, hasText(`^"?Index"?,"?KernelName|^.*"?Agent_Id"?,"?Queue_Id`)},
 	{"a table from `nsys stats`", exportAsSQLite, hasText(`(?m)^"?(?:Start \(ns\)"?,"?Duration \(ns\)|Time ?\(%\)"?,"?Total Time \(ns\))`)},

@@ -1,5 +1,5 @@
 // Package demo shows gpudyno without a GPU. It puts the bundled recordings through the same import, diagnosis,
-// SQL and tuning as a user's own data.
+// SQL and tuning as a user's own data, and a synthetic cluster through the reports on jobs and usage.
 package demo
 
 import (
@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"io"
 	"log/slog"
+	"time"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector/importer"
@@ -28,12 +29,18 @@ type Result struct {
 	Warm tuning.Summary `json:"warm"`
 	// Progress is set by AverageOverSeeds.
 	Progress []Progress `json:"progress"`
+	// Synthetic is about a made-up cluster. All else is from recordings.
+	Synthetic struct {
+		Jobs  []schemas.JobSummary `json:"jobs"`
+		Job   schemas.JobReport    `json:"job"`
+		Usage schemas.Usage        `json:"usage"`
+	} `json:"synthetic"`
 
 	annotations            schemas.Rows
 	coldSearch, warmSearch tuning.Search
 }
 
-// Run imports a trace into an empty hub, diagnoses and queries it, and then stores three replayed searches.
+// Run imports a trace into an empty hub, diagnoses and queries it, and then stores three replayed searches and a synthetic cluster.
 func Run(ctx context.Context, hub *client.Client, log *slog.Logger) (result Result, err error) {
 	if err := importRecording(ctx, hub, recordings.InputStall, "slow-loop"); err != nil {
 		return result, err
@@ -44,7 +51,9 @@ func Run(ctx context.Context, hub *client.Client, log *slog.Logger) (result Resu
 	if result.annotations, err = hub.SQL(ctx, schemas.Query{SQL: annotationsQuery}); err != nil {
 		return result, err
 	}
-	err = result.runSearches(ctx, tuning.Store{Hub: hub, Logger: log})
+	if err = result.runSearches(ctx, tuning.Store{Hub: hub, Logger: log}); err == nil {
+		err = result.runCluster(ctx, hub, time.Now())
+	}
 	return result, err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/internal/render"
 	"github.com/gpudyno/gpudyno/internal/units"
+	"github.com/gpudyno/gpudyno/schemas"
 )
 
 // Print writes the result. keptDir is the demo's data folder if that is kept, and otherwise empty.
@@ -21,8 +22,24 @@ func (r Result) Print(out io.Writer, format render.Format, keptDir string) error
 		p.Line("")
 		r.addTuning(p)
 		p.Line("")
+		r.addCluster(p)
+		p.Line("")
 		addNextSteps(p, keptDir)
 	})
+}
+
+func (r Result) addCluster(p *render.Page) {
+	p.Paragraph("", "4. Jobs and usage. This data is synthetic: two days of a made-up Slurm cluster. `gpudyno jobs` lists its jobs:")
+	p.Line("")
+	p.Jobs(r.Synthetic.Jobs, schemas.JobListRequest{})
+	p.Line("")
+	p.Line("`gpudyno job " + shownJob + "` says how one did:")
+	p.Line("")
+	p.Job(r.Synthetic.Job, false)
+	p.Line("")
+	p.Line("`gpudyno usage --by account --price 2.5` gives the bill:")
+	p.Line("")
+	p.Usage(r.Synthetic.Usage)
 }
 
 func (r Result) addQuery(p *render.Page) {

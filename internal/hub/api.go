@@ -34,6 +34,7 @@ func (a api) routeTable() []route {
 	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
 	everyone := []schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}
 	// A route that admits the role user must show nothing but what auth.UserFilter allows.
+	usersAndReaders := append([]schemas.Role{schemas.RoleUser}, readers...)
 	everyoneAndUsers := append([]schemas.Role{schemas.RoleUser}, everyone...)
 	return []route{
 		{"GET /api/v1/openapi.yaml", everyone, serveOpenAPI},
@@ -64,9 +65,9 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/runs", readers, jsonHandler(a.runs)},
 		{"GET /api/v1/findings", readers, jsonHandler(a.findings)},
 		{"GET /api/v1/gpus", readers, jsonHandler(a.gpus)},
-		{"GET /api/v1/jobs", readers, jsonHandler(a.jobs)},
-		{"GET /api/v1/job", readers, jsonHandler(a.job)},
-		{"GET /api/v1/usage", readers, a.usage},
+		{"GET /api/v1/jobs", usersAndReaders, jsonHandler(a.jobs)},
+		{"GET /api/v1/job", usersAndReaders, jsonHandler(a.job)},
+		{"GET /api/v1/usage", usersAndReaders, a.usage},
 		{"GET /api/v1/status", readers, jsonHandler(a.status)},
 		{"GET /metrics", readers, a.metrics},
 		{"POST /charts", readers, jsonHandler(a.charts)},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/internal/hub/auth"
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -50,10 +51,11 @@ func jobFilter(r *http.Request) (schemas.JobFilter, error) {
 	parseTime := func(text string) (time.Time, error) { return time.Parse(time.RFC3339, text) }
 	from, fromErr := parseParameter(r, "from", aTime, parseTime)
 	to, toErr := parseParameter(r, "to", aTime, parseTime)
+	user, userErr := auth.UserFilter(r, r.FormValue("user"))
 	return schemas.JobFilter{
-		ID: strings.TrimSpace(r.FormValue("id")), User: r.FormValue("user"), Account: r.FormValue("account"), Partition: r.FormValue("partition"),
+		ID: strings.TrimSpace(r.FormValue("id")), User: user, Account: r.FormValue("account"), Partition: r.FormValue("partition"),
 		State: r.FormValue("state"), Host: r.FormValue("host"), From: from, To: to,
-	}, cmp.Or(fromErr, toErr)
+	}, cmp.Or(userErr, fromErr, toErr)
 }
 
 // parseParameter returns the zero T for a parameter that is absent. want says what the parameter must be.

@@ -283,7 +283,7 @@ paths:
     get:
       operationId: usage
       summary: Sum up who had the GPUs, how much they used them, and what that costs
-      security: [{token: [reader]}, {token: [admin]}]
+      security: [{token: [user]}, {token: [reader]}, {token: [admin]}]
       parameters:
         - {name: by, in: query, schema: {type: string, enum: [user, account, partition, model, host], default: user}, description: What a row stands for}
         - {name: month, in: query, schema: {type: string, default: this}, description: "A month such as `2026-03`, `this` or `last`"}
@@ -325,7 +325,7 @@ paths:
       operationId: jobs
       summary: List jobs, with how much each used its GPUs
       description: The latest start comes first. The figures cover each whole job, whatever the window.
-      security: [{token: [reader]}, {token: [admin]}]
+      security: [{token: [user]}, {token: [reader]}, {token: [admin]}]
       parameters:
         - {name: id, in: query, schema: {type: string}, description: "Only the attempts of this job, or the tasks of this array"}
         - {name: user, in: query, schema: {type: string}, description: Only jobs of this user}
@@ -350,7 +350,7 @@ paths:
       operationId: job
       summary: Report on one job
       description: The report is on the latest attempt that passes the filters.
-      security: [{token: [reader]}, {token: [admin]}]
+      security: [{token: [user]}, {token: [reader]}, {token: [admin]}]
       parameters:
         - {name: id, in: query, required: true, schema: {type: string}, description: "The job's id or SLURM_JOB_ID, or the `job_key` of one attempt"}
         - {name: user, in: query, schema: {type: string}, description: Only jobs of this user}

@@ -23,7 +23,7 @@ func TestEveryRouteAdmitsOnlyItsRoles(t *testing.T) {
 	agent, reader, other := hubtest.IssueToken(t, c, schemas.RoleAgent), hubtest.IssueToken(t, c, schemas.RoleReader), hubtest.IssueToken(t, c, schemas.RoleAdmin)
 	user, err := c.CreateToken(t.Context(), schemas.TokenRequest{Role: schemas.RoleUser, User: "ann"})
 	hubtest.Must(t, err)
-	userRoutes := strings.Fields("hub")
+	userRoutes := strings.Fields("hub jobs job usage")
 	agentRoutes := strings.Fields("openapi.yaml hub sources/{id} logs logs/rows logs/trials logs/spans write attempt last-poll progress history finalists best known winners rates report report/html profile sequences")
 	readOnlyPosts := strings.Fields("sql report report/html profile sequences compare export /charts")
 	for pattern := range hub.Roles() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/collector/importer"
+	"github.com/gpudyno/gpudyno/internal/hub/auth"
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/internal/render"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -22,6 +23,10 @@ func (a api) usage(w http.ResponseWriter, r *http.Request) {
 	request, err := parseUsageRequest(query, now)
 	if err != nil {
 		writeError(w, fmt.Errorf("%w: %w", analytics.ErrBadRequest, err))
+		return
+	}
+	if request.User, err = auth.UserFilter(r, request.User); err != nil {
+		writeError(w, err)
 		return
 	}
 	usage, err := analytics.Usage(r.Context(), a.pipeline.DB(), request, now)

@@ -26,21 +26,24 @@ const (
 
 // Job writes a job's report. As CSV, it lists the job's GPUs.
 func Job(out io.Writer, format Format, report schemas.JobReport, full bool) error {
-	return Print(out, format, report, report.Devices, func(p *Page) {
-		p.jobHeading(report)
-		p.Line("")
-		p.Paragraph("", report.Summary)
-		for _, note := range report.Notes {
-			p.Paragraph("", "Note: "+note)
-		}
-		for _, finding := range report.Findings {
-			p.cases(finding, full)
-		}
-		p.jobGPUs(report, full)
-		p.jobFaults(report.Faults, full)
-		p.jobTrace(report, full)
-		p.otherAttempts(report.OtherAttempts, full)
-	})
+	return Print(out, format, report, report.Devices, func(p *Page) { p.Job(report, full) })
+}
+
+// Job adds a job's report.
+func (p *Page) Job(report schemas.JobReport, full bool) {
+	p.jobHeading(report)
+	p.Line("")
+	p.Paragraph("", report.Summary)
+	for _, note := range report.Notes {
+		p.Paragraph("", "Note: "+note)
+	}
+	for _, finding := range report.Findings {
+		p.cases(finding, full)
+	}
+	p.jobGPUs(report, full)
+	p.jobFaults(report.Faults, full)
+	p.jobTrace(report, full)
+	p.otherAttempts(report.OtherAttempts, full)
 }
 
 func (p *Page) jobHeading(r schemas.JobReport) {

@@ -22,7 +22,7 @@ func Tokens(out io.Writer, format Format, tokens []schemas.Token) error {
 			if t.Revoked != nil {
 				revoked = t.Revoked.Local().Format(toTheMinute)
 			}
-			rows = append(rows, []string{t.ID, cmp.Or(t.Name, Missing), strings.TrimSpace(string(t.Role)+" "+t.User), t.Created.Local().Format(toTheMinute), revoked})
+			rows = append(rows, []string{t.ID, cmp.Or(t.Name, Missing), strings.TrimSpace(string(t.Role) + " " + t.User), t.Created.Local().Format(toTheMinute), revoked})
 		}
 		p.Table("lllll", rows...)
 	})

@@ -15,7 +15,7 @@ const usageTimeLayout = "2006-01-02 15:04 -07:00"
 // Usage writes who had and used the GPUs. JSON and CSV have only the rows, whose first field is named after the grouping.
 func Usage(out io.Writer, format Format, usage schemas.Usage) error {
 	if format == FormatTable {
-		return Text(out, func(p *Page) { p.usage(usage) })
+		return Text(out, func(p *Page) { p.Usage(usage) })
 	}
 	table, err := structsToRows(usage.Rows)
 	if err != nil {
@@ -51,7 +51,8 @@ func usageColumns() []usageColumn {
 	}
 }
 
-func (p *Page) usage(usage schemas.Usage) {
+// Usage adds the table of a usage report, and its notes.
+func (p *Page) Usage(usage schemas.Usage) {
 	window := "from " + usage.From.Format(usageTimeLayout) + " to " + usage.To.Format(usageTimeLayout)
 	if len(usage.Rows) == 0 {
 		p.Paragraph("", "There are no such jobs or samples "+window+". Choose another window with --month, or --from and --to.")
