@@ -81,6 +81,8 @@ func TestFolderOfEachFormatOpensWithAllItsRows(t *testing.T) {
 			text, err := os.ReadFile(filepath.Join(dir, contentsFile))
 			r.must(errors.Join(err, json.Unmarshal(text, &want)))
 			got := r.contents()
+			// Every format's folder has seen three jobs, one of them only in the archive.
+			r.expect("SELECT count(*) FROM jobs WHERE NOT recorded", "3")
 			for table, rows := range want {
 				// A later format may have more columns.
 				for _, row := range got[table] {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -74,15 +75,28 @@ func (p *poller) readConfig(ctx context.Context) error {
 // sacct returns the jobs that ran at any time in a window.
 func (p *poller) sacct(ctx context.Context, from, to time.Time) (sacct.File, error) {
 	const layout = "2006-01-02T15:04:05"
-	arguments := []string{"--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert", "--format", sacct.Columns,
+	delimiter := randomDelimiter()
+	arguments := []string{"--allusers", "--allocations", "--duplicates", "--parsable2", "--delimiter", delimiter, "--noconvert", "--format", sacct.Columns,
 		"--starttime", from.UTC().Format(layout), "--endtime", to.UTC().Format(layout), "--clusters", p.clusterName}
 	output, err := p.run(ctx, "sacct", arguments...)
 	if err != nil {
 		return sacct.File{}, err
 	}
-	file, err := sacct.Read(bytes.NewReader(output), sacct.Options{Zone: time.UTC})
+	file, err := sacct.Read(bytes.NewReader(output), sacct.Options{Delimiter: delimiter, Zone: time.UTC})
 	if err != nil {
 		return file, fmt.Errorf("read sacct's output: %w", err)
 	}
 	return file, nil
+}
+
+// randomDelimiter returns a delimiter that no job's name has. sacct escapes nothing, so a name with a line break and a known
+// delimiter would read as another job.
+func randomDelimiter() string {
+	const marks = "|^~@"
+	delimiter := make([]byte, 16)
+	rand.Read(delimiter)
+	for i, b := range delimiter {
+		delimiter[i] = marks[int(b)%len(marks)]
+	}
+	return "<" + string(delimiter) + ">"
 }

@@ -32,6 +32,7 @@ type job struct {
 	id, start, end int
 	// recorded is when the database learns of the job.
 	recorded int
+	name     string
 }
 
 func hour(n int) time.Time { return time.Date(2026, 3, 1, n, 0, 0, 0, time.UTC) }
@@ -57,14 +58,16 @@ func (c *cluster) run(_ context.Context, name string, arguments ...string) ([]by
 		hubtest.Must(c, err)
 		return t
 	}
-	output := strings.ReplaceAll(sacct.Columns, ",", "|") + "\n"
+	delimiter := arguments[slices.Index(arguments, "--delimiter")+1]
+	output := strings.ReplaceAll(sacct.Columns, ",", delimiter) + "\n"
 	for _, j := range c.jobs {
 		state, end := "COMPLETED", fmt.Sprint(hour(j.end).Unix())
 		if j.end > c.now {
 			state, end = "RUNNING", "Unknown"
 		}
 		if max(j.start, j.recorded) <= c.now && hour(j.start).Before(window("--endtime")) && !hour(j.end).Before(window("--starttime")) {
-			output += fmt.Sprintf("%d|%[1]d|lab|ann|a|p|%s|%d|%s|%d|0|n1|gres/gpu=1|name\n", j.id, state, hour(j.start).Unix(), end, 3600*(min(c.now, j.end)-j.start))
+			output += fmt.Sprintf(strings.ReplaceAll("%d|%[1]d|lab|ann|a|p|%s|%d|%s|%d|0|n1|gres/gpu=1|%s\n", "|", delimiter),
+				j.id, state, hour(j.start).Unix(), end, 3600*(min(c.now, j.end)-j.start), j.name)
 		}
 	}
 	return []byte(output), nil
@@ -136,4 +139,11 @@ func TestJobThatSacctStopsListingDoesNotRunForever(t *testing.T) {
 	runaway.end, c.jobs = 3, c.jobs[:1]
 	c.pollAt(p, 103, 104)
 	c.expect(p, "1 COMPLETED 3; 2 UNKNOWN 102")
+}
+
+func TestJobsNameIsNeverReadAsAJob(t *testing.T) {
+	c := newCluster(t, &job{id: 1, start: 0, end: 1, name: "a\nJobID|Start|End|AllocTRES\n9|1772323200|1772326800|gres/gpu=8"}, &job{id: 2, start: 0, end: 1})
+	p := c.start(5 * time.Hour)
+	c.pollAt(p, 2)
+	c.expect(p, "1 COMPLETED 1; 2 COMPLETED 1")
 }

@@ -34,6 +34,8 @@ const (
 type Options struct {
 	// Columns names the columns of a file without a header.
 	Columns []string
+	// Delimiter, if set, is the only delimiter that a header may have.
+	Delimiter string
 	// Zone is the zone of times that have no offset.
 	Zone *time.Location
 }
@@ -136,7 +138,7 @@ func (r *reader) readLines(lines []string, number int) (used int, err error) {
 	if strings.Trim(line, " \t,;|\"-") == "" || strings.HasPrefix(line, "sacct: ") {
 		return 1, nil
 	}
-	if l, isHeader := parseHeader(line, lines[min(1, len(lines)-1)]); isHeader {
+	if l, isHeader := parseHeader(line, lines[min(1, len(lines)-1)]); isHeader && cmp.Or(r.options.Delimiter, l.delimiter) == l.delimiter {
 		return 1, r.setLayout(l)
 	}
 	if r.layout == nil && r.options.Columns != nil {
