@@ -63,8 +63,7 @@ func jobNotes(job schemas.JobInfo, devices []jobDevice, thresholds map[string]fl
 		if len(unknownHosts) > 3 {
 			where = fmt.Sprint(len(unknownHosts), " hosts")
 		}
-		notes = append(notes, fmt.Sprintf("%s on %s, where it is not known which GPUs were the job's. The report says only what holds whichever they were.",
-			ofJobGPUs(unknown, job, "is", "are"), where))
+		notes = append(notes, fmt.Sprintf("It is not known which %d of the GPUs of %s the job had. The report says only what holds whichever they were.", unknown, where))
 	}
 	if shared > 0 {
 		notes = append(notes, ofJobGPUs(shared, job, "was", "were")+" shared with other jobs, or divided as by MIG. Any readings are those of whole GPUs, and include the work of others.")

@@ -162,5 +162,5 @@ func traceAdvice(job schemas.JobInfo) string {
 		command = "srun " + command
 	}
 	return "Samples show how much a job used its GPUs, but not why. To get a plan of fixes and the source lines to change, start the program as in `" +
-		command + "`, with GPUDYNO_HUB set to the hub that has this job. That costs under 1% of its speed."
+		command + "`, with GPUDYNO_HUB and GPUDYNO_TOKEN set for the hub that has this job."
 }

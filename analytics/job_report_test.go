@@ -165,7 +165,7 @@ func TestJobReportOnSharedHosts(t *testing.T) {
 	if diff := cmp.Diff(want, unknown.Devices); diff != "" || len(unknown.History) > 0 || unknown.UtilPct.Valid || unknown.EnergyKWh.Valid || unknown.UnknownGPUs != 4 {
 		t.Errorf("the report has readings that may be of other jobs: %+v\n%s", unknown, diff)
 	}
-	wantText(t, unknown.Notes, "on n2, where it is not known which GPUs were the job's")
+	wantText(t, unknown.Notes, "It is not known which 4 of the GPUs of n2 the job had")
 	wantText(t, reportJob(t, c, "4").Summary, "at least 3 of its 7 GPUs")
 	// Four MIG instances may all lie in the busy GPUs.
 	wantText(t, reportJob(t, c, "5").Summary, "Too little is known")

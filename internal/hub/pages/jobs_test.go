@@ -35,7 +35,7 @@ func TestJobPages(t *testing.T) {
 	b.inZone("UTC")
 	b.open("jobs", "No jobs yet")
 	b.storeJobs("finetune")
-	b.open("jobs", "4213", "GPUs unknown", "no samples", "Not all of the job’s GPUs are known")
+	b.open("jobs", "4213", "GPUs unknown", "Not all of the job’s GPUs are known")
 	b.checkLayout("jobs")
 	b.checkPhoneLayout("jobs")
 	ids := each("td:first-child", "e.innerText")

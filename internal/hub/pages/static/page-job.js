@@ -36,14 +36,16 @@ function about(job) {
 /** @param {JobReport} job @returns {HTMLElement} */
 function verdictCard(job) {
   const ofKnown = job.unknown_gpus && job.util_pct != null ? ', of the known GPUs' : '';
+  /** @type {[label: string, value: number | null, format: import('./format.js').Format][]} */
+  const figures = [
+    [job.end ? 'Time' : 'Time so far', job.duration_s, span], ['GPU-hours', job.gpu_hours, figure], [`Utilization${ofKnown}`, job.util_pct, percent],
+    ['Unused GPU-hours', job.unused_gpu_hours, figure], ['Energy', job.energy_kwh, kilowattHours], ['Time with samples', job.sampled_pct, percent],
+  ];
   return el('section', { class: 'card' }, el('div', {}, el('p', { class: 'summary' }, prose(job.summary)), about(job)),
-    stats([
-      [job.end ? 'Time' : 'Time so far', span(job.duration_s)], ['GPU-hours', figure(job.gpu_hours)], [`Utilization${ofKnown}`, percent(job.util_pct)],
-      ['Unused GPU-hours', figure(job.unused_gpu_hours)], ['Energy', kilowattHours(job.energy_kwh)], ['Time with samples', percent(job.sampled_pct)],
-    ]),
+    stats(figures.filter(([, value]) => value != null).map(([label, value, format]) => [label, format(value)])),
     job.notes.map(note => el('p', { class: 'note' }, prose(note))),
     job.findings.length > 0 && el('ol', { class: 'findings' }, job.findings.map(({ rule, priority, evidence, action }) => el('li', { 'data-rule': rule },
-      el('div', { class: 'rule' }, el('strong', {}, rule), badge(priority)),
+      el('div', { class: 'rule' }, el('strong', {}, rule), badge(priority), el('span')),
       el('div', {}, el('p', {}, prose(evidence)), el('p', { class: 'fix' }, el('strong', {}, 'Fix: '), prose(action)))))));
 }
 
@@ -102,7 +104,7 @@ async function get(signal) {
 function draw(job) {
   const title = `Job ${job.job_id}${job.name && job.name !== job.job_id ? ` · ${job.name}` : ''}`;
   document.title = `${find('h1').textContent = title} · gpudyno`;
-  return [verdictCard(job), gpuCard(job), faultCard(job), historyCharts(job), ...traceCards(job), attemptCard(job)];
+  return [verdictCard(job), gpuCard(job), faultCard(job), ...traceCards(job), historyCharts(job), attemptCard(job)];
 }
 
 showPage('Job', [], setting('id') ? part(get, draw, () => (running ? 30 : 0)).element

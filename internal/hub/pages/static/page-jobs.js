@@ -43,6 +43,7 @@ function draw(jobs) {
       numbers('Energy', job => job.energy_kwh, kilowattHours), numbers('Sampled', job => job.sampled_pct, percent),
     ], jobs, limit),
     jobs.some(job => job.unknown_gpus) && hint('* Not all of the job’s GPUs are known. The figures cover only those that are.'),
+    setting('waste') !== '' && hint('These jobs have a utilization under 50%. Those with the most unused GPU-hours come first.'),
     jobs.length === limit && hint(`These are the ${limit} ${setting('waste') ? 'most wasteful' : 'latest'}. The filters find the others.`),
   ];
 }
@@ -61,7 +62,7 @@ function field(name, label, type) {
   return el('label', {}, label, input);
 }
 
-showPage('Jobs', [toggle('Most wasteful first', Boolean(setting('waste')), on => filter('waste', on ? 'true' : ''))], el('div', { class: 'controls' },
+showPage('Jobs', [field('from', 'From', 'date'), field('to', 'to', 'date')], el('div', { class: 'controls' },
   Object.entries(fields).map(([name, label]) => field(name, label, 'text')),
   choice('State', [['', 'Any'], ...states.map(state => /** @type {[string, string]} */ ([state, state.replaceAll('_', ' ')]))], setting('state').toLowerCase(), state => filter('state', state)),
-  field('from', 'From', 'date'), field('to', 'to', 'date')), card('Jobs with GPUs', list.element));
+  toggle('Only wasteful jobs', Boolean(setting('waste')), on => filter('waste', on ? 'true' : ''))), card('Jobs with GPUs', list.element));
