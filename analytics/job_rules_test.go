@@ -69,19 +69,19 @@ var jobCases = map[string]jobCase{
 	"unknown, all lightly used":           {gpus: steady(using(60, 8, 6), using(60, 12, 9), using(60, 5, 4)), had: 1, want: []string{"low_gpu_use medium: was 12.0% at most"}},
 	"unknown, one well used":              {gpus: steady(using(60, 8, 6), using(60, 8, 6), using(60, 8, 6), using(60, 40, 30)), had: 3, want: []string{notAllJudged}},
 	"unknown, one starts at once":         {gpus: []loads{{idleFor(60), busyFor(60)}, {busyFor(120)}}, had: 1, want: []string{notAllJudged}},
-	"unknown, all start late":             {gpus: []loads{{idleFor(60), busyFor(60)}, {idleFor(40), busyFor(80)}}, had: 1, want: []string{"idle_start medium: idle for 40.0 min"}},
+	"unknown, all start late":             {gpus: []loads{{idleFor(60), busyFor(60)}, {idleFor(40), busyFor(80)}}, had: 1, want: []string{"idle_start medium: idle for at least 40.0 min before its work began. That is 33.3% of the job, and 0.667 GPU-hours. Download"}},
 
 	"8% for a month": {gpus: steady(using(30*24*60, 8, 6)), every: 5 * time.Minute, want: []string{"low_gpu_use high: was 8.00%, over 720 h of samples. They waited for 662 GPU-hours"}},
 	"30% throughout": {gpus: steady(using(120, 30, 26)), want: []string{noWaste}},
 
 	"a long idle start": {gpus: []loads{{idleFor(100), busyFor(20)}, {idleFor(101), busyFor(19)}}, want: []string{
-		"idle_start medium: idle for 100 min before its work began, at 2026-03-01 11:40 UTC. That is 83.3% of the job, and 3.33 GPU-hours"}},
-	"a model is loaded first":     {gpus: []loads{{busyFor(1), idleFor(59), busyFor(60)}}, want: []string{"idle_start medium: idle for 59.0 min before its work began, at 2026-03-01 11:00 UTC"}},
+		"idle_start medium: idle for 100 min before its work began. That is 83.3% of the job, and 3.33 GPU-hours. The work began at 2026-03-01 11:40 UTC"}},
+	"a model is loaded first":     {gpus: []loads{{busyFor(1), idleFor(59), busyFor(60)}}, want: []string{"idle_start medium: idle for 59.0 min before its work began"}},
 	"a short idle start":          {gpus: []loads{{idleFor(15), busyFor(45)}}, want: []string{noWaste}},
 	"a small share of a long job": {gpus: []loads{{idleFor(30), busyFor(570)}}, want: []string{noWaste}},
 	"a start without samples":     {gpus: []loads{{unsampledFor(40), idleFor(25), busyFor(115)}}, want: []string{noWaste}},
 	"a long idle end": {gpus: []loads{{busyFor(60), idleFor(540)}}, want: []string{
-		"idle_end high: idle for 9.00 h after its work stopped, at 2026-03-01 11:00 UTC"}},
+		"idle_end high: idle for 9.00 h after its work stopped. That is 90.0% of the job, and 9 GPU-hours. The work stopped at 2026-03-01 11:00 UTC"}},
 	"a pause in the middle":    {gpus: []loads{{busyFor(45), idleFor(30), busyFor(45)}}, want: []string{noWaste}},
 	"one GPU works to the end": {gpus: []loads{{busyFor(60), idleFor(60)}, {busyFor(120)}}, want: []string{noWaste}},
 
@@ -101,7 +101,9 @@ var jobCases = map[string]jobCase{
 	"unrelated tasks":                 {gpus: steady(using(60, 100, 90), using(60, 100, 60), using(60, 100, 30)), want: []string{noWaste}},
 	"others that do not spin":         {gpus: steady(using(60, 100, 85), using(60, 60, 30), using(60, 60, 30)), want: []string{noWaste}},
 
-	"a collective that hangs": {gpus: []loads{{withMemory(5, busyFor(5)), withMemory(5, using(115, 100, 2))}}, want: []string{"busy_without_work medium: For 95.8% of their sampled time"}},
+	"a collective that hangs": {gpus: slices.Repeat([]loads{{withMemory(5, busyFor(5)), withMemory(5, using(115, 100, 2))}}, 2), want: []string{
+		"busy_without_work medium: For 95.8% of their sampled time"}},
+	"tiny kernels": {gpus: steady(withMemory(2, using(60, 90, 4))), want: []string{"busy_without_work medium: use larger batches", "fits_smaller_gpu low: the fleet's Tiny"}},
 	"a hang before Hopper":    {gpus: []loads{{withoutSMs(busyFor(60)), withoutSMs(using(60, 100, 2))}}, want: []string{"busy_without_work medium: little more power than idle GPUs"}},
 	"some time in a hang":     {gpus: []loads{{busyFor(100), using(20, 100, 2)}}, want: []string{noWaste}},
 
@@ -141,6 +143,15 @@ func storeJobCases(t *testing.T, c *client.Client) map[string]string {
 		hubtest.Node{Host: model, Model: model, MemoryGB: gb, GPUs: []loads{nil}}.Store(t, c)
 	}
 	return names
+}
+
+func TestSmallJobInAFleetOfOneModelIsToldToShare(t *testing.T) {
+	t.Parallel()
+	c := hubtest.Open(t)
+	hubtest.Node{Host: "n1", Start: jobStart, GPUs: []loads{{withMemory(9, using(60, 60, 15)), withMemory(22, using(60, 60, 15))}}}.Store(t, c)
+	hubtest.StoreJobs(t, c, hubtest.SlurmJob("1", "n1", 1, jobStart, 60), hubtest.SlurmJob("2", "n1", 1, minutesIn(60), 60))
+	wantText(t, reportJob(t, c, "1").Findings, "Action:No GPU of this fleet is smaller and large enough. Ask for a share of a GPU")
+	wantText(t, reportJob(t, c, "2").Summary, noWaste)
 }
 
 func reportJob(t *testing.T, c *client.Client, id string) schemas.JobReport {

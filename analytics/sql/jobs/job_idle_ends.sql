@@ -12,7 +12,8 @@
 --   side                               'start' or 'end'
 --   idle_s                             the least time that any of its GPUs was sampled idle
 --   idle_pct                           that time as a share of the job
---   edge                               when the work began or ended, as text
+--   edge                               when the work began or ended, as text; NULL if some GPUs are unknown
+--   at_least                           'at least ' if some GPUs are unknown, else ''
 --   gpu_hours                          the idle time, summed over the GPUs
 --   priority                           'high' from 8 GPU-hours, else 'medium'
 WITH jobs_idle AS (
@@ -25,7 +26,8 @@ WITH jobs_idle AS (
     FROM jobs_idle JOIN job_work USING (job_key) JOIN judged_jobs USING (job_key)
     WHERE NOT all_idle
 )
-SELECT job_key, side, idle_s, 100 * idle_s / epoch(end_ts - start_ts) AS idle_pct, strftime(edge_ts, '%Y-%m-%d %H:%M') AS edge, gpus * idle_s / 3600 AS gpu_hours,
+SELECT job_key, side, idle_s, 100 * idle_s / epoch(end_ts - start_ts) AS idle_pct, CASE WHEN all_known THEN strftime(edge_ts, '%Y-%m-%d %H:%M') END AS edge,
+    CASE WHEN all_known THEN '' ELSE 'at least ' END AS at_least, gpus * idle_s / 3600 AS gpu_hours,
     CASE WHEN gpu_hours >= 8 THEN 'high' ELSE 'medium' END AS priority
 FROM sides
 WHERE 1e9 * idle_s >= $min_idle_end_ns AND (idle_pct >= $min_idle_end_pct OR 1e9 * idle_s >= $long_idle_end_ns) AND 100 * idle_s >= $well_sampled_pct * length_s

@@ -29,12 +29,12 @@
 WITH needs AS (
     SELECT job_key, max(peak_memory_bytes) AS peak_bytes, min(memory_total_bytes) AS total_bytes, max(demand_pct) AS demand_pct,
         peak_bytes * (1 + $memory_margin_pct / 100) AS needed_bytes
-    FROM job_gpu_totals SEMI JOIN (FROM judged_jobs WHERE NOT divided) USING (job_key)
+    FROM job_gpu_totals JOIN (SELECT job_key, gpus FROM judged_jobs WHERE NOT divided) USING (job_key)
     WHERE NOT unused
     GROUP BY job_key
-    -- A job that hangs or waits in collectives shows little demand, whatever it needs.
+    -- GPUs that wait in collectives show little demand, whatever the job needs.
     HAVING bool_and(coalesce(100 * sampled_s >= $well_sampled_pct * allocated_s AND 1e9 * work_s >= $min_job_ns AND peak_memory_bytes > 0
-        AND memory_total_bytes > 0 AND demand_pct <= $small_demand_pct AND 100 * hollow_s < $job_hollow_pct * sampled_s, false))
+        AND memory_total_bytes > 0 AND demand_pct <= $small_demand_pct AND (gpus = 1 OR 100 * hollow_s < $job_hollow_pct * sampled_s), false))
 ), models AS (
     SELECT model, min(memory_total_bytes) AS bytes FROM fleet_gpus WHERE model IS NOT NULL GROUP BY model
 )

@@ -1,10 +1,11 @@
 -- Which jobs kept their GPUs for long after they had stopped using them?
 --
 -- Reads: job_idle_ends
--- Summary: the job's GPUs stood idle for {idle_s} after its work
+-- Summary: the job's GPUs stood idle for {at_least}{idle_s} after its work
 -- Evidence:
---   The job's GPUs stood idle for {idle_s} after its work stopped, at {edge} UTC.
+--   The job's GPUs stood idle for {at_least}{idle_s} after its work stopped.
 --   That is {idle_pct} of the job, and {gpu_hours} GPU-hours.
+--   The work stopped at {edge} UTC.
 -- Action:
 --   Read the job's output from that time: a process may have failed or hung while the others kept the job alive. End an interactive
 --   session when you are done, and move uploads and other work for the CPU to a job without GPUs.
@@ -13,6 +14,7 @@
 --   idle_s     as in job_idle_ends
 --   idle_pct   as in job_idle_ends
 --   edge       as in job_idle_ends
+--   at_least   as in job_idle_ends
 --   gpu_hours  as in job_idle_ends
 --   priority   'high' from 8 GPU-hours, else 'medium'
 SELECT * EXCLUDE (side) FROM job_idle_ends WHERE side = 'end' ORDER BY job_key

@@ -1,10 +1,11 @@
 -- Which jobs held their GPUs for long before they began to use them?
 --
 -- Reads: job_idle_ends
--- Summary: the job's GPUs stood idle for {idle_s} at its start
+-- Summary: the job's GPUs stood idle for {at_least}{idle_s} at its start
 -- Evidence:
---   The job's GPUs stood idle for {idle_s} before its work began, at {edge} UTC.
+--   The job's GPUs stood idle for {at_least}{idle_s} before its work began.
 --   That is {idle_pct} of the job, and {gpu_hours} GPU-hours.
+--   The work began at {edge} UTC.
 -- Action:
 --   Download, unpack and prepare data, and build the environment, in a job without GPUs. Let this job wait for that one, as
 --   `sbatch --dependency=afterok:ID` does.
@@ -13,6 +14,7 @@
 --   idle_s     as in job_idle_ends
 --   idle_pct   as in job_idle_ends
 --   edge       as in job_idle_ends
+--   at_least   as in job_idle_ends
 --   gpu_hours  as in job_idle_ends
 --   priority   'high' from 8 GPU-hours, else 'medium'
 SELECT * EXCLUDE (side) FROM job_idle_ends WHERE side = 'start' ORDER BY job_key
