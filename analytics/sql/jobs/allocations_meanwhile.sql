@@ -15,5 +15,5 @@
 --   end_ts         as in job_gpus
 SELECT DISTINCT job_key, host, raw.node_of(host) AS node, gpu_uuid, device, gpus, sharing IS NOT NULL AS divided,
     greatest(start_ts, make_timestamp($jobs_from_ns::BIGINT // 1000)) AS start_ts, end_ts
-FROM job_gpus
-WHERE end_ts >= make_timestamp($jobs_from_ns::BIGINT // 1000) AND start_ts <= make_timestamp($jobs_to_ns::BIGINT // 1000) AND gpus > 0
+FROM job_gpus_between(make_timestamp($jobs_from_ns::BIGINT // 1000), make_timestamp($jobs_to_ns::BIGINT // 1000))
+WHERE gpus > 0

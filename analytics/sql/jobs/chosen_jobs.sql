@@ -1,4 +1,4 @@
--- Which attempts of jobs pass a filter? A parameter that is NULL passes all.
+-- Which attempts of jobs pass a filter? A text that is NULL passes all.
 --
 -- Parameters:
 --   $job_id         a job_id, raw_job_id or job_key, or the id of an array for all its tasks; without it, jobs without GPUs are left out
@@ -30,16 +30,12 @@
 SELECT job_key, job_id, scheduler, cluster, name, user_name AS "user", account, partition, state, coalesce(hosts, []) AS hosts, gpus, raw_job_id, recorded,
     strftime(start_ts, '%Y-%m-%dT%H:%M:%S.%fZ') AS start, strftime(end_ts, '%Y-%m-%dT%H:%M:%S.%fZ') AS "end",
     epoch(coalesce(end_ts, seen_ts) - start_ts) AS duration_s
-FROM jobs
-WHERE start_ts IS NOT NULL
-    AND ($job_id::VARCHAR IS NULL AND gpus IS DISTINCT FROM 0 OR $job_id::VARCHAR IN (job_id, job_key, raw_job_id)
-        OR scheduler = 'slurm' AND regexp_extract(job_id, '^\d+') = $job_id::VARCHAR)
+FROM jobs_between(make_timestamp($since_ns::BIGINT // 1000), make_timestamp($until_ns::BIGINT // 1000), only_job := $job_id::VARCHAR)
+WHERE ($job_id::VARCHAR IS NOT NULL OR gpus IS DISTINCT FROM 0)
     AND ($job_user::VARCHAR IS NULL OR user_name = $job_user::VARCHAR)
     AND ($job_account::VARCHAR IS NULL OR account = $job_account::VARCHAR)
     AND ($job_partition::VARCHAR IS NULL OR partition = $job_partition::VARCHAR)
     AND ($job_state::VARCHAR IS NULL OR lower(state) = lower($job_state::VARCHAR))
     AND ($host::VARCHAR IS NULL OR list_contains(list_transform(hosts, lambda h: raw.node_of(h)), raw.node_of($host::VARCHAR)))
-    AND ($since_ns::BIGINT IS NULL OR epoch_us(coalesce(end_ts, seen_ts)) >= $since_ns::BIGINT // 1000)
-    AND ($until_ns::BIGINT IS NULL OR epoch_us(start_ts) <= $until_ns::BIGINT // 1000)
 ORDER BY start_ts DESC, job_key
 LIMIT $max_jobs
