@@ -13,13 +13,8 @@ import (
 func BenchmarkUsage(b *testing.B) {
 	folder := hubtest.OpenFolder(b, hubtest.ClusterFolder(b))
 	defer folder.Close()
-	cpuTime := func() time.Duration {
-		var used syscall.Rusage
-		hubtest.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
-		return time.Duration(used.Utime.Nano() + used.Stime.Nano())
-	}
 	request := schemas.UsageRequest{From: hubtest.ClusterStart(), To: hubtest.ClusterStart().AddDate(0, 0, hubtest.ClusterDays), Price: "h100=2"}
-	before := cpuTime()
+	before := cpuTime(b)
 	for b.Loop() {
 		usage, err := folder.Client.Usage(b.Context(), request)
 		hubtest.Must(b, err)
@@ -29,5 +24,12 @@ func BenchmarkUsage(b *testing.B) {
 			b.Fatalf("the total is %+v", total)
 		}
 	}
-	b.ReportMetric((cpuTime()-before).Seconds()/float64(b.N), "cpu-s/op")
+	b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
+}
+
+// cpuTime returns the CPU time that the process has used.
+func cpuTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	hubtest.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
