@@ -41,7 +41,7 @@ func analyze(ctx context.Context, db *sql.DB, request schemas.ReportRequest, che
 		return report, err
 	}
 	report.Later = s.later
-	restoreThreads, err := s.chooseThreads(ctx, db)
+	restoreThreads, err := s.chooseThreads(ctx, db, len(userRules) > 0)
 	if err != nil {
 		return report, err
 	}

@@ -8,7 +8,7 @@ import (
 
 // An agent works for a few milliseconds each second, so much of its CPU time goes into waking threads.
 // The figures below are shares of one core, for an agent that samples one stub GPU each second and sends to a hub.
-// With the measures in this file, and the timer slack that cmd/gpudyno/agent_linux.go sets, it takes 0.08%.
+// With the measures in this file, and the timer slack that cmd/gpudyno/timer_slack_linux.go sets, it takes 0.08%.
 // A real driver adds 0.1 to 0.2%.
 
 // gpuProcDir has an entry for each GPU, and can be read before NVML is initialized.

@@ -7,7 +7,13 @@ int duckdb_je_mallctl(const char *name, void *old_value, size_t *old_size, void 
 static atomic_bool enabled;
 static _Thread_local bool joined;
 
+// After a thread has allocated or freed this many bytes, jemalloc trims a bin of the thread's cache. The default of 64 KiB
+// is two of DuckDB's vectors, so the cache would be emptied and refilled all the time.
+extern size_t duckdb_je_opt_tcache_gc_incr_bytes;
+enum { trim_cache_every_bytes = 64 << 20 };
+
 void sharedheap_enable(void) {
+	duckdb_je_opt_tcache_gc_incr_bytes = trim_cache_every_bytes;
 	enabled = true;
 }
 

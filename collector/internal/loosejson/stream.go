@@ -11,7 +11,8 @@ import (
 const (
 	// MaxStepBytes is the most that one call of Step can read, and so the size of the largest event or value.
 	MaxStepBytes = 16 << 20
-	firstWindow  = 1 << 20
+	// firstWindow fits the CPU's cache, so that the text stays there while it is decompressed, hashed and parsed.
+	firstWindow = 128 << 10
 )
 
 var errTooLong = fmt.Errorf("one value is longer than the limit of %d MiB", MaxStepBytes>>20)

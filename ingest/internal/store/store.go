@@ -16,6 +16,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/gpudyno/gpudyno/ingest/internal/disk"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -57,7 +58,7 @@ type Options struct {
 	// DiskFull makes the store write as little as it can. All changes stay in the WAL. The bulk rows of deleted runs
 	// are left for the next move to remove, because deleting them would take WAL space for each row.
 	DiskFull bool
-	// OneThread starts DuckDB with one thread instead of one for each core.
+	// OneThread starts DuckDB with one thread instead of one for each core, and without direct.RareOptimizers.
 	OneThread bool
 }
 
@@ -124,7 +125,7 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 		setUp = "SET allowed_configs = ['threads', 'disabled_optimizers'];" + setUp
 	}
 	if options.OneThread {
-		setUp = "SET threads = 1;" + setUp
+		setUp = "SET threads = 1; SET disabled_optimizers = " + Quote(direct.RareOptimizers) + ";" + setUp
 	}
 	if s.lowSpace = free < LowSpaceBytes || s.diskFull; s.lowSpace {
 		setUp = "PRAGMA disable_checkpoint_on_shutdown;" + setUp

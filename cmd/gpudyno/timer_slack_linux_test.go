@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// In a child process of TestOnlyTheAgentGetsTimerSlack, this prints the timer slack and exits.
+// In a child process of TestTimerSlackDependsOnTheCommand, this prints the timer slack and exits.
 func init() {
 	if os.Getenv("PRINT_TIMER_SLACK") == "" {
 		return
@@ -21,7 +21,7 @@ func init() {
 	syscall.Exit(0)
 }
 
-func TestOnlyTheAgentGetsTimerSlack(t *testing.T) {
+func TestTimerSlackDependsOnTheCommand(t *testing.T) {
 	program, err := os.Executable()
 	hubtest.Must(t, err)
 	inherited, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
@@ -30,6 +30,7 @@ func TestOnlyTheAgentGetsTimerSlack(t *testing.T) {
 		slack int
 	}{
 		{[]string{"agent"}, int(agentTimerSlack)},
+		{[]string{"analyze"}, int(importTimerSlack)},
 		{[]string{"run", "agent"}, inherited}, // a traced program would inherit it
 		{nil, inherited},
 	} {
