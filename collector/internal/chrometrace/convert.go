@@ -214,8 +214,11 @@ func (c *converter) addToMetadata(arg member) {
 
 // finishMetadata returns the current op's metadata as valid JSON, with secrets redacted.
 func (c *converter) finishMetadata() schemas.JSON {
+	if len(c.metadata) == 0 {
+		return ""
+	}
 	return schemas.JSON(c.objects.get(c.metadata.close(), func(text loosejson.Value) string {
-		if len(text) == 0 || schemas.JSON(text).Valid() {
+		if schemas.JSON(text).Valid() {
 			return string(redact.JSON(schemas.JSON(text)))
 		}
 		var repaired jsonObject

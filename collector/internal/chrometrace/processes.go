@@ -87,9 +87,11 @@ type process struct {
 	pid schemas.Opt[int64]
 	// launches has the first launch for each correlation id, and launchAt its index. An index keeps the map small, and
 	// so quick to grow. repeats has the later launches, if the process reused an id.
-	launches  chunked.List[launch]
-	launchAt  map[int64]int32
-	repeats   map[int64][]launch
+	launches chunked.List[launch]
+	launchAt map[int64]int32
+	repeats  map[int64][]launch
+	// highestID spares looking up a new id, because ids mostly increase.
+	highestID int64
 	lastEndNS int64
 	// opsBeforeLaunch counts the file's GPU ops before the process's first launch.
 	opsBeforeLaunch int
@@ -106,6 +108,9 @@ func (p *process) unique(id schemas.Opt[int64]) schemas.Opt[int64] {
 
 // firstLaunch returns the process's first launch with a correlation id, or nil.
 func (p *process) firstLaunch(id int64) *launch {
+	if id > p.highestID {
+		return nil
+	}
 	if at, found := p.launchAt[id]; found {
 		return p.launches.At(int(at))
 	}
@@ -122,7 +127,7 @@ func (p *process) isFromOtherProcess(call *schemas.HostOp) bool {
 func (p *process) addLaunch(call *schemas.HostOp) {
 	id, next := call.Correlation.V, launch{call.StartNS, call.EndNS, call.ExternalID, call.Name}
 	if known := p.firstLaunch(id); known == nil {
-		p.launchAt[id], p.lastEndNS = int32(p.launches.Len()), max(p.lastEndNS, call.EndNS)
+		p.launchAt[id], p.highestID, p.lastEndNS = int32(p.launches.Len()), max(p.highestID, id), max(p.lastEndNS, call.EndNS)
 		p.launches.Add(next)
 	} else if call.StartNS > known.endNS || call.EndNS < known.startNS { // skips a driver call nested in its runtime call
 		p.repeats[id] = append(p.repeats[id], next)

@@ -40,12 +40,12 @@ func (f File) Intact(archive string) bool {
 // Files returns the archive's list of files, oldest first.
 func Files(ctx context.Context, from Querier) (files []File, err error) {
 	const query = `SELECT table_name, path, format, rows, bytes, first_arrived, last_arrived,
-		coalesce(array_to_string(run_ids, ' '), ''), coalesce(telemetry, false), telemetry IS NULL FROM raw.archive ORDER BY last_arrived, path`
+		coalesce(run_ids::VARCHAR, ''), coalesce(telemetry, false), telemetry IS NULL FROM raw.archive ORDER BY last_arrived, path`
 	err = ForEachRow(ctx, from, query, func(rows *sql.Rows) error {
 		var f File
 		var runs string
 		err := rows.Scan(&f.Table, &f.Path, &f.Format, &f.Rows, &f.Bytes, &f.First, &f.Last, &runs, &f.Telemetry, &f.ContentsUnknown)
-		f.Runs = strings.Fields(runs)
+		f.Runs = strings.FieldsFunc(runs, func(r rune) bool { return strings.ContainsRune("[, ]", r) })
 		files = append(files, f)
 		return err
 	})
