@@ -126,6 +126,10 @@ func (s *snapshot) completeReport(found queried, report *schemas.Report) error {
 // addTablesAndNotes fills the parts of a report that describe the timeline. It calls addTime.
 func (s *snapshot) addTablesAndNotes(ctx context.Context, report *schemas.Report) error {
 	err := s.addTime(ctx, report)
+	// The order of joins decides how calls with equal times are numbered, and that has been done now.
+	if s.keepJoinOrder != nil {
+		s.keepJoinOrder()
+	}
 	if err == nil && s.amounts["gpu_sources"] > 0 {
 		err = s.materialize(ctx, "operator_shapes")
 	}

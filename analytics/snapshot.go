@@ -46,6 +46,8 @@ type snapshot struct {
 	recognized []recognizedGroup
 	// large is set if the timeline is so large that its queries take much longer to run than to plan.
 	large bool
+	// keepJoinOrder, if not nil, spares DuckDB the search for a better order of joins than the one that our SQL has.
+	keepJoinOrder func()
 	// askedFixes are the rules whose fixes the request asks to price together, or nil.
 	askedFixes []string
 	// wantsCombinations is ReportRequest.Combinations.

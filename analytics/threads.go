@@ -34,11 +34,10 @@ func (s *snapshot) chooseThreads(ctx context.Context, db *sql.DB, hasUserRules b
 		try("RESET threads; RESET disabled_optimizers")
 		return func() {}, nil
 	}
-	skipped := largeTableOptimizers
-	if !hasUserRules { // our own queries join their tables in a good order
-		skipped += ", join_order"
+	try("SET threads = 1; SET disabled_optimizers = " + quoteText(largeTableOptimizers))
+	if !hasUserRules {
+		s.keepJoinOrder = func() { try("SET disabled_optimizers = " + quoteText(largeTableOptimizers+", join_order")) }
 	}
-	try("SET threads = 1; SET disabled_optimizers = " + quoteText(skipped))
 	return func() {
 		if try("SET disabled_optimizers = " + quoteText(disabled)); threads > 1 { // a command that imports keeps its one thread
 			try("RESET threads")

@@ -174,14 +174,16 @@ void WrapBufferAllocator(duckdb::Allocator &allocator) {
 	});
 }
 
+// The usable sizes of small blocks, by their size in words. An entry is 0 until its first use.
+std::array<std::atomic<int32_t>, 128> small_sizes;
+
 // The usable size of a new block. Computing it is quicker than looking the block up, and a table is quicker still.
-int64_t RoundedSize(size_t size) {
-	static const auto small_sizes = [] {
-		std::array<int32_t, 128> sizes;
-		for (size_t i = 0; i < sizes.size(); i++) sizes[i] = duckdb_je_nallocx(std::max<size_t>(1, 8 * i), 0);
-		return sizes;
-	}();
-	return size <= 8 * (small_sizes.size() - 1) ? small_sizes[(size + 7) / 8] : duckdb_je_nallocx(size, 0);
+[[gnu::always_inline]] inline int64_t RoundedSize(size_t size) {
+	if (size > 8 * (small_sizes.size() - 1)) return duckdb_je_nallocx(size, 0);
+	auto &entry = small_sizes[(size + 7) / 8];
+	int32_t rounded = entry.load(std::memory_order_relaxed);
+	if (rounded == 0) entry.store(rounded = duckdb_je_nallocx(std::max<size_t>(1, size), 0), std::memory_order_relaxed);
+	return rounded;
 }
 
 duckdb::ClientContext *ContextOf(void *connection) {
@@ -289,6 +291,7 @@ void operator delete(void *pointer) noexcept {
 }
 
 void operator delete(void *pointer, size_t size) noexcept {
-	if (pointer) thread.Count(-RoundedSize(size));
-	duckdb_je_free(pointer);
+	if (!pointer) return;
+	thread.Count(-RoundedSize(size));
+	duckdb_je_sdallocx(pointer, size ? size : 1, 0); // the size spares jemalloc looking the block up
 }

@@ -12,6 +12,7 @@ int __real_duckdb_execute_pending(void *pending, void *result);
 void *duckdb_je_malloc(size_t size);
 void *duckdb_je_realloc(void *pointer, size_t size);
 void duckdb_je_free(void *pointer);
+void duckdb_je_sdallocx(void *pointer, size_t size, int flags);
 size_t duckdb_je_nallocx(size_t size, int flags);
 size_t duckdb_je_malloc_usable_size(const void *pointer);
 }

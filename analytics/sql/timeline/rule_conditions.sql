@@ -1,11 +1,12 @@
 -- What does the timeline have that a rule could find? Each row is a term for the "Only with" line of a rule, which is skipped
 -- unless the amount is positive.
 --
--- Reads: gpus, op_names, ops, host_calls, stall_activities, program
+-- Reads: gpus, op_names, ops, device_time, host_calls, stall_activities, program
 -- Parameters:
 --   $min_copy_bytes    threshold, declared in calls
 --   $stack_activities  as in program
 --   $min_moved_bytes   threshold, declared in low_bandwidth
+--   $min_slow_pct      threshold, declared in low_bandwidth
 -- Columns:
 --   term    the term's name
 --   amount  how many there are
@@ -19,7 +20,9 @@ UNPIVOT (
     ), (
         SELECT count(*) FILTER (direction <> 'DtoD' AND bytes >= $min_copy_bytes) AS "large copies",
             count(*) FILTER (direction <> 'DtoD' AND bytes >= $min_copy_bytes AND host_memory = 'pageable') AS "pageable copies",
-            count(*) FILTER (coalesce(direction, 'DtoD') = 'DtoD' AND bytes >= $min_moved_bytes / 2) AS "large moves"
+            -- Whether they take long enough for low_bandwidth to fire, if all of them are slow.
+            coalesce(100 * sum(full_duration_ns) FILTER (coalesce(direction, 'DtoD') = 'DtoD' AND bytes >= $min_moved_bytes / 2)
+                >= $min_slow_pct * (SELECT sum(span_ns) FROM device_time), false)::BIGINT AS "large moves"
         FROM ops WHERE bytes >= least($min_copy_bytes, $min_moved_bytes / 2)
     ), (
         SELECT count(*) FILTER (role = 'sync') AS "blocking calls", count(*) FILTER (role IN ('alloc', 'free')) AS "allocating calls",

@@ -115,6 +115,11 @@ func eventView(table *schemas.Table, files []File) string {
 	if len(files) > 0 {
 		from, base = withFiles(from, files), "CASE WHEN e.archived THEN 0 ELSE s.time_base_ns END"
 	}
+	// DuckDB is much quicker to read a star than a list. Migrations add columns at the end, which must be their place.
+	hasTimes := slices.ContainsFunc(table.Columns, func(c schemas.Column) bool { return c.Timeline })
+	if len(files) == 0 && !hasTimes && slices.IsSortedFunc(table.Columns, func(a, b schemas.Column) int { return a.Since - b.Since }) {
+		return "SELECT " + sourceColumns + ", e.* EXCLUDE (source_id, arrived), e.arrived FROM " + from + joinSources
+	}
 	columns := []string{sourceColumns}
 	for _, column := range table.Columns {
 		name := column.Field.Name
