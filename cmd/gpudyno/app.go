@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -131,6 +132,7 @@ func (a *app) inFolder(dir string, use func(*client.Client) error) error {
 	} else {
 		delayFirstCollection(commandBytes)
 	}
+	runtime.MemProfileRate = 0 // nothing reads the samples, and each takes a stack trace
 	sharedheap.Enable()
 	folder, err := hub.OpenFolder(dir, a.clientOptions(), a.log)
 	if err != nil {
