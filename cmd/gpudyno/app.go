@@ -14,6 +14,7 @@ import (
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hugepages"
 	"github.com/gpudyno/gpudyno/internal/inputs"
 	"github.com/gpudyno/gpudyno/internal/outputs"
 	"github.com/gpudyno/gpudyno/internal/render"
@@ -128,9 +129,10 @@ func (a *app) connected(run func(context.Context, *client.Client, []string) erro
 // inFolder calls use with a client of a local data folder.
 func (a *app) inFolder(dir string, use func(*client.Client) error) error {
 	if a.importsFiles {
-		delayFirstCollection(importBytes)
+		delayCollections(importBytes)
+		hugepages.Use(hugePageBytes)
 	} else {
-		delayFirstCollection(commandBytes)
+		delayCollections(commandBytes)
 	}
 	runtime.MemProfileRate = 0 // nothing reads the samples, and each takes a stack trace
 	sharedheap.Enable()

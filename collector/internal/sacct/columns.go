@@ -97,7 +97,7 @@ func (f field) mayHold(text, delimiter string) bool {
 	case other, jobName:
 		return true
 	case nodes:
-		return nodeList.MatchString(text) || strings.EqualFold(text, noNodes) || text == ""
+		return nodeList().MatchString(text) || strings.EqualFold(text, noNodes) || text == ""
 	case allocTRES, reqTRES:
 		seen := map[string]bool{}
 		for entry := range strings.SplitSeq(text, ",") {

@@ -6,13 +6,17 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // maxNodes is more than any one job has had. It keeps a short range from filling the memory.
 const maxNodes = 20_000
 
 var (
-	nodeList  = regexp.MustCompile(`^(?:[\w.-]|\[[\d,-]+\]){1,255}(?:,(?:[\w.-]|\[[\d,-]+\]){1,255})*$`)
+	// nodeList takes milliseconds to compile, which every command would pay at its start.
+	nodeList = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[\w.-]|\[[\d,-]+\]){1,255}(?:,(?:[\w.-]|\[[\d,-]+\]){1,255})*$`)
+	})
 	nodeGroup = regexp.MustCompile(`(?:[^,\[]|\[[^\]]*\])+`)
 
 	errTooManyNodes = fmt.Errorf("has more than %d nodes", maxNodes)
@@ -20,7 +24,7 @@ var (
 
 // expandNodes lists the nodes of one of Slurm's host lists, such as gpu[01-03,07],rack[1-2]n[1-4].
 func expandNodes(list string) (nodes []string, err error) {
-	if !nodeList.MatchString(list) {
+	if !nodeList().MatchString(list) {
 		return nil, errors.New("is not a list of nodes such as gpu[01-04,07]")
 	}
 	for _, group := range nodeGroup.FindAllString(list, -1) {
