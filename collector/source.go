@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -150,15 +151,15 @@ func (s *Source) Close(ctx context.Context) (schemas.Receipt, error) {
 }
 
 // CloseAll closes sources that are not live, so that their rows become visible together or not at all. After an error,
-// call AbortAll.
-func CloseAll(ctx context.Context, sources []*Source) ([]schemas.Receipt, error) {
-	command := uuid.NewString()
-	for _, s := range sources {
+// call AbortAll. The attached sources share that outcome, and get no receipts, which take a query each.
+func CloseAll(ctx context.Context, sources []*Source, attached ...*Source) ([]schemas.Receipt, error) {
+	command, all := uuid.NewString(), slices.Concat(sources, attached)
+	for _, s := range all {
 		s.Describe(func(info *schemas.Source) {
-			info.CommandID, info.CommandFiles = command, schemas.Some(int64(len(sources)))
+			info.CommandID, info.CommandFiles = command, schemas.Some(int64(len(all)))
 		})
 	}
-	for _, s := range sources {
+	for _, s := range all {
 		if err := s.finish(ctx, schemas.SourceClosed); err != nil {
 			return nil, err
 		}

@@ -213,21 +213,14 @@ func (b *backfill) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sources := append(b.rows.TakeSources(b.Run), record)
+	sources := append([]*collector.Source{record}, b.rows.TakeSources(b.Run)...)
 	defer collector.AbortAll(ctx, sources)
-	receipts, err := collector.CloseAll(ctx, sources)
+	receipts, err := collector.CloseAll(ctx, sources[:1], sources[1:]...)
 	if err != nil {
 		return err
 	}
-	if b.result.RowCounts == nil {
-		b.result.Receipt = receipts[len(receipts)-1]
-		b.result.RowCounts = map[string]int64{}
-	}
-	for _, receipt := range receipts {
-		for table, rows := range receipt.RowCounts {
-			b.result.RowCounts[table] += rows
-		}
-	}
+	b.result.Receipt = receipts[0]
+	b.result.RowCounts = b.rows.RowCounts()
 	b.uncommitted, b.committedAt = b.next, time.Now()
 	return nil
 }

@@ -50,6 +50,9 @@ func explain(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return errors.New("the JSON is cut off, so some series are missing; fetch it again")
 	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
 	return fmt.Errorf("the JSON is not an answer of Prometheus's query API: %w", err)
 }
 

@@ -61,16 +61,10 @@ func (p *prometheusFiles) publish(ctx context.Context) error {
 	return nil
 }
 
-// countRows adds the rows of the hosts' sources to the receipt of the first file.
+// countRows adds the samples of the hosts' sources to the receipt of the first file.
 func (p *prometheusFiles) countRows(imports []*fileImport, receipts []schemas.Receipt) {
-	if len(receipts) == len(imports) {
-		return
-	}
-	first := &receipts[slices.Index(imports, p.files[0])]
-	first.Status, first.RowCounts = schemas.SourceStored, map[string]int64{}
-	for _, host := range receipts[len(imports):] {
-		for table, rows := range host.RowCounts {
-			first.RowCounts[table] += rows
-		}
+	if p.rows.Added > 0 {
+		first := &receipts[slices.Index(imports, p.files[0])]
+		first.Status, first.RowCounts = schemas.SourceStored, p.rows.RowCounts()
 	}
 }

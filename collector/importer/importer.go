@@ -116,7 +116,7 @@ func Import(ctx context.Context, hub *client.Client, files []File, options Optio
 		imp.source.Describe(func(about *schemas.Source) { *about = imp.sourceRow })
 	}
 	sources = append(sources, prometheus.rows.TakeSources(label)...)
-	receipts, err := collector.CloseAll(ctx, sources)
+	receipts, err := collector.CloseAll(ctx, sources[:len(imports)], sources[len(imports):]...)
 	if err != nil {
 		return nil, fmt.Errorf("import %s: %w", cmp.Or(options.Name, files[0].Path), err)
 	}
