@@ -160,13 +160,15 @@ func (p *process) finish(err error) {
 	if p.dropped > 0 {
 		p.warn(fmt.Sprintf("%d records were dropped, as they came too fast or their work had not finished", p.dropped))
 	}
+	if cutOff {
+		p.warn("its last records are missing, as it was killed, exited without running exit handlers, or is still running")
+	}
 	if p.source == nil {
 		return
 	}
 	p.source.Describe(func(info *schemas.Source) {
 		if info.Dropped += p.dropped; cutOff {
 			info.Flaw = "cut off"
-			p.warn("its last records are missing, as it was killed, exited without running exit handlers, or is still running")
 		}
 	})
 	p.closeSource(p.source, fmt.Sprintf("the %d ops of process %s", p.ops, p.vars["pid"]))

@@ -141,6 +141,23 @@ func TestSamplingDoesNotDisturbPython(t *testing.T) {
 	})
 }
 
+// A program that iterates over sys.modules fails if another thread adds to it.
+func TestSamplerImportsNoModule(t *testing.T) {
+	forEachPython(t, func(t *testing.T, p python) {
+		p.trace(t, Options{}, "", "-S", "-c", `import sys, gpu; before = set(sys.modules); gpu.start(); gpu.work(0.2)
+assert set(sys.modules) - before == ({"atexit"} if sys.version_info < (3, 10) else set())`)
+		hubtest.Expect(t, p.hubClient, "SELECT count(*) > 0 FROM stack_samples", "true")
+	})
+}
+
+func TestForkedWorkerKeepsItsLastRecords(t *testing.T) {
+	forEachPython(t, func(t *testing.T, p python) {
+		p.trace(t, Options{}, "", "-c", `import gpu, multiprocessing
+multiprocessing.get_context("fork").Process(target=lambda: (gpu.start(), [gpu.launch() for _ in range(99)])).start()`)
+		hubtest.Expect(t, p.hubClient, "SELECT count(*), (SELECT count(flaw) FROM sources WHERE flaw <> '') FROM gpu_ops", "100 0")
+	})
+}
+
 func TestCommandInIsolatedModeIsTheUsersOwn(t *testing.T) {
 	forEachPython(t, func(t *testing.T, p python) {
 		p.trace(t, Options{}, "", "-I", "-S", "-c", "import sys; sys.path.append('.'); import gpu; gpu.start()\nexec('gpu.work(0.2)')")

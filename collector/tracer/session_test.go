@@ -198,6 +198,14 @@ func TestRecordingIsSwitchedBetweenLaunches(t *testing.T) {
 		FROM gpu_ops AS o FULL JOIN (FROM host_ops WHERE kind = 'api') AS c USING (correlation)`, "true 0")
 }
 
+// Each call takes longer than the tracer holds other threads up for it, as a large copy of pageable memory does.
+func TestWindowsBeginAndEndBetweenLongCalls(t *testing.T) {
+	s := newFixture(t).start(t, Options{For: 500 * time.Millisecond, Every: time.Second})
+	s.run(t, "done\n", "on", "slower", "40")
+	s.close(t, "")
+	hubtest.Expect(t, s.hubClient, `SELECT count(*) FILTER (kind = 'pause') >= 5, count(*) FILTER (kind = 'api') BETWEEN 14 AND 28 FROM host_ops`, "true true")
+}
+
 func TestWindowDoesNotEndWhileAContextIsCreated(t *testing.T) {
 	s := newFixture(t).start(t, Options{For: 200 * time.Millisecond, Every: 500 * time.Millisecond})
 	s.run(t, "done\n", "on", "context", "off", "on")

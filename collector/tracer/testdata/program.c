@@ -12,7 +12,7 @@
 //   window:N     run steps of N launches and a sync until a window of recording has come and gone
 //   released     launch until CUPTI has been finalized, and print "kept" if a window begins first
 //   graph        launch a CUDA graph        slow         make each launch take 10 ms
-//   context      create a context, which takes 3 s
+//   context      create a context, which takes 3 s        slower       make each launch take 150 ms
 //   subscribed   as the first argument: another tool has subscribed to CUPTI's callbacks before CUDA starts
 //   fork         fork a child that exits    wait         print "waiting", and read a line
 //   die          leave without exit handlers
@@ -120,6 +120,7 @@ int main(int n, char **words) {
         if (IS("context")) stub_create_context(3);
         if (IS("graph")) stub_launch_graph();
         if (IS("slow")) stub_launch_us = 10000;
+        if (IS("slower")) stub_launch_us = 150000;
         if (IS("fork")) fork() == 0 ? exit(0) : (void)wait(NULL);
         if (IS("wait")) puts("waiting"), getchar();
         if (IS("interrupt")) signal(SIGSEGV, leave), ((int (*)(char *))nvtx[9])((char *)8);

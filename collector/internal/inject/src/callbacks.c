@@ -27,7 +27,7 @@ atomic_bool saw_graph;
 static void *subscriber;
 // A call that is under way when a subscription ends is never seen to return.
 static atomic_uint subscriptions;
-// How many threads are in a recorded call that synchronizes. Those can wait for long, so they pass no gate.
+// How many threads are in a call that synchronizes. Those can wait for long, so they pass no gate.
 static atomic_int synchronizing;
 
 // A call of the runtime makes calls of the driver. Only the outer call counts.
@@ -62,9 +62,9 @@ static void describe_wait(struct call *call, struct handling how, const uint8_t 
 }
 
 static void enter(struct outer_call *outer, struct handling how, const uint8_t *data) {
-    if (!how.synchronizes) gate_enter();
-    if (!(outer->recorded = recording)) return;
     if (how.synchronizes) synchronizing++;
+    else gate_enter();
+    if (!(outer->recorded = recording)) return;
     outer->call = (struct call){now_ns(), .thread = (uintptr_t)pthread_self(), *(const uint32_t *)(data + CALLBACK_CORRELATION_AT), NO_STREAM};
     if (how.stack == BLOCKS) caller_unwind(&outer->caller); // before the call, while the GPU is still busy
 }
@@ -82,8 +82,8 @@ static void send(struct outer_call *outer, struct handling how, const uint8_t *d
 }
 
 static void leave(struct outer_call *outer, struct handling how) {
-    if (!how.synchronizes) gate_leave();
-    else if (outer->recorded) synchronizing--;
+    if (how.synchronizes) synchronizing--;
+    else gate_leave();
     outer->subscription = 0;
 }
 
@@ -104,7 +104,8 @@ static void on_call(void *unused, uint32_t domain, uint32_t id, const uint8_t *d
     } else if (is_outer) {
         if (outer->recorded) send(outer, how, data);
         leave(outer, how);
-        // Other calls may be inside one that has no callback, as when the runtime creates a context.
+        // Other calls may be inside one that has no callback, as when the runtime creates a context. The gate stays
+        // open meanwhile: a thread that it held would be inside a callback of the CUPTI that is being freed.
         if (release_wanted && how.launches && gate_is_empty() && synchronizing <= 0) release_cupti();
     }
 }

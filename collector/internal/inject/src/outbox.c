@@ -2,10 +2,12 @@
 #include "tracer.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -121,7 +123,22 @@ static int await(short events, int64_t wait_ns) {
     return state.revents & (POLLHUP | POLLERR | POLLNVAL) ? -1 : ready != 0;
 }
 
-bool outbox_pump(int64_t wait_ns) { return await(send_ready(), wait_ns) >= 0; }
+// This is a futex and not an eventfd, because the program could close a descriptor and reuse its number for a file.
+static atomic_int woken;
+
+void outbox_wake(void) {
+    int programs_errno = errno;
+    woken = 1;
+    syscall(SYS_futex, &woken, FUTEX_WAKE_PRIVATE, 1);
+    errno = programs_errno;
+}
+
+bool outbox_pump(int64_t wait_ns) {
+    short events = send_ready();
+    if (!events) syscall(SYS_futex, &woken, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){wait_ns / SECOND, wait_ns % SECOND});
+    woken = 0;
+    return await(events, events ? wait_ns : 0) >= 0;
+}
 
 static bool drain(void) {
     short events;

@@ -124,13 +124,16 @@ static object *on_collection(object *self, object *arguments) {
 }
 
 // Returns a module that is built into Python. An import would run bytecode, and the program's import hooks.
-static object *builtin_module(const char *name) {
+// Unless register_it is set, sys.modules keeps its size, because the program may be iterating over it.
+static object *builtin_module(const char *name, bool register_it) {
     object *modules = py.PyImport_GetModuleDict(), *module = py.PyDict_GetItemString(modules, name);
     if (module) return module;
     object *imp = py.PyDict_GetItemString(modules, "_imp"), *spec = py.PyModule_New("spec");
     bool made = imp && spec && py.PyModule_AddStringConstant(spec, "name", name) == 0 && (module = py.PyObject_CallMethod(imp, "create_builtin", "O", spec)) &&
-                py.PyObject_CallMethod(imp, "exec_builtin", "O", module) && py.PyDict_SetItemString(modules, name, module) == 0;
-    py.Py_DecRef(spec), py.Py_DecRef(module);
+                py.PyObject_CallMethod(imp, "exec_builtin", "O", module);
+    py.Py_DecRef(spec);
+    if (made && register_it) made = py.PyDict_SetItemString(modules, name, module) == 0;
+    else if (made && py.PyDict_GetItemString(modules, name)) py.PyDict_DelItemString(modules, name); // Python 3.9 adds gc by itself
     return made ? module : NULL;
 }
 
@@ -161,10 +164,11 @@ static bool prepare(void) {
     introduce();
     py.Py_AtExit(python_stop); // in case the program clears atexit's list
     py.Py_IncRef(current_frames = py.PySys_GetObject("_current_frames"));
-    // Only the built-in function is sure to return frames.
-    return current_frames && py.PyCFunction_GetFunction(current_frames) && python_stack_prepare(minor_version) && (exit_module = builtin_module("atexit")) &&
+    // Only the built-in function is sure to return frames. In Python 3.9, a second atexit module would replace the first.
+    return current_frames && py.PyCFunction_GetFunction(current_frames) && python_stack_prepare(minor_version) &&
+           (exit_module = builtin_module("atexit", minor_version < 10)) &&
            (function = py.PyCFunction_NewEx(&exit_method, NULL, NULL)) && py.PyObject_CallMethod(exit_module, "register", "O", function) &&
-           (gc = builtin_module("gc")) && (gc_is_enabled = py.PyObject_GetAttrString(gc, "isenabled")) &&
+           (gc = builtin_module("gc", false)) && (gc_is_enabled = py.PyObject_GetAttrString(gc, "isenabled")) &&
            (gc_disable = py.PyObject_GetAttrString(gc, "disable")) && (gc_enable = py.PyObject_GetAttrString(gc, "enable")) &&
            (callbacks = py.PyObject_GetAttrString(gc, "callbacks")) && (function = py.PyCFunction_NewEx(&collection_method, NULL, NULL)) &&
            py.PyList_Append(callbacks, function) == 0;

@@ -49,6 +49,7 @@ enum { METH_VARARGS = 1 };
     F(object *, PyWeakref_NewRef, (object *, object *))                        \
     F(object *, PyDict_GetItemString, (object *, const char *))                \
     F(int, PyDict_SetItemString, (object *, const char *, object *))           \
+    F(int, PyDict_DelItemString, (object *, const char *))                     \
     F(int, PyDict_Next, (object *, ssize_t *, object **, object **))           \
     F(ssize_t, PyDict_Size, (object *))                                        \
     F(int, PyList_Append, (object *, object *))                                \

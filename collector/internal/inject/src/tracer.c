@@ -2,6 +2,7 @@
 // program never waits for a word from the collector.
 #include "tracer.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -49,7 +50,10 @@ static bool due(int64_t at_ns, int64_t *until_ns) {
 
 // Returns NULL, or why CUPTI does not record.
 static const char *set_recording(bool on, bool force) {
-    if (recording == on) return NULL;
+    if (recording == on) {
+        gate_open(); // a switch that was put off is no longer due
+        return NULL;
+    }
     int64_t began_ns = now_ns();
     const char *failure = on ? cupti_start(true) : NULL;
     if (failure) return failure;
@@ -90,6 +94,7 @@ static void finish(void) {
     python_stop();
     stop(false);
     recording = false; // also if a long call kept CUPTI from being switched
+    gate_open();
     outbox_close();
     connected = false;
 }
@@ -97,12 +102,26 @@ static void finish(void) {
 // exit may come from a signal handler, on a thread that holds a lock of ours or of CUPTI's. So it takes none.
 void await_finish(void) {
     if (atomic_exchange(&exiting, true)) return;
+    outbox_wake();
     uint64_t seen = outbox_progress;
     for (int64_t idle_ns = 0; connected && idle_ns < PATIENCE_NS; idle_ns += MILLISECOND) {
         sleep_ns(MILLISECOND);
         if (outbox_progress != seen) seen = outbox_progress, idle_ns = 0;
     }
     recording = false; // so that the CUDA calls of later exit handlers take no lock either
+}
+
+// Python's forked workers end through _exit, which runs no exit handlers.
+static pid_t traced_pid;
+static void exit_after_finish(int status) {
+    if (getpid() == traced_pid) await_finish(); // the child of a vfork shares this memory
+    _exit(status);
+}
+
+static void catch_exit_of_python(void) {
+    void *python = dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    traced_pid = getpid();
+    if (python) redirect_calls_from(python, "_exit", (void *)exit_after_finish);
 }
 
 static void after_fork(void) {
@@ -198,6 +217,6 @@ EXPORT int InitializeInjection(void) {
     if (failure) outbox_put(FRAME_NOTICE, NULL, 0, failure);
     // After CUPTI has registered its own, so that this runs first.
     if (failure || atexit(await_finish) != 0 || !start_thread(work)) finish();
-    else python_start();
+    else catch_exit_of_python(), python_start();
     return 1;
 }

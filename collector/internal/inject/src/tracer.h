@@ -49,6 +49,8 @@ void outbox_put_named(enum frame_type type, const void *body, size_t bytes, cons
 void outbox_count_dropped(uint64_t records);
 // Sends what waits, and returns false once the collector is gone.
 bool outbox_pump(int64_t wait_ns);
+// Ends the wait of an outbox_pump that has nothing left to send. A signal handler may call it.
+void outbox_wake(void);
 // Sends the rest for as long as the collector keeps taking it.
 void outbox_close(void);
 // Grows while records come in or go out.
@@ -74,8 +76,8 @@ void cupti_stop(bool unsubscribe);
 void gate_enter(void);
 void gate_leave(void);
 bool gate_is_empty(void);
-// Holds back the threads that come, and waits for those inside. If they stay and force is not set, it opens again and
-// returns false.
+// Holds back the threads that come, and waits for those inside. If they stay and force is not set, it lets threads pass
+// again and returns false. The gate then closes as soon as it is empty, so the caller must soon call gate_close or gate_open.
 bool gate_close(bool force);
 void gate_open(void);
 // Forgets the threads inside, whose calls will not be seen to return.
@@ -105,6 +107,8 @@ void handover_prepare(void *cupti, void (*before_other_profiler)(void));
 
 // redirect.c. Makes all present and future users of a library's function call another.
 void redirect(const char *name, void *function, void *replacement);
+// Does so only for the calls from the program or library that contains the address caller.
+void redirect_calls_from(void *caller, const char *name, void *replacement);
 
 // python.c. Samples Python's stacks while recording is on, if the program is in Python.
 void python_start(void);

@@ -153,7 +153,7 @@ def recompile():
 
 def worker():
     gpu.start()
-    gpu.work(0.6)  # a forked worker ends with _exit, which loses its last records
+    gpu.work(0.2)
 
 
 def workers():
