@@ -26,6 +26,9 @@ const (
 	endedMemory = 10 * time.Minute
 	// maxPending keeps the waiting scrapes to about 300 MB. Beyond it, none waits.
 	maxPending = 500_000
+	// maxHeldBytes is how much of the inbox, which has 256 MiB, may follow a request that is still needed. When Prometheus
+	// catches up after an outage, it fills the inbox in less than maxWait, and then nothing could arrive to end the wait.
+	maxHeldBytes = 128 << 20
 	// timesKept is how many scrapes the interval is computed from.
 	timesKept = 9
 )
@@ -42,10 +45,9 @@ type Assembler struct {
 	gpus  map[string]*liveGPU
 	seed  maphash.Seed
 	hosts map[string]*LiveHost
-	// busy is a clock that runs only while requests arrive.
-	busy        time.Duration
-	lastRequest time.Time
-	pending     int
+	// last is the arrival of the last request.
+	last    moment
+	pending int
 }
 
 // liveGPU is what an Assembler knows of one GPU.
@@ -68,8 +70,9 @@ type feed struct {
 	// pending is in order of time. It has only scrapes after doneMS.
 	pending []*pendingScrape
 	doneMS  int64
-	// doneSequence is the first request that had a part of the scrape at doneMS.
+	// doneSequence is the first request that had a part of the scrape at doneMS, and doneBegan is its arrival.
 	doneSequence uint64
+	doneBegan    moment
 	doneFields   fieldSet
 	times        []int64
 	heard        moment
@@ -82,14 +85,16 @@ type progress struct {
 	isLive bool
 }
 
-// moment is a time on both of an Assembler's clocks.
+// moment is a time on each of an Assembler's clocks.
 type moment struct {
 	wall time.Time
-	busy time.Duration
+	// busy runs only while requests arrive, and bytes is the size of all requests so far.
+	busy  time.Duration
+	bytes int64
 }
 
 func (m moment) isOverdue(now moment) bool {
-	return now.busy-m.busy >= maxWait || now.wall.Sub(m.wall) >= maxSilence
+	return now.busy-m.busy >= maxWait || now.wall.Sub(m.wall) >= maxSilence || now.bytes-m.bytes >= maxHeldBytes
 }
 
 type pendingScrape struct {
@@ -105,7 +110,7 @@ type pendingScrape struct {
 
 // NewAssembler returns an Assembler that continues after the given spans, and ignores any earlier scrape of their GPUs.
 func NewAssembler(stored []schemas.SampleSpan, now time.Time) *Assembler {
-	a := &Assembler{gpus: map[string]*liveGPU{}, hosts: map[string]*LiveHost{}, seed: maphash.MakeSeed(), lastRequest: now}
+	a := &Assembler{gpus: map[string]*liveGPU{}, hosts: map[string]*LiveHost{}, seed: maphash.MakeSeed(), last: moment{wall: now}}
 	for _, span := range stored {
 		a.gpus[span.UUID] = &liveGPU{stored: lastScrape{span.LastMS, span.LastXID}, storedAt: now, inheritedMS: span.LastMS}
 	}
@@ -114,8 +119,7 @@ func NewAssembler(stored []schemas.SampleSpan, now time.Time) *Assembler {
 
 // Add takes a part from Select. The sequence numbers must ascend. publisher is the id of the sender's token.
 func (a *Assembler) Add(part []byte, sequence uint64, publisher string, now time.Time) error {
-	a.busy, a.lastRequest = a.busy+min(now.Sub(a.lastRequest), maxCountedPause), now
-	at := moment{now, a.busy}
+	a.last = moment{now, a.last.busy + min(now.Sub(a.last.wall), maxCountedPause), a.last.bytes + int64(len(part))}
 	return eachSeries(part, func(w *writtenSeries) error {
 		s, err := w.labels.series()
 		if err != nil {
@@ -127,7 +131,7 @@ func (a *Assembler) Add(part []byte, sequence uint64, publisher string, now time
 			a.gpus[s.gpu.uuid] = g
 		}
 		f, id := g.feedOf(&s, publisher), maphash.Bytes(a.seed, w.allLabels)
-		f.heard = at
+		f.heard = a.last
 		for _, p := range w.points {
 			before, isStale := f.series[id], math.Float64bits(p.value) == staleMarker
 			if p.unixMS > before.unixMS {
@@ -141,7 +145,7 @@ func (a *Assembler) Add(part []byte, sequence uint64, publisher string, now time
 				}
 				continue
 			}
-			into := a.scrapeAt(f, p.unixMS, at, sequence)
+			into := a.scrapeAt(f, p.unixMS, sequence)
 			if isRetry := p.unixMS <= before.unixMS; !isRetry && (isStale || !before.isLive) {
 				into.changed, into.hasNewSeries = now, into.hasNewSeries || !isStale && p.unixMS > g.inheritedMS
 			}
@@ -167,27 +171,26 @@ func (g *liveGPU) feedOf(s *series, publisher string) *feed {
 	return f
 }
 
-func (a *Assembler) scrapeAt(f *feed, unixMS int64, now moment, sequence uint64) *pendingScrape {
+func (a *Assembler) scrapeAt(f *feed, unixMS int64, sequence uint64) *pendingScrape {
 	at, found := slices.BinarySearchFunc(f.pending, unixMS, func(s *pendingScrape, ms int64) int { return cmp.Compare(s.unixMS, ms) })
 	if !found {
-		f.pending = slices.Insert(f.pending, at, &pendingScrape{scrape: scrape{unixMS: unixMS}, began: now, sequence: sequence})
+		f.pending = slices.Insert(f.pending, at, &pendingScrape{scrape: scrape{unixMS: unixMS}, began: a.last, sequence: sequence})
 		a.pending++
 	}
 	return f.pending[at]
 }
 
 // Take turns the scrapes that are whole into rows, given that all requests up to a time have been added. It returns
-// the hosts that have something to publish. It also
-// returns the lowest sequence number that a new Assembler would need to continue, or math.MaxUint64 for none. That
-// includes each GPU's last whole scrape, which tells the new Assembler what series to wait for.
+// the hosts that have something to publish, and the lowest sequence number that a new Assembler would need to continue,
+// or math.MaxUint64 for none. That includes each GPU's last whole scrape, which tells it what series to wait for.
 func (a *Assembler) Take(wall time.Time) (hosts []*LiveHost, needed uint64) {
-	now, isFull, needed := moment{wall, a.busy}, a.pending > maxPending, uint64(math.MaxUint64)
+	now, isFull, needed := moment{wall, a.last.busy, a.last.bytes}, a.pending > maxPending, uint64(math.MaxUint64)
 	for uuid, g := range a.gpus {
 		for _, f := range g.feeds {
 			for len(f.pending) > 0 && f.isWhole(f.pending[0], now, isFull) {
 				a.finish(g, f)
 			}
-			if f.doneMS > 0 && !f.heard.isOverdue(now) {
+			if f.doneMS > 0 && !f.heard.isOverdue(now) && now.bytes-f.doneBegan.bytes < maxHeldBytes {
 				needed = min(needed, f.doneSequence)
 			}
 			for _, s := range f.pending {
@@ -214,7 +217,7 @@ func (f *feed) isWhole(s *pendingScrape, now moment, cannotWait bool) bool {
 		return true
 	}
 	// When a job starts or ends, every series of the GPU ends, and begins again with other labels.
-	isBeingRelabelled := s.hasNewSeries && f.doneFields&^s.reported&^lastXID.bit() != 0
+	isBeingRelabelled := s.hasNewSeries && f.doneFields&^s.reported != 0
 	if isBeingRelabelled || !s.changed.IsZero() && now.wall.Sub(s.changed) < settleTime {
 		return false
 	}
@@ -233,7 +236,7 @@ func (a *Assembler) finish(g *liveGPU, f *feed) {
 	s := f.pending[0]
 	interval := f.interval()
 	f.pending[0], f.pending = nil, f.pending[1:]
-	f.doneMS, f.doneSequence, f.doneFields = s.unixMS, s.sequence, s.reported
+	f.doneMS, f.doneSequence, f.doneBegan, f.doneFields = s.unixMS, s.sequence, s.began, s.reported
 	if a.pending--; s.gpu.uuid == "" {
 		return // it has only stale markers and blanks
 	}

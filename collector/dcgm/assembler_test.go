@@ -1,6 +1,7 @@
 package dcgm
 
 import (
+	"crypto/rand"
 	"fmt"
 	"math"
 	"slices"
@@ -243,6 +244,44 @@ func TestOnlyAChangeOfTheXIDIsAnEvent(t *testing.T) {
 	r.expect(t, "0 1 -", "15 1 -", "30 1 - xid79", "45 1 -", "60 1 -", "75 1 -", "90 1 - xid79")
 }
 
+func TestXIDIsNotRepeatedWhenItsSeriesIsLateForANewJob(t *testing.T) {
+	r := newRig()
+	r.send(sent{"GPU_UTIL", 0, 1, ""}, sent{"XID_ERRORS", 0, 79, ""})
+	r.wait(settleTime)
+	r.send(sent{"GPU_UTIL", 15, stale, ""}, sent{"XID_ERRORS", 15, stale, ""}, sent{"GPU_UTIL", 15, 2, "hpc_job 7"})
+	r.wait(2 * settleTime)
+	r.send(sent{"XID_ERRORS", 15, 79, "hpc_job 7"}, sent{"GPU_UTIL", 30, 3, "hpc_job 7"}, sent{"XID_ERRORS", 30, 79, "hpc_job 7"})
+	r.wait(settleTime)
+	r.expect(t, "0 1 -", "15 2 - job7", "30 3 - job7")
+}
+
+func TestOutagesDoNotLengthenTheInterval(t *testing.T) {
+	if got := usualInterval([]int64{0, 15e3, 30e3, 1800e3, 1815e3, 1830e3, 3600e3, 3615e3, 3630e3}); got != 15*time.Second {
+		t.Errorf("each sample stands for %s", got)
+	}
+}
+
+// Prometheus sends its backlog within a few seconds. One GPU's series ended without markers while the hub was down.
+func TestSilentSeriesDoesNotLetABacklogFillTheInbox(t *testing.T) {
+	r := newRig()
+	r.scrape(0, "")
+	r.wait(settleTime)
+	r.send(sent{"GPU_UTIL", 15, 60, ""})
+	noise := make([]byte, 1<<20)
+	rand.Read(noise)
+	var other promwrite.Request
+	other.Add(marchMS, 1, promwrite.Labels("__name__", "DCGM_FI_DEV_GPU_UTIL", "UUID", "other", "note", string(noise)))
+	large := other.Take()
+	for range maxHeldBytes>>20 + 1 {
+		r.inbox = append(r.inbox, large)
+	}
+	r.read(2)
+	r.wait(time.Second)
+	if !slices.Contains(r.rows, "15 60 -") || r.trimmed != len(r.inbox) {
+		t.Errorf("%d of %d requests are trimmed, and the rows are %q", r.trimmed, len(r.inbox), r.rows)
+	}
+}
+
 func TestLargeRequestIsSplitAndKeepsEverySeries(t *testing.T) {
 	var large promwrite.Request
 	for i := range 20_000 {
@@ -305,8 +344,9 @@ func FuzzAnswer(f *testing.F) {
 				rows.add(s, schemas.Some[int32](0), described{})
 				return nil
 			})
-			for i := 1; i < len(rows.Samples); i++ {
-				if !rows.Samples[i].TS.After(rows.Samples[i-1].TS) {
+			whole := slices.DeleteFunc(slices.Clone(rows.Samples), func(s schemas.GPUSample) bool { return s.ParentUUID != "" })
+			for i := 1; i < len(whole); i++ {
+				if !whole[i].TS.After(whole[i-1].TS) {
 					t.Fatalf("row %d is not later than the one before", i)
 				}
 			}

@@ -54,10 +54,9 @@ type Backfilled struct {
 // backfill is a Backfill in progress. Its times are Unix milliseconds, and multiples of the step.
 type backfill struct {
 	Backfill
-	server   *server
-	rows     Import
-	result   Backfilled
-	selector string
+	server *server
+	rows   Import
+	result Backfilled
 	// log identifies the server and the selection among the hub's stored logs.
 	log    string
 	stepMS int64
@@ -83,7 +82,6 @@ func (options Backfill) Import(ctx context.Context, hub *client.Client) (Backfil
 		steps: firstPageSteps, mostSteps: maxPageSteps, committedAt: time.Now(),
 	}
 	b.Match = strings.Trim(b.Match, "{} ")
-	b.selector = fmt.Sprintf(`{__name__=~"%s",%s}`, strings.Join(metricNames(), "|"), b.Match)
 	b.Run = cmp.Or(b.Run, "prometheus-"+prometheus.base.Hostname())
 	b.log = fmt.Sprintf("%x", sha256.Sum256([]byte(prometheus.base.Scheme+prometheus.base.Host+prometheus.base.Path+"\n"+b.Match)))
 	err = b.run(ctx)
@@ -142,7 +140,7 @@ func (b *backfill) fetchUntil(ctx context.Context, last, first int64) error {
 	for b.uncommitted = b.next; b.next <= last; {
 		// Asking the index about each day skips the months that Prometheus no longer has, without a heavy query.
 		dayEnd := min(last, (b.next/dayMS+1)*dayMS-1)
-		found, err := b.server.hasSeries(ctx, b.selector, b.next-b.stepMS, dayEnd)
+		found, err := b.server.hasSeries(ctx, b.Match, b.next-b.stepMS, dayEnd)
 		if err != nil {
 			return errors.Join(err, b.commitAfterFailure(ctx))
 		}
@@ -176,7 +174,7 @@ func (b *backfill) fetchPage(ctx context.Context, last int64) (page *History, en
 	for {
 		steps := min(b.steps, (last-b.next)/b.stepMS+1)
 		end = b.next + (steps-1)*b.stepMS
-		page, err = b.server.queryRange(ctx, b.selector, b.next, end, b.Step, b.interval)
+		page, err = b.server.queryRange(ctx, b.Match, b.next, end, b.Step, b.interval)
 		switch {
 		case errors.Is(err, errTooMuch) && steps > 1:
 			b.steps, b.mostSteps = steps/2, steps/2

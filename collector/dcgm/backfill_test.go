@@ -2,6 +2,7 @@ package dcgm_test
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/collector/dcgm"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
+	"github.com/gpudyno/gpudyno/internal/promwrite"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -121,4 +123,33 @@ func TestBackfillFromARealPrometheus(t *testing.T) {
 	if text := fmt.Sprint(report.Findings); !strings.Contains(text, "Slurm job 7 held 4 GPUs on 2 hosts idle") || !strings.Contains(text, "That is 12") {
 		t.Errorf("got %s", text)
 	}
+}
+
+// A job ends 20 s into a step, and Prometheus marks its series as stale.
+func TestBackfillDoesNotMixAJobWithWhatFollowed(t *testing.T) {
+	address := hubtest.Prometheus(t, t.TempDir(), "", "--web.enable-remote-write-receiver")
+	var r promwrite.Request
+	for second := 5; second < 180; second += 15 {
+		write := func(job string, util, used, free float64) {
+			for name, value := range map[string]float64{"GPU_UTIL": util, "FB_USED": used, "FB_FREE": free} {
+				r.Add(historyStart.UnixMilli()+1000*int64(second), value, promwrite.Labels("UUID", "g", "__name__", "DCGM_FI_DEV_"+name, "hpc_job", job))
+			}
+		}
+		if second < 80 {
+			write("7", 100, 70, 10)
+		} else {
+			write("8", 0, 1, 79)
+		}
+		if stale := math.Float64frombits(0x7ff0000000000002); second == 80 {
+			write("7", stale, stale, stale)
+		}
+	}
+	if status, text := hubtest.Request(t, "POST", address+"/api/v1/write", string(r.Take()), func(*http.Request) {}); status != http.StatusNoContent {
+		t.Fatal(status, text)
+	}
+	c := hubtest.Open(t)
+	_, err := dcgm.Backfill{URL: address, From: historyStart, To: historyStart.Add(time.Hour), Step: time.Minute}.Import(t.Context(), c)
+	hubtest.Must(t, err)
+	hubtest.Expect(t, c, `SELECT minute(ts), slurm_job, util_pct::INTEGER, memory_total_bytes // 1048576 FROM gpu_samples JOIN gpu_processes USING (gpu_uuid, ts) ORDER BY ALL`,
+		"1 7 100 80; 2 8 0 80; 3 8 0 80")
 }

@@ -71,7 +71,7 @@ const (
 	// sameInAll is a reading of the whole GPU, which each instance repeats.
 	sameInAll migRule = iota
 	summed
-	// averaged is weighted by the instances' compute slices.
+	// averaged is weighted by the instances' compute slices. Slices without an instance are idle.
 	averaged
 )
 

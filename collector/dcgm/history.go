@@ -158,12 +158,24 @@ func slotsOf(all []*timeSeries) (slots []slot) {
 	return slots
 }
 
+// joinedRow is a row that joinSeries is filling.
+type joinedRow struct {
+	scrape
+	// givenBy has the first series that gave each field.
+	givenBy [fieldCount]*timeSeries
+}
+
 // joinSeries calls visit with each row of one GPU, in order of time. visit must not keep the scrape.
 func joinSeries(all []*timeSeries, visit func(*scrape, time.Duration) error) error {
 	slots := slotsOf(all)
-	// A window of rows is filled at a time, because a row takes twenty times the memory of a point.
+	// Replicas of Prometheus scrape at different moments. A row takes its readings from the first replica that has them,
+	// because the highest of several would overstate the use.
+	slices.SortStableFunc(all, func(a, b *timeSeries) int {
+		return cmp.Or(cmp.Compare(a.scraper.replica, b.scraper.replica), cmp.Compare(a.scraper.job, b.scraper.job), cmp.Compare(a.scraper.instance, b.scraper.instance))
+	})
+	// A window of rows is filled at a time, because a row takes fifty times the memory of a point.
 	const window = 4096
-	rows, next := make([]scrape, min(window, len(slots))), make([]int, len(all))
+	rows, next := make([]joinedRow, min(window, len(slots))), make([]int, len(all))
 	for start := 0; start < len(slots); start += window {
 		clear(rows)
 		end := min(start+window, len(slots))
@@ -173,10 +185,15 @@ func joinSeries(all []*timeSeries, visit func(*scrape, time.Duration) error) err
 				at := nearest(slots, p.unixMS, s.interval)
 				if at >= end {
 					break
+				} else if at < start {
+					continue
 				}
+				row := &rows[at-start]
+				first := cmp.Or(row.givenBy[s.field], s)
 				// A point from another time only fills in what the row lacks.
-				if at >= start && (slots[at].unixMS == p.unixMS || rows[at-start].has&s.field.bit() == 0) {
-					rows[at-start].add(&s.series, p.value)
+				if first.scraper == s.scraper && (slots[at].unixMS == p.unixMS || row.has&s.field.bit() == 0) {
+					row.givenBy[s.field] = first
+					row.add(&s.series, p.value)
 				}
 			}
 		}
@@ -184,7 +201,7 @@ func joinSeries(all []*timeSeries, visit func(*scrape, time.Duration) error) err
 			if rows[i].unixMS = slot.unixMS; rows[i].gpu.uuid == "" {
 				continue
 			}
-			if err := visit(&rows[i], slot.interval); err != nil {
+			if err := visit(&rows[i].scrape, slot.interval); err != nil {
 				return err
 			}
 		}

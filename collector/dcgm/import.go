@@ -31,7 +31,8 @@ type Import struct {
 
 	// Added and Skipped count the samples that were published, and those that were stored already.
 	Added, Skipped int64
-	processes      int64
+	// instances and processes count the other rows of the added samples.
+	instances, processes int64
 	// EarlierRuns lists the runs that hold the skipped samples.
 	EarlierRuns []string
 
@@ -140,7 +141,7 @@ func (w *historyWriter) write(ctx context.Context, s *scrape, interval time.Dura
 	}
 	w.current = source
 	source.rows.add(s, before.xid, source.devices)
-	w.Added, w.processes = w.Added+1, w.processes+int64(len(s.users))
+	w.Added, w.instances, w.processes = w.Added+1, w.instances+int64(len(s.instances)), w.processes+int64(len(s.users))
 	return nil
 }
 
@@ -218,7 +219,7 @@ func (im *Import) TakeSources(run string) (sources []*collector.Source) {
 
 // RowCounts returns the rows that have been published, as a receipt gives them.
 func (im *Import) RowCounts() map[string]int64 {
-	return map[string]int64{"gpu_samples": im.Added, "gpu_processes": im.processes}
+	return map[string]int64{"gpu_samples": im.Added + im.instances, "gpu_processes": im.processes}
 }
 
 // Warnings says what was left out.

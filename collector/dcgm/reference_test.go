@@ -27,6 +27,7 @@ func TestReferenceListsTheColumnOfEachMetric(t *testing.T) {
 		var s scrape
 		s.set(f, 1)
 		r := s.whole()
+		r.complete()
 		columns, where := columnsSet(sampleOf(&r, gpu{}, time.Time{})), ""
 		if columns == nil {
 			columns, where = columnsSet(deviceOf(&r, gpu{})), " of `devices`"

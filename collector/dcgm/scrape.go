@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/schemas"
@@ -35,8 +36,16 @@ type scrape struct {
 }
 
 type migInstance struct {
-	id, slices int32
+	partition
 	readings
+}
+
+// gpu describes the instance. The exporter does not report an instance's UUID, so it is made from that of the parent.
+func (i *migInstance) gpu(parent gpu) gpu {
+	return gpu{
+		uuid: fmt.Sprintf("MIG-%s/%d/%s", parent.uuid, i.id, i.profile), model: strings.TrimSpace(parent.model + " MIG " + i.profile),
+		driver: parent.driver, index: parent.index,
+	}
 }
 
 // user is a job or pod on a GPU, or on one of its MIG instances.
@@ -53,17 +62,17 @@ func (s *scrape) add(from *series, value float64) {
 	if s.gpu.uuid == "" {
 		s.gpu = from.gpu
 	}
-	u := user{from.holder, schemas.Opt[int32]{V: from.migID, Valid: from.slices > 0}}
+	u := user{from.holder, schemas.Opt[int32]{V: from.mig.id, Valid: from.mig.slices > 0}}
 	if u.holder != (holder{}) && len(s.users) < maxUsers && !slices.Contains(s.users, u) {
 		s.users = append(s.users, u)
 	}
-	if from.slices == 0 || fields[from.field].mig == sameInAll {
+	if from.mig.slices == 0 || fields[from.field].mig == sameInAll {
 		s.set(from.field, value)
 		return
 	}
-	at := slices.IndexFunc(s.instances, func(i migInstance) bool { return i.id == from.migID })
+	at := slices.IndexFunc(s.instances, func(i migInstance) bool { return i.id == from.mig.id })
 	if at < 0 && len(s.instances) < maxUsers {
-		at, s.instances = len(s.instances), append(s.instances, migInstance{id: from.migID, slices: from.slices})
+		at, s.instances = len(s.instances), append(s.instances, migInstance{partition: from.mig})
 	}
 	if at >= 0 {
 		s.instances[at].set(from.field, value)
@@ -87,16 +96,20 @@ func (s *scrape) whole() readings {
 		case fields[f].mig == summed:
 			r.set(f, sum)
 		default:
-			r.set(f, weighted/slices)
+			r.set(f, weighted/max(slices, float64(s.gpu.slices())))
 		}
 	}
+	return r
+}
+
+// complete works out the readings that follow from others.
+func (r *readings) complete() {
 	if r.has&memoryTotal.bit() == 0 && r.has&memoryUsed.bit() != 0 && r.has&memoryFree.bit() != 0 {
 		r.set(memoryTotal, r.values[memoryUsed]+r.values[memoryFree]+r.values[memoryReserved])
 	}
 	if r.has&enforcedPowerLimit.bit() == 0 && r.has&requestedPowerLimit.bit() != 0 {
 		r.set(enforcedPowerLimit, r.values[requestedPowerLimit])
 	}
-	return r
 }
 
 // xid returns the last XID that the GPU had, or 0. The exporter has no such series until there has been one.
@@ -116,10 +129,18 @@ type described map[string]schemas.Device
 // add appends the rows of a scrape. The exporter's XID reading stays at the last XID, so only a change is an event.
 // xidBefore is the reading of the GPU's previous scrape. If that is unknown, the XID may be of any age, and is no event.
 func (rows *Rows) add(s *scrape, xidBefore schemas.Opt[int32], known described) {
-	r, at := s.whole(), time.UnixMilli(s.unixMS).UTC()
-	rows.Samples = append(rows.Samples, sampleOf(&r, s.gpu, at))
-	if device := deviceOf(&r, s.gpu); tellsMore(device, known[s.gpu.uuid]) {
-		known[s.gpu.uuid], rows.Devices = device, append(rows.Devices, device)
+	at := time.UnixMilli(s.unixMS).UTC()
+	addSample := func(r readings, g gpu, parent string, migID schemas.Opt[int32]) {
+		r.complete()
+		sample, device := sampleOf(&r, g, at), deviceOf(&r, g)
+		sample.ParentUUID, device.ParentUUID, device.MIGInstance = parent, parent, migID
+		if rows.Samples = append(rows.Samples, sample); tellsMore(device, known[g.uuid]) {
+			known[g.uuid], rows.Devices = device, append(rows.Devices, device)
+		}
+	}
+	addSample(s.whole(), s.gpu, "", schemas.Opt[int32]{})
+	for _, instance := range s.instances {
+		addSample(instance.readings, instance.gpu(s.gpu), s.gpu.uuid, schemas.Some(instance.id))
 	}
 	for _, u := range s.users {
 		rows.Processes = append(rows.Processes, schemas.GPUProcess{
@@ -165,9 +186,9 @@ func sampleOf(r *readings, g gpu, at time.Time) schemas.GPUSample {
 	}
 }
 
-// usualInterval returns the usual time between ascending times, or 0 if there are too few. It is the median, so that
-// outages do not count. Gaps are taken in pairs, because two scrapers that look alike give a short and a long gap in
-// turn. A scrape is a few milliseconds early or late, so the result is rounded.
+// usualInterval returns the usual time between ascending times, or 0 if there are too few. It is the lower quartile,
+// so that outages do not count. Gaps are taken in pairs, because two scrapers that look alike give a short and a long
+// gap in turn. A scrape is a few milliseconds early or late, so the result is rounded.
 func usualInterval(unixMS []int64) time.Duration {
 	stride := 2
 	if len(unixMS) < 5 {
@@ -181,7 +202,7 @@ func usualInterval(unixMS []int64) time.Duration {
 		return 0
 	}
 	slices.Sort(gaps)
-	interval := time.Duration(min(gaps[(len(gaps)-1)/2], math.MaxInt32)) * time.Millisecond
+	interval := time.Duration(min(gaps[(len(gaps)-1)/4], math.MaxInt32)) * time.Millisecond
 	if interval < time.Second {
 		return interval.Round(10 * time.Millisecond)
 	}

@@ -89,15 +89,31 @@ type gpu struct {
 	index                            schemas.Opt[int32]
 }
 
+// slices returns the number of compute slices that MIG can divide the GPU into.
+func (g *gpu) slices() int32 {
+	switch model := strings.ReplaceAll(g.model, "-", " "); {
+	case strings.Contains(model, "A30"), strings.Contains(model, "RTX PRO 6000"):
+		return 4
+	case strings.Contains(model, "RTX PRO"):
+		return 2
+	}
+	return 7
+}
+
 // series is one reading of one GPU or MIG instance, over time.
 type series struct {
 	field  field
 	gpu    gpu
 	holder holder
-	// slices is the number of compute slices of the MIG instance migID, or 0 for a whole GPU.
-	migID, slices int32
+	mig    partition
 	// scraper tells apart the Prometheus replicas and scrape jobs that read the same GPU.
 	scraper scraper
+}
+
+// partition is a MIG instance. The zero partition is the whole GPU.
+type partition struct {
+	id, slices int32
+	profile    string
 }
 
 type scraper struct{ job, instance, replica string }
@@ -129,10 +145,10 @@ func (l *labels) series() (s series, err error) {
 		// A profile's name starts with its number of slices, as in 3g.40gb.
 		count, _, _ := strings.Cut(l.migProfile, "g")
 		slices, _ := strconv.ParseUint(count, 10, 8)
-		s.migID, s.slices = int32(id), max(int32(slices), 1)
+		s.mig = partition{int32(id), max(int32(slices), 1), l.migProfile}
 	}
 	for _, text := range [...]*string{
-		&s.gpu.uuid, &s.gpu.host, &s.gpu.model, &s.gpu.busID, &s.gpu.driver,
+		&s.gpu.uuid, &s.gpu.host, &s.gpu.model, &s.gpu.busID, &s.gpu.driver, &s.mig.profile,
 		&s.holder.slurmJob, &s.holder.pod, &s.holder.namespace, &s.holder.container, &s.holder.podUID,
 	} {
 		if len(*text) > maxLabelBytes {

@@ -59,13 +59,13 @@ func newServer(address, token string) (*server, error) {
 
 func unixSeconds(unixMS int64) string { return strconv.FormatFloat(float64(unixMS)/1000, 'f', -1, 64) }
 
-// hasSeries reports whether the server's index has series that match a selector between two times. It may err toward true.
-func (s *server) hasSeries(ctx context.Context, selector string, fromMS, toMS int64) (bool, error) {
+// hasSeries reports whether the server's index has series to read between two times. It may err toward true.
+func (s *server) hasSeries(ctx context.Context, match string, fromMS, toMS int64) (bool, error) {
 	var answer struct {
 		Status string   `json:"status"`
 		Labels []string `json:"data"`
 	}
-	err := s.get(ctx, "labels", url.Values{"match[]": {selector}, "start": {unixSeconds(fromMS)}, "end": {unixSeconds(toMS)}}, func(body io.Reader) error {
+	err := s.get(ctx, "labels", url.Values{"match[]": {selector(match)}, "start": {unixSeconds(fromMS)}, "end": {unixSeconds(toMS)}}, func(body io.Reader) error {
 		if json.NewDecoder(body).Decode(&answer) != nil || answer.Status != "success" {
 			return errors.New("its answer is not one of Prometheus's API; check the URL's port and path")
 		}
@@ -74,11 +74,17 @@ func (s *server) hasSeries(ctx context.Context, selector string, fromMS, toMS in
 	return len(answer.Labels) > 0, err
 }
 
-// queryRange returns the last reading of each series within each step. A plain selector would instead repeat a reading
-// for five minutes when Prometheus itself was down.
-func (s *server) queryRange(ctx context.Context, selector string, fromMS, toMS int64, step, interval time.Duration) (h *History, err error) {
+// selector selects the series that are read, among those that fit some label matchers.
+func selector(match string) string {
+	return fmt.Sprintf(`{__name__=~"%s",%s}`, strings.Join(metricNames(), "|"), match)
+}
+
+// queryRange returns the last scrape within each step. A plain selector would repeat a scrape for five minutes when
+// Prometheus itself was down. last_over_time alone would ignore stale markers, and mix the readings of a job that ended
+// within the step with those that followed. The second selector is a short one, because proxies limit a URL's length.
+func (s *server) queryRange(ctx context.Context, match string, fromMS, toMS int64, step, interval time.Duration) (h *History, err error) {
 	query := url.Values{
-		"query": {fmt.Sprintf("last_over_time(%s[%ds])", selector, step/time.Second)},
+		"query": {fmt.Sprintf(`last_over_time(%s[%ds]) and {__name__=~"DCGM_FI_.+|dcgm_.+",%s}`, selector(match), step/time.Second, match)},
 		"start": {unixSeconds(fromMS)}, "end": {unixSeconds(toMS)}, "step": {unixSeconds(step.Milliseconds())},
 	}
 	err = s.get(ctx, "query_range", query, func(body io.Reader) error {

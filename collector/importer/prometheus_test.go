@@ -54,18 +54,18 @@ func TestSeriesBecomeRows(t *testing.T) {
 		dcgmSeries("GPU_UTIL", "b", 1, `, "hpc_job": "7"`, 0, 30, 40),
 		dcgmSeries("GPU_UTIL", "b", 1, `, "hpc_job": "8"`, 0, 30, 40),
 		dcgmSeries("XID_ERRORS", "b", 1, "", 0, 30, 13),
-		dcgmSeries("PROF_SM_ACTIVE", "b", 2, small, 0, 30, 0), dcgmSeries("PROF_SM_ACTIVE", "b", 2, large, 0, 30, 0.8),
+		dcgmSeries("PROF_SM_ACTIVE", "b", 2, small, 0, 30, 0.25), dcgmSeries("PROF_SM_ACTIVE", "b", 2, large, 0, 30, 0.5),
 		dcgmSeries("FB_USED", "b", 2, small, 0, 30, 1), dcgmSeries("FB_USED", "b", 2, large, 0, 30, 4),
 		dcgmSeries("POWER_USAGE", "b", 2, small, 0, 30, 200), dcgmSeries("POWER_USAGE", "b", 2, large, 0, 30, 200),
 		`{"metric": {"__name__": "dcgm_gpu_utilization", "uuid": "GPU-old", "gpu": "3", "instance": "c:9400", "pod_name": "p", "pod_namespace": "n"}, "value": [1772359200, "5"]}`,
 		`{"metric": {"__name__": "up", "instance": "c:9400"}, "values": [[1772359200, "1"]]}`,
 	), importer.Options{})
-	if result.RowCounts["gpu_samples"] != 6 || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "XID 13 on GPU 1 of b") {
+	if result.RowCounts["gpu_samples"] != 8 || len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "XID 13 on GPU 1 of b") {
 		t.Errorf("got %+v", result)
 	}
 	hubtest.Expect(t, c, `SELECT concat_ws(',', host, device, second(ts), 'u' || util_pct, 'p' || power_w, 'm' || memory_used_bytes // 1048576, 't' || memory_total_bytes // 1048576,
-		'e' || energy_j, 's' || sm_active_pct, 'x' || last_xid) FROM gpu_samples ORDER BY host, device, ts`,
-		"a,0,0,u0.0,p70.5,m1,t10,e1.5,s25.0; a,0,30,u90.0,m2,t10,s100.0,x79; a,0,0,m3,t10,x79; b,1,0,u40.0,x13; b,2,0,p200.0,m5,s60.0; c,3,0,u5.0")
+		'e' || energy_j, 's' || sm_active_pct, 'x' || last_xid) FROM gpu_samples ORDER BY host, device, ts, gpu_uuid`,
+		"a,0,0,u0.0,p70.5,m1,t10,e1.5,s25.0; a,0,30,u90.0,m2,t10,s100.0,x79; a,0,0,m3,t10,x79; b,1,0,u40.0,x13; b,2,0,p200.0,m5,s25.0; b,2,0,m4,s50.0; b,2,0,m1,s25.0; c,3,0,u5.0")
 	hubtest.Expect(t, c, `SELECT concat_ws(',', gpu_uuid, second(ts), mig_instance, slurm_job, namespace, pod, container) AS p FROM gpu_processes ORDER BY p`,
 		"GPU-a-0,30,lab,train-0,main; GPU-b-1,0,7; GPU-b-1,0,8; GPU-b-2,0,1,9; GPU-old,0,n,p")
 	hubtest.Expect(t, c, `SELECT host, xid, second(ts) FROM gpu_events`, "a 79 30")
@@ -134,6 +134,58 @@ func TestGPUSeenByAgentAndPrometheusCountsOnce(t *testing.T) {
 	hubtest.Must(t, err)
 	if text := fmt.Sprint(report.Findings); !strings.Contains(text, "That is 2 GPU-hours") && !strings.Contains(text, "That is 2.0") {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestJobOnAMIGInstanceIsChargedItsShareAndItsOwnUse(t *testing.T) {
+	c := hubtest.Open(t)
+	const small = `, "GPU_I_ID": "9", "GPU_I_PROFILE": "1g.10gb", "pod": "p", "namespace": "small"`
+	const large = `, "GPU_I_ID": "2", "GPU_I_PROFILE": "3g.40gb", "pod": "q", "namespace": "large"`
+	const hours = 7
+	mustImport(t, c, "range.json", answer(
+		dcgmSeries("PROF_GR_ENGINE_ACTIVE", "a", 0, small, 0, 60, repeated(0, 60*hours+1)...),
+		dcgmSeries("PROF_GR_ENGINE_ACTIVE", "a", 0, large, 0, 60, repeated(0.7, 60*hours+1)...),
+	), importer.Options{})
+	usage, err := c.Usage(t.Context(), schemas.UsageRequest{By: "account", From: time.Unix(march, 0), To: time.Unix(march+3600*hours, 0)})
+	hubtest.Must(t, err)
+	var got []string
+	for _, row := range usage.Rows {
+		got = append(got, fmt.Sprintf("%s %.2f %.2f", row.Name, row.GPUHours, row.UsedGPUHours))
+	}
+	if want := []string{"large 3.00 2.10", "small 1.00 0.00"}; !slices.Equal(got[:2], want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestReplicasInOneAnswerAreNotMixed(t *testing.T) {
+	c := hubtest.Open(t)
+	const first, second = `, "replica": "a"`, `, "replica": "b"`
+	mustImport(t, c, "range.json", answer(
+		dcgmSeries("GPU_UTIL", "a", 0, second, 0, 60, 100, 0, 30), dcgmSeries("GPU_UTIL", "a", 0, first, 0, 60, 0, 100),
+		dcgmSeries("FB_USED", "a", 0, second, 0, 60, 9, 1, 5), dcgmSeries("FB_USED", "a", 0, first, 0, 60, 1, 9),
+		dcgmSeries("FB_FREE", "a", 0, second, 0, 60, 1, 9, 5), dcgmSeries("FB_FREE", "a", 0, first, 0, 60, 9, 1),
+	), importer.Options{})
+	hubtest.Expect(t, c, "SELECT util_pct::INTEGER, memory_total_bytes // 1048576 FROM gpu_samples ORDER BY ts", "0 10; 100 10; 30 10")
+}
+
+func TestXIDSeenByAgentAndPrometheusCountsOnce(t *testing.T) {
+	c := hubtest.Open(t)
+	const job = `, "hpc_job": "7"`
+	mustImport(t, c, "range.json", answer(
+		dcgmSeries("GPU_UTIL", "a", 0, job, 0, 60, repeated(90, 20)...), dcgmSeries("XID_ERRORS", "a", 0, job, 0, 60, 0, 0, 48, 48, 0, 0, 0, 0, 0, 48),
+	), importer.Options{})
+	hubtest.Store(t, c, schemas.Source{Kind: "agent", Host: "a"}, func(s *collector.Source) error {
+		return collector.Publish(t.Context(), s, schemas.GPUEvent{TS: time.Unix(march+80, 0), UUID: "GPU-a-0", Kind: schemas.EventXID, XID: schemas.Some[int32](48), Count: 1})
+	})
+	report, err := c.Report(t.Context(), schemas.ReportRequest{Scope: schemas.Scope{From: time.Unix(march-60, 0), To: time.Unix(march+9000, 0)}})
+	hubtest.Must(t, err)
+	if text := fmt.Sprint(report.Findings); !strings.Contains(text, "corrected: 2 in all") {
+		t.Errorf("the fleet's report has %s", text)
+	}
+	ofJob, err := c.Job(t.Context(), schemas.JobReportRequest{JobFilter: schemas.JobFilter{ID: "7"}})
+	hubtest.Must(t, err)
+	if text := fmt.Sprint(ofJob); !strings.Contains(text, "XID 48, 2 times") {
+		t.Errorf("the job's report has %s", text)
 	}
 }
 

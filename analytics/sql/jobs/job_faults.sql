@@ -17,7 +17,11 @@
 WITH events AS (
     -- Several sources may report the same event. For each minute, count only the source that saw the most.
     SELECT job_key, known, host, device, gpu_uuid, kind, xid, sum(occurrences) AS occurrences, min(ts) AS first, max(ts) AS last
-    FROM job_events
+    FROM job_events AS e
+    -- Prometheus shows an XID up to two minutes after an agent has reported it.
+    WHERE NOT (source_id IN (SELECT source_id FROM sources WHERE kind IN ('prometheus', 'remote_write'))
+        AND EXISTS (FROM job_events AS a WHERE (a.job_key, a.gpu) = (e.job_key, e.gpu) AND a.xid = e.xid AND a.source_id <> e.source_id
+            AND epoch(e.ts - a.ts) BETWEEN 0.001 AND 120))
     GROUP BY job_key, known, host, device, gpu_uuid, kind, xid, date_trunc('minute', ts), source_id
     QUALIFY row_number() OVER (PARTITION BY job_key, host, gpu_uuid, kind, xid, date_trunc('minute', min(ts)) ORDER BY sum(occurrences) DESC, source_id) = 1
 ), counters AS (

@@ -9,6 +9,6 @@
 SELECT gpu_uuid, epoch_ms(max(ts)) AS last_ms, arg_max(coalesce(last_xid, 0), ts) AS last_xid
 FROM gpu_samples
 WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000) AND source_id IN (SELECT source_id FROM sources WHERE kind = 'remote_write')
-    AND ts IS NOT NULL AND gpu_uuid IS NOT NULL
+    AND ts IS NOT NULL AND gpu_uuid IS NOT NULL AND parent_uuid IS NULL
 GROUP BY gpu_uuid
 ORDER BY gpu_uuid

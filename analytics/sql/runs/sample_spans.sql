@@ -20,14 +20,14 @@ WITH from_prometheus AS (
     SELECT source_id, run, gpu_uuid, epoch_ms(min(ts)) AS first_ms, epoch_ms(max(ts)) AS last_ms, arg_max(coalesce(last_xid, 0), ts) AS last_xid,
         max(COLUMNS('^(util_pct|power_w|memory_used_bytes|temperature_c|sm_active_pct|tensor_active_pct)$'))
     FROM gpu_samples SEMI JOIN from_prometheus USING (source_id)
-    WHERE ts BETWEEN make_timestamp($from_ns::BIGINT // 1000) AND make_timestamp($to_ns::BIGINT // 1000)
+    WHERE ts BETWEEN make_timestamp($from_ns::BIGINT // 1000) AND make_timestamp($to_ns::BIGINT // 1000) AND parent_uuid IS NULL
     GROUP BY source_id, run, gpu_uuid, epoch_us(ts) // 60000000
     UNION ALL BY NAME
     -- The samples may have expired. If they have not, a minute is listed twice, which does no harm.
     SELECT source_id, run, gpu_uuid, epoch_ms(first_ts) AS first_ms, epoch_ms(last_ts) AS last_ms,
         util_pct, power_w, max_memory_used_bytes AS memory_used_bytes, temperature_c, sm_active_pct, tensor_active_pct
     FROM sample_minutes SEMI JOIN from_prometheus USING (source_id)
-    WHERE archived AND last_ts >= make_timestamp($from_ns::BIGINT // 1000) AND first_ts <= make_timestamp($to_ns::BIGINT // 1000)
+    WHERE archived AND parent_uuid IS NULL AND last_ts >= make_timestamp($from_ns::BIGINT // 1000) AND first_ts <= make_timestamp($to_ns::BIGINT // 1000)
 ), gaps AS (
     SELECT *, first_ms - lag(last_ms) OVER (PARTITION BY source_id, gpu_uuid ORDER BY first_ms, last_ms) > 1.5 * interval_ms AS after_gap
     FROM minutes JOIN from_prometheus USING (source_id)

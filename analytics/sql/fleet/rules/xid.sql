@@ -84,6 +84,9 @@ WITH actions(severity_rank, action, priority, advice) AS (
     WHERE kind = 'xid' AND xid IS NOT NULL AND NOT before_window
         -- XID 154 only announces a recovery action. Where that action is known, needs_recovery reports it.
         AND NOT (xid = 154 AND EXISTS (FROM faults AS a WHERE a.gpu = f.gpu AND a.kind = 'recovery_action' AND abs(epoch(a.ts - f.ts)) <= 60))
+        -- Prometheus shows an XID up to two minutes after an agent has reported it.
+        AND NOT (source_id IN (SELECT source_id FROM sources WHERE kind IN ('prometheus', 'remote_write'))
+            AND EXISTS (FROM faults AS a WHERE a.gpu = f.gpu AND a.xid = f.xid AND a.source_id <> f.source_id AND epoch(f.ts - a.ts) BETWEEN 0.001 AND 120))
 ), minutes AS (
     -- Several sources may report the same XID. For each minute, count only the source that saw the most.
     SELECT gpu, xid, date_trunc('minute', ts) AS minute, source_id, any_value(host) AS host, any_value(gpu_uuid) AS gpu_uuid,
