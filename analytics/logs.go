@@ -57,7 +57,7 @@ func (l LogReader) Spans(ctx context.Context, fromNS, toNS int64) ([]schemas.Sam
 	})
 }
 
-// ProcessSpans lists the first and last time of each GPU in each imported log of processes.
+// ProcessSpans lists the stretches in which GPUs have rows from imported logs of processes.
 func (l LogReader) ProcessSpans(ctx context.Context) ([]schemas.SampleSpan, error) {
 	return queryFile[schemas.SampleSpan](ctx, l.DB, "process_spans", l.bindToken)
 }

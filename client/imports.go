@@ -36,7 +36,7 @@ func (c *Client) SampleSpans(ctx context.Context, from, to time.Time) ([]schemas
 	}})
 }
 
-// ProcessSpans returns the first and last time of each GPU in each imported log of processes.
+// ProcessSpans returns the stretches in which GPUs have rows from imported logs of processes, in order of time.
 func (c *Client) ProcessSpans(ctx context.Context) ([]schemas.SampleSpan, error) {
 	return call[[]schemas.SampleSpan](ctx, c, request{path: "logs/spans", query: url.Values{"processes": {"true"}}})
 }

@@ -24,6 +24,8 @@ type incrementalState struct {
 	earlierFiles []*fileImport
 	// pending describes this file to the later files of the same call.
 	pending *knownLog
+	// processSpans does the same for a log of processes.
+	processSpans processSpans
 	// otherHosts has a File for each additional host in a log of several hosts. Import reads them next.
 	otherHosts []File
 	// earlierRuns becomes Result.EarlierRuns.

@@ -55,3 +55,18 @@ func TestProcessLogThatCannotBeUsedSaysWhy(t *testing.T) {
 		hubtest.WantError(t, err, want)
 	}
 }
+
+func TestProcessLogsFillEachOthersPausesAndCountOnce(t *testing.T) {
+	c, utc := hubtest.Open(t), importer.Options{Zone: time.UTC}
+	log := func(hours ...int) string {
+		text := "timestamp, gpu_uuid, pid\n"
+		for _, hour := range hours {
+			text += fmt.Sprintf("2026/03/01 %02d:00:00.000, GPU-a, 7\n2026/03/01 %02[1]d:01:00.000, GPU-a, 7\n", hour)
+		}
+		return text
+	}
+	mustImport(t, c, "ends.csv", log(1, 9), utc)
+	_, err := importer.Import(t.Context(), c, []importer.File{file("a.csv", []byte(log(1, 2, 4))), file("b.csv", []byte(log(2, 3, 4, 9)))}, utc)
+	hubtest.Must(t, err)
+	hubtest.Expect(t, c, "SELECT hour(ts), count(*) FROM gpu_processes GROUP BY ALL ORDER BY ALL", "1 2; 2 2; 3 2; 4 2; 9 2")
+}
