@@ -68,6 +68,7 @@ type backfill struct {
 	uncommitted, next int64
 	committedAt       time.Time
 	hasReadings       bool
+	hasDefaultRun     bool
 }
 
 // Import runs the backfill. After an error, the result counts what was committed.
@@ -79,7 +80,7 @@ func (options Backfill) Import(ctx context.Context, hub *client.Client) (Backfil
 	b := &backfill{
 		Backfill: options, server: prometheus, rows: Import{Hub: hub, Path: prometheus.name, Host: options.Host},
 		result: Backfilled{Name: prometheus.name}, stepMS: options.Step.Milliseconds(), interval: options.Step,
-		steps: firstPageSteps, mostSteps: maxPageSteps, committedAt: time.Now(),
+		steps: firstPageSteps, mostSteps: maxPageSteps, committedAt: time.Now(), hasDefaultRun: options.Run == "",
 	}
 	b.Match = strings.Trim(b.Match, "{} ")
 	b.Run = cmp.Or(b.Run, "prometheus-"+prometheus.base.Hostname())
@@ -204,9 +205,13 @@ func (b *backfill) commit(ctx context.Context) error {
 	if !b.hasReadings || b.next == b.uncommitted {
 		return nil
 	}
+	run := b.Run
+	if b.rows.Added == 0 && b.rows.EarlierRuns != nil && b.hasDefaultRun {
+		run = b.rows.EarlierRuns[0] // instead of a new, empty run
+	}
 	metadata, _ := json.Marshal(schemas.LogMetadata{Log: b.log, First: 1000 * b.uncommitted, Last: 1000 * (b.next - b.stepMS)}) // always marshals
 	record, err := collector.Open(ctx, b.rows.Hub, schemas.Source{
-		Kind: HistoryKind, Run: b.Run, Path: b.server.name, ContentRows: schemas.Some[int64](0), Metadata: schemas.JSON(metadata),
+		Kind: HistoryKind, Run: run, Path: b.server.name, ContentRows: schemas.Some[int64](0), Metadata: schemas.JSON(metadata),
 	}, collector.Options{})
 	if err != nil {
 		return err

@@ -90,6 +90,8 @@ func TestBackfillFromARealPrometheus(t *testing.T) {
 	nothing := backfill
 	nothing.Match = `Hostname="none"`
 	fail(nothing, "it has no readings")
+	nothing.Match = "gpu=0"
+	fail(nothing, "--match must look like")
 
 	// Stop in the third hour, and continue with a token instead of the password.
 	queries.Store(0)
@@ -152,4 +154,15 @@ func TestBackfillDoesNotMixAJobWithWhatFollowed(t *testing.T) {
 	hubtest.Must(t, err)
 	hubtest.Expect(t, c, `SELECT minute(ts), slurm_job, util_pct::INTEGER, memory_total_bytes // 1048576 FROM gpu_samples JOIN gpu_processes USING (gpu_uuid, ts) ORDER BY ALL`,
 		"1 7 100 80; 2 8 0 80; 3 8 0 80")
+
+	// Under another name the same server adds no run, so that deleting the history lets either name import it anew.
+	other := dcgm.Backfill{URL: strings.Replace(address, "127.0.0.1", "localhost", 1), From: historyStart, To: historyStart.Add(time.Hour), Step: time.Minute}
+	result, err := other.Import(t.Context(), c)
+	if err != nil || result.Run != "prometheus-127.0.0.1" {
+		t.Fatalf("got %+v, %v", result, err)
+	}
+	hubtest.Must(t, c.DeleteRun(t.Context(), result.Run))
+	_, err = other.Import(t.Context(), c)
+	hubtest.Must(t, err)
+	hubtest.Expect(t, c, "SELECT run, count(*) FROM gpu_samples GROUP BY run", "prometheus-localhost 3")
 }

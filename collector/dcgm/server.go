@@ -147,6 +147,8 @@ func (s *server) getOnce(ctx context.Context, target *url.URL, read func(io.Read
 	// Prometheus answers 422 at its limit on samples, and a proxy answers 504 when it is tired of waiting.
 	case status == http.StatusUnprocessableEntity || status == http.StatusGatewayTimeout || answer.Type == "timeout":
 		return false, fmt.Errorf("%w: it answers %s %.300q", errTooMuch, response.Status, answer.Message)
+	case strings.Contains(answer.Message, "parse error"):
+		return false, fmt.Errorf(`it answers %s %.300q; --match must look like 'cluster="a"', with the quotes`, response.Status, answer.Message)
 	case answer.Message == "" && status < http.StatusTooManyRequests:
 		return false, fmt.Errorf("it answers %s; check the URL's port and path", response.Status)
 	default:

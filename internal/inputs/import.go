@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/gpudyno/gpudyno/client"
@@ -30,12 +31,21 @@ type Importer struct {
 	Backfill dcgm.Backfill
 }
 
+// bareAddress matches HOST:PORT, as in a URL without its scheme.
+var bareAddress = regexp.MustCompile(`^[^/]+:\d+(/|$)`)
+
 // Import imports each path into a run of its own, or all of them together if options names a run.
 // It stops at the first import that fails, and returns the results up to there with the error. Skipped files have no result.
 func (im Importer) Import(ctx context.Context, paths []string, options importer.Options) (done []importer.Result, err error) {
 	files := slices.DeleteFunc(slices.Clone(paths), dcgm.IsURL)
 	if len(files) < len(paths) && im.Backfill.Step == 0 {
 		return nil, errors.New("only `gpudyno import` reads from a URL, which must be that of a Prometheus server")
+	}
+	for _, path := range files {
+		// The message leaves out the path, which may hold a password.
+		if _, err := os.Stat(path); err != nil && im.Backfill.Step != 0 && bareAddress.MatchString(path) {
+			return nil, errors.New("Prometheus's URL must start with http:// or https://")
+		}
 	}
 	done, err = im.importFiles(ctx, files, options)
 	for _, path := range paths {
