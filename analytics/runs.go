@@ -54,11 +54,7 @@ func SourceStatus(ctx context.Context, db *sql.DB, source uuid.UUID) (schemas.Re
 	return rows[0], nil
 }
 
-// LastJobPoll returns the latest stored poll of a Slurm cluster. Its time is zero if there is none.
-func LastJobPoll(ctx context.Context, db *sql.DB, cluster string) (schemas.JobPoll, error) {
-	polls, err := queryFile[schemas.JobPoll](ctx, db, "last_job_poll", func(p parameters) { p.setText("cluster", cluster) })
-	if len(polls) == 0 {
-		return schemas.JobPoll{Cluster: cluster}, err
-	}
-	return polls[0], nil
+// PolledTime returns the time for which a Slurm cluster's jobs are stored from polls.
+func PolledTime(ctx context.Context, db *sql.DB, cluster string) (schemas.PolledTime, error) {
+	return onlyRow(queryFile[schemas.PolledTime](ctx, db, "polled_time", func(p parameters) { p.setText("cluster", cluster) }))
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -32,8 +30,15 @@ func Usage(ctx context.Context, db *sql.DB, request schemas.UsageRequest, now ti
 		return schemas.Usage{}, err
 	}
 	periods := usagePeriods(from, to)
-	meter, err := measureUsage(ctx, db, periods)
+	s, err := takeSnapshot(ctx, db)
 	if err != nil {
+		return schemas.Usage{}, err
+	}
+	defer s.close()
+	s.setWindow(from.UnixNano(), to.UnixNano())
+	var doubts []recordDoubts
+	meter, err := s.measureUsage(ctx, periods)
+	if queryInto(ctx, s, "usage_doubts", &doubts, &err); err != nil {
 		return schemas.Usage{}, err
 	}
 	result, err := meter.Settle(options)
@@ -44,7 +49,10 @@ func Usage(ctx context.Context, db *sql.DB, request schemas.UsageRequest, now ti
 	for i, amounts := range result.Trend {
 		answer.Trend = append(answer.Trend, schemas.UsagePeriod{From: periods[i], To: periods[i+1], UsageAmounts: amounts})
 	}
-	answer.Notes = usageNotes(result, options)
+	notes := usageNotes{}
+	notes.onJobs(result, doubts[0], zone)
+	notes.onAmounts(result, options)
+	answer.Notes = notes
 	return answer, nil
 }
 
@@ -95,41 +103,4 @@ func usagePeriods(from, to time.Time) []time.Time {
 		}
 	}
 	return append(periods, to)
-}
-
-// usageNotes says what the figures lack. It leaves out amounts that would print as 0.00.
-func usageNotes(result usage.Result, o usage.Options) []schemas.Note {
-	notes, total := []schemas.Note{}, result.Total
-	const least = 0.005
-	add := func(incomplete bool, format string, arguments ...any) {
-		notes = append(notes, schemas.Note{Incomplete: incomplete, Text: fmt.Sprintf(format, arguments...)})
-	}
-	share := func(hours float64) string {
-		return fmt.Sprintf("%.2f GPU-hours (%.1f%% of the time)", hours, 100*hours/(total.GPUHours+total.UnallocatedGPUHours))
-	}
-	if total.Jobs == 0 && len(result.Rows) > 0 {
-		add(true, "No job is known in this window, so all time counts as never allocated. If you run Slurm, import the output of sacct.")
-	}
-	lacksBoth := math.Abs(total.UnmeteredGPUHours-total.UnsampledGPUHours) < least
-	if total.UnsampledGPUHours >= least {
-		lacking := "the hours used"
-		if lacksBoth {
-			lacking += " or to the energy"
-		}
-		add(true, "%s have no samples of utilization. They count as allocated or never allocated, but add nothing to %s.", share(total.UnsampledGPUHours), lacking)
-	}
-	if total.UnattributedGPUHours >= least {
-		where := "are in the row " + schemas.UsageUnknownGPUs
-		if o.User != "" || o.Account != "" {
-			where = "are left out"
-		}
-		add(false, "For %s it is not known which of a host's GPUs each job had, so their use and energy %s.", share(total.UnattributedGPUHours), where)
-	}
-	if total.UnmeteredGPUHours >= least && !lacksBoth {
-		add(true, "The energy of %s is not known, and is left out.", share(total.UnmeteredGPUHours))
-	}
-	for _, name := range result.UnusedPrices {
-		add(false, "The price of %q applied to no GPU that a job had.", name)
-	}
-	return notes
 }

@@ -112,6 +112,14 @@ func (c *randomCluster) drawJob(t *rapid.T, gpus []*randomGPU) {
 	}
 }
 
+// shares reports whether a job had one of its GPUs together with another job.
+func (c *randomCluster) shares(job *randomJob) bool {
+	return slices.ContainsFunc(c.jobs, func(other *randomJob) bool {
+		return other != job && other.start < job.end && job.start < other.end &&
+			slices.ContainsFunc(job.gpus, func(g *randomGPU) bool { return slices.Contains(other.gpus, g) })
+	})
+}
+
 func (c *randomCluster) at(second int) time.Time {
 	return c.start.Add(time.Duration(second) * time.Second)
 }

@@ -3,7 +3,6 @@ package analytics
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,22 +42,16 @@ type usageFleet struct {
 	byHost map[string][]usageGPU
 }
 
-// measureUsage reads the jobs and samples of the window that periods divide.
-func measureUsage(ctx context.Context, db *sql.DB, periods []time.Time) (*usage.Meter, error) {
-	s, err := takeSnapshot(ctx, db)
-	if err != nil {
-		return nil, err
-	}
-	defer s.close()
+// measureUsage reads the jobs and samples of the snapshot's window, which periods divide.
+func (s *snapshot) measureUsage(ctx context.Context, periods []time.Time) (*usage.Meter, error) {
 	bounds := make([]int64, len(periods))
 	for i, period := range periods {
 		bounds[i] = period.UnixMilli()
 	}
-	s.setWindow(periods[0].UnixNano(), periods[len(periods)-1].UnixNano())
 	var sources []usageSource
 	var gpus []usageGPU
 	var unpacked []timeRange
-	err = s.materialize(ctx, "usage_sources")
+	err := s.materialize(ctx, "usage_sources")
 	queryInto(ctx, s, "usage_sources", &sources, &err)
 	queryInto(ctx, s, "usage_gpus", &gpus, &err)
 	if queryInto(ctx, s, "usage_unpacked", &unpacked, &err); err != nil {
@@ -143,7 +136,7 @@ func (s *snapshot) usageAllocations(ctx context.Context, fleet usageFleet) (allo
 			allocations[len(allocations)-1].Host = fleet.byID[a.GPU].Host
 		}
 		return nil
-	}, &key, &job.User, &job.Account, &job.Partition, &a.Host, &a.GPU, &a.Instance, &a.Model, &a.GPUs, &a.IsPart, &a.Spread, &a.StartMS, &a.EndMS)
+	}, &key, &job.User, &job.Account, &job.Partition, &job.Running, &a.Host, &a.GPU, &a.Instance, &a.Model, &a.GPUs, &a.IsPart, &a.Spread, &a.Reserved, &a.StartMS, &a.EndMS)
 	return allocations, err
 }
 

@@ -47,7 +47,7 @@ func TestMeterMatchesBruteForce(t *testing.T) {
 		for _, job := range c.jobs {
 			owner := &usage.Job{User: job.user, Account: job.account, Partition: job.partition}
 			for _, g := range job.gpus {
-				a := usage.Allocation{Job: owner, Host: g.host, GPU: g.uuid(), GPUs: 1, StartMS: c.at(job.start).UnixMilli(), EndMS: c.at(job.end).UnixMilli()}
+				a := usage.Allocation{Job: owner, Host: g.host, GPU: g.uuid(), GPUs: 1, Reserved: !c.shares(job), StartMS: c.at(job.start).UnixMilli(), EndMS: c.at(job.end).UnixMilli()}
 				if !job.known {
 					a.GPU, a.GPUs = "", float64(len(job.gpus))
 				}
@@ -101,7 +101,12 @@ func (c *randomCluster) store(t *testing.T, f fleet) {
 			r.State, r.End = "COMPLETED", r.TS
 		}
 		for _, g := range job.gpus {
-			if job.known {
+			if c.shares(job) {
+				r.GPUs, r.Sharing = some32(0), schemas.SharingShard
+				hubtest.Store(t, f.Client, schemas.Source{Kind: "agent", Host: g.host}, func(source *collector.Source) error {
+					return collector.Publish(t.Context(), source, schemas.GPUProcess{TS: r.Start, UUID: g.uuid(), PID: 1, SlurmJob: r.JobID})
+				})
+			} else if job.known {
 				r.GPUIndexes = strings.TrimPrefix(fmt.Sprint(r.GPUIndexes, ",", g.host, ":", g.device), ",")
 			}
 		}

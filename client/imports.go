@@ -41,7 +41,7 @@ func (c *Client) ProcessSpans(ctx context.Context) ([]schemas.SampleSpan, error)
 	return call[[]schemas.SampleSpan](ctx, c, request{path: "logs/spans", query: url.Values{"processes": {"true"}}})
 }
 
-// LastJobPoll returns the latest stored poll of a Slurm cluster. Its time is zero if there is none.
-func (c *Client) LastJobPoll(ctx context.Context, cluster string) (schemas.JobPoll, error) {
-	return call[schemas.JobPoll](ctx, c, request{path: "last-poll", query: url.Values{"cluster": {cluster}}})
+// PolledTime returns the time for which the hub has a Slurm cluster's jobs from polls.
+func (c *Client) PolledTime(ctx context.Context, cluster string) (schemas.PolledTime, error) {
+	return call[schemas.PolledTime](ctx, c, request{path: "last-poll", query: url.Values{"cluster": {cluster}}})
 }

@@ -214,6 +214,25 @@ func TestSeenJobsMergeWithTheirRecords(t *testing.T) {
 	r.expect(jobsQuery, "1 UNKNOWN 00:00 00:40 1; 12 UNKNOWN 00:01 00:09 1; 2 UNKNOWN 00:00 00:20 3")
 }
 
+func TestLabelThatOutlivesItsJobIsNoJob(t *testing.T) {
+	r := start(t, Options{})
+	h := r.sendHost("h", "h", 2)
+	h.sees(schemas.GPUProcess{SlurmJob: "1"}, 0, 0, 200)
+	h.sees(schemas.GPUProcess{SlurmJob: "1"}, 0, 400, 410)
+	r.sendJobs(record("1", "h", 1, 0, 20))
+	r.expectJobs("1 COMPLETED 00:00 00:20 1; 1 UNKNOWN 06:40 06:50 1", "1 h/0 label; 1 h/0 label")
+}
+
+func TestLabelStandsForTheTimeUntilTheNextScrape(t *testing.T) {
+	r := start(t, Options{})
+	h := &testHost{r, "h", uuid.Must(uuid.NewV7()), 1}
+	about := sourceEvent(schemas.SourceOpen, 1, "", "")
+	about.Host, about.Kind, about.Metadata = "h", "remote_write", `{"interval_ns": 300000000000}`
+	send(r, h.source, 1, about)
+	h.sees(schemas.GPUProcess{Pod: "once"}, 0, 10, 10)
+	r.expectJobs("once UNKNOWN 00:10 00:15 1", "once h/0 label")
+}
+
 func TestSeenJobsAreTheSameWheneverTheirRowsMove(t *testing.T) {
 	r := start(t, Options{})
 	a, b := r.sendHost("a", "a", 2), r.sendHost("b", "b", 2)

@@ -38,7 +38,7 @@ const (
 )
 
 // JobPoll says that its source has sent every change to a cluster's jobs up to a time. So the jobs that the source
-// reported as running, and not as ended, still ran then.
+// reported as running, and not as ended, still ran then. A cluster's jobs are stored from its earliest JobPoll to its latest.
 type JobPoll struct {
 	TS      time.Time `json:"ts" since:"5" doc:"The time up to which the cluster's jobs are stored, UTC"`
 	Cluster string    `json:"cluster" since:"5" column:"required" doc:"Name of the cluster"`
@@ -46,4 +46,10 @@ type JobPoll struct {
 
 func (JobPoll) table() Table {
 	return Table{Name: "job_polls", Doc: "One row for each time that Slurm's accounting was polled."}
+}
+
+// PolledTime is the time for which a hub has a Slurm cluster's jobs from polls. It is zero if the hub has had no poll.
+type PolledTime struct {
+	First time.Time `json:"first"`
+	Last  time.Time `json:"last"`
 }

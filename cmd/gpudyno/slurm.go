@@ -10,7 +10,7 @@ import (
 )
 
 func (a *app) slurmCommand() *cobra.Command {
-	options := slurm.Options{Logger: a.log, Since: 30 * 24 * time.Hour}
+	options := slurm.Options{Logger: a.log, Since: 62 * 24 * time.Hour}
 	var once bool
 	command := &cobra.Command{
 		Use:   "slurm",
@@ -35,7 +35,7 @@ func (a *app) slurmCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Cluster, "cluster", "", "`name` of the cluster to poll (default: this host's)")
 	flags.DurationVar(&options.Interval, "interval", time.Minute, "time between polls")
-	flags.Var((*days)(&options.Since), "since", "how far back to start, if the hub has no poll of the cluster yet")
+	flags.Var((*days)(&options.Since), "since", "how far back to fetch the jobs that the hub lacks")
 	flags.BoolVar(&once, "once", false, "poll once and exit")
 	command.MarkFlagsMutuallyExclusive("once", "interval")
 	return command

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/gpudyno/gpudyno/collector/internal/sacct"
 	"github.com/gpudyno/gpudyno/collector/internal/textfile"
@@ -15,7 +16,7 @@ func isSacct(start fileStart) bool { return sacct.Recognize(start.text) }
 
 // readSacct imports Slurm's jobs. Package sacct parses them, and the view jobs merges them with those of other files.
 func readSacct(ctx context.Context, imp *fileImport, content io.Reader) error {
-	file, err := sacct.Read(textfile.Decode(content), sacct.Options{Columns: imp.options.Columns, Zone: imp.zone()})
+	file, err := sacct.Read(textfile.Decode(content), sacct.Options{Columns: imp.options.Columns, Zone: imp.zone(), Saved: imp.Modified})
 	if err != nil {
 		return err
 	}
@@ -35,6 +36,9 @@ func readSacct(ctx context.Context, imp *fileImport, content io.Reader) error {
 	imp.warnIf(file.InRepeatedHour > 0, fmt.Sprintf("jobs with a time in the hour that repeats when the clocks are put back: %d; the first of the two was taken", file.InRepeatedHour))
 	if file.LocalTimes {
 		imp.notes = append(imp.notes, "its times were read in the zone "+imp.zone().String()+"; if the cluster has another, delete the run and import it with --timezone")
+	}
+	if !file.RanUntil.IsZero() {
+		imp.notes = append(imp.notes, "it has no column Elapsed, so its running jobs count until it was written, at "+file.RanUntil.In(imp.zone()).Format(time.DateTime))
 	}
 	if file.RequestedGPUs {
 		imp.notes = append(imp.notes, "it has no column AllocTRES, so each job counts the GPUs that it asked for")

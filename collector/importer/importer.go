@@ -27,6 +27,8 @@ type File struct {
 	Path string
 	// Open returns the content from its start. It may be called more than once.
 	Open func() (io.ReadCloser, error)
+	// Modified is when the file was last written, if that is known.
+	Modified time.Time
 	// Optional makes Import skip the file, with a warning, if its format is unknown. Otherwise such a file fails the
 	// import.
 	Optional bool

@@ -37,7 +37,7 @@ type Options struct {
 	Cluster string
 	// Interval is the time between polls. With zero, Run polls once and returns.
 	Interval time.Duration
-	// Since is how far back to start if the hub has never had a poll of the cluster.
+	// Since is how far back the hub should have the cluster's jobs.
 	Since  time.Duration
 	Logger *slog.Logger
 }
@@ -81,9 +81,9 @@ type poller struct {
 	source *collector.Source
 	// sent holds the last record of each job that a later poll may list again.
 	sent map[sacct.Attempt]schemas.JobRecord
-	// polled is the time of the last poll, and reviews the times of the last two reviews, oldest first.
-	polled  time.Time
-	reviews [2]time.Time
+	// The hub has the jobs from first to polled. reviews has the times of the last two reviews, oldest first.
+	first, polled time.Time
+	reviews       [2]time.Time
 }
 
 // open starts a source, which continues from the hub's last poll.
@@ -93,16 +93,16 @@ func (p *poller) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	last, err := p.hub.LastJobPoll(ctx, p.clusterName)
+	stored, err := p.hub.PolledTime(ctx, p.clusterName)
 	if err != nil {
 		return err
 	}
-	if p.polled = last.TS; last.TS.IsZero() {
-		p.polled = p.now().Add(-p.Since)
-		p.reviews = [2]time.Time{p.polled.Add(reviewSpan)}
-	} else {
-		p.reviews = [2]time.Time{last.TS}
+	p.first, p.polled = stored.First, stored.Last
+	if stored.Last.IsZero() {
+		p.polled = p.now().Truncate(time.Second)
+		p.first = p.polled
 	}
+	p.reviews = [2]time.Time{p.polled}
 	host, _ := os.Hostname() // only describes the source
 	p.sent = map[sacct.Attempt]schemas.JobRecord{}
 	p.source, err = collector.Open(ctx, p.hub, schemas.Source{Kind: "slurm", Host: host}, collector.Options{Live: true, Logger: p.Logger})
@@ -147,6 +147,22 @@ func (p *poller) poll(ctx context.Context) error {
 		maps.DeleteFunc(p.sent, func(_ sacct.Attempt, job schemas.JobRecord) bool {
 			return !job.End.IsZero() && job.End.Before(p.reviews[0].Add(-reviewSpan))
 		})
+	}
+	return p.reachBack(ctx, now.Add(-p.Since))
+}
+
+// reachBack publishes the jobs from since to the hub's first poll. It goes backward a page at a time, so that the hub's polls
+// never have a gap, and an interrupted start resumes.
+func (p *poller) reachBack(ctx context.Context, since time.Time) error {
+	for p.first.After(since) {
+		from := p.first.Add(-min(pageSpan, p.first.Sub(since)))
+		if _, err := p.publishWindow(ctx, from, p.first); err != nil {
+			return err
+		}
+		if err := publish(ctx, p, schemas.JobPoll{TS: from, Cluster: p.clusterName}); err != nil {
+			return err
+		}
+		p.first = from
 	}
 	return nil
 }

@@ -120,15 +120,28 @@ func TestNoJobIsMissedAcrossOutages(t *testing.T) {
 }
 
 func TestInterruptedFirstPollResumes(t *testing.T) {
-	c := newCluster(t, &job{id: 1, start: 1, end: 2}, &job{id: 2, start: 130, end: 131})
+	c := newCluster(t, &job{id: 1, start: 1, end: 2}, &job{id: 2, start: 200, end: 201})
 	c.now, c.callsLeft = 240, 4
 	p := c.start(240 * time.Hour)
 	hubtest.WantError(t, p.poll(t.Context()), "connection refused")
-	c.expect(p, "1 COMPLETED 2")
+	c.expect(p, "2 COMPLETED 201")
 	c.isDown = false
-	p = c.start(0)
+	p = c.start(240 * time.Hour)
 	c.pollAt(p, 240)
-	c.expect(p, "1 COMPLETED 2; 2 COMPLETED 131")
+	c.expect(p, "1 COMPLETED 2; 2 COMPLETED 201")
+}
+
+func TestLongerSinceFetchesOnlyWhatTheHubLacks(t *testing.T) {
+	c := newCluster(t, &job{id: 1, start: 1, end: 2}, &job{id: 2, start: 130, end: 131})
+	for _, step := range []struct {
+		since time.Duration
+		want  string
+	}{{120 * time.Hour, "2 COMPLETED 131"}, {240 * time.Hour, "1 COMPLETED 2; 2 COMPLETED 131"}, {240 * time.Hour, "1 COMPLETED 2; 2 COMPLETED 131"}} {
+		p := c.start(step.since)
+		c.pollAt(p, 240)
+		c.expect(p, step.want)
+	}
+	hubtest.Expect(t, c.hub, "SELECT count(*) FROM job_records", "2")
 }
 
 func TestJobThatSacctStopsListingDoesNotRunForever(t *testing.T) {

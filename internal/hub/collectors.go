@@ -121,9 +121,9 @@ func (a api) logSpans(r *http.Request) ([]schemas.SampleSpan, error) {
 }
 
 // lastPoll tells a poller of Slurm where to continue.
-func (a api) lastPoll(r *http.Request) (schemas.JobPoll, error) {
+func (a api) lastPoll(r *http.Request) (schemas.PolledTime, error) {
 	if err := a.pipeline.Sync(r.Context()); err != nil {
-		return schemas.JobPoll{}, err
+		return schemas.PolledTime{}, err
 	}
-	return analytics.LastJobPoll(r.Context(), a.pipeline.DB(), r.FormValue("cluster"))
+	return analytics.PolledTime(r.Context(), a.pipeline.DB(), r.FormValue("cluster"))
 }

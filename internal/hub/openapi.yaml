@@ -596,14 +596,14 @@ paths:
   /api/v1/last-poll:
     get:
       operationId: lastPoll
-      summary: Get the time up to which a Slurm cluster's jobs are stored
+      summary: Get the time for which a Slurm cluster's jobs are stored
       security: [{token: [agent]}, {token: [reader]}, {token: [admin]}]
       parameters:
         - {name: cluster, in: query, required: true, schema: {type: string}}
       responses:
         "200":
           description: OK
-          content: {application/json: {schema: {$ref: "#/components/schemas/JobPoll"}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/PolledTime"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         default: {$ref: "#/components/responses/Failed"}
@@ -1286,13 +1286,13 @@ components:
       properties:
         stored: {type: integer, format: int64}
         rejected: {type: integer, format: int64}
-    JobPoll:
-      description: A poll of Slurm's accounting.
+    PolledTime:
+      description: The time for which a Slurm cluster's jobs are stored from polls. Both ends are in the year 1 if it has never been polled.
       type: object
-      required: [ts, cluster]
+      required: [first, last]
       properties:
-        ts: {type: string, format: date-time, description: In the year 1 if the cluster has never been polled.}
-        cluster: {type: string}
+        first: {type: string, format: date-time}
+        last: {type: string, format: date-time}
     Token:
       description: A token that a hub has issued.
       type: object

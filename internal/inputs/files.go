@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gpudyno/gpudyno/collector/importer"
 )
@@ -29,7 +30,7 @@ func (s *fileSet) add(path string) ([]importer.File, error) {
 	case err != nil:
 		return nil, err
 	case info.Mode().IsRegular():
-		return []importer.File{s.addFile(path, info.Size())}, nil
+		return []importer.File{s.addFile(path, info)}, nil
 	case info.IsDir():
 		return s.addFolder(path)
 	}
@@ -41,9 +42,9 @@ func (s *fileSet) add(path string) ([]importer.File, error) {
 	return s.addStream(path, pipe)
 }
 
-func (s *fileSet) addFile(path string, size int64) importer.File {
-	s.sizes[path] = size
-	return importer.File{Path: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }}
+func (s *fileSet) addFile(path string, info fs.FileInfo) importer.File {
+	s.sizes[path] = info.Size()
+	return importer.File{Path: path, Modified: info.ModTime(), Open: func() (io.ReadCloser, error) { return os.Open(path) }}
 }
 
 // addFolder skips hidden files and folders. It marks the rest as optional, so that a file of an unknown format does not fail the import.
@@ -59,7 +60,7 @@ func (s *fileSet) addFolder(dir string) (files []importer.File, err error) {
 		path := filepath.Join(dir, name)
 		info, err := stat(path) // unlike entry, this follows a symbolic link
 		if err == nil && info.Mode().IsRegular() {
-			file := s.addFile(path, info.Size())
+			file := s.addFile(path, info)
 			file.Optional = true
 			files = append(files, file)
 		}
@@ -79,7 +80,7 @@ func (s *fileSet) addStream(path string, stream io.Reader) ([]importer.File, err
 	size, err := io.Copy(temp, stream)
 	s.sizes[DisplayName(path)] = size
 	open := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(temp, 0, size)), nil }
-	return []importer.File{{Path: DisplayName(path), Open: open}}, cmp.Or(err, unlinkErr)
+	return []importer.File{{Path: DisplayName(path), Modified: time.Now(), Open: open}}, cmp.Or(err, unlinkErr)
 }
 
 func (s *fileSet) close() {

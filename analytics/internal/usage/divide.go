@@ -47,8 +47,8 @@ type divider struct {
 
 // models lists those of the host's GPUs.
 func (h *host) models() (models []string) {
-	for _, g := range sortedValues(h.gpus) {
-		if !g.isInstance && g.firstMS < g.lastMS && !slices.Contains(models, g.model) {
+	for _, g := range h.wholeGPUs() {
+		if g.firstMS < g.lastMS && !slices.Contains(models, g.model) {
 			models = append(models, g.model)
 		}
 	}
@@ -57,7 +57,7 @@ func (h *host) models() (models []string) {
 
 func (l *ledger) settleHost(h *host, periods []int64) {
 	d := divider{ledger: l, host: h, models: h.models()}
-	gpus := slices.DeleteFunc(sortedValues(h.gpus), func(g *gpu) bool { return g.isInstance })
+	gpus := h.wholeGPUs()
 	var active []claim
 	waiting := h.allocations
 	l.period = 0
@@ -70,13 +70,18 @@ func (l *ledger) settleHost(h *host, periods []int64) {
 		for ; len(waiting) > 0 && waiting[0].StartMS <= fromMS; waiting = waiting[1:] {
 			active = append(active, d.claim(waiting[0]))
 		}
-		d.free = d.free[:0]
-		for _, g := range gpus {
-			if presentMS := min(toMS, g.lastMS) - max(fromMS, g.firstMS); g.firstMS < toMS && g.lastMS > fromMS {
-				d.divideGPU(g, float64(presentMS)/1000, d.claimsOf(g, active, &d.holders))
+		d.free, d.unknown = d.free[:0], d.unknown[:0]
+		for i := range active {
+			if active[i].gpu == nil {
+				d.unknown = append(d.unknown, active[i])
 			}
 		}
-		d.divideFree(d.claimsOf(nil, active, &d.unknown))
+		for _, g := range gpus {
+			if presentMS := min(toMS, g.lastMS) - max(fromMS, g.firstMS); g.firstMS < toMS && g.lastMS > fromMS {
+				d.divideGPU(g, float64(presentMS)/1000, d.holdersOf(g, active))
+			}
+		}
+		d.divideFree(d.unknown)
 	}
 }
 
@@ -93,6 +98,7 @@ func (d *divider) claim(a *Allocation) claim {
 	}
 	if c.row = d.row(a.Job, d.host.name, c.model); c.row != nil {
 		c.row.jobs[a.Job], c.pricePerS = true, d.pricePerS(c.model)
+		d.doubt(c)
 	}
 	return c
 }
@@ -112,25 +118,29 @@ func (d *divider) resolveModel(name string) string {
 	return name
 }
 
-// claimsOf fills a buffer with the claims on a GPU, or with those on unknown GPUs if g is nil.
-func (d *divider) claimsOf(g *gpu, active []claim, buffer *[]claim) []claim {
-	*buffer = (*buffer)[:0]
+// holdersOf returns the claims on a GPU. If a job has reserved it, other jobs that ran on it have no claim.
+func (d *divider) holdersOf(g *gpu, active []claim) []claim {
+	d.holders = d.holders[:0]
 	for i := range active {
 		c := &active[i]
 		repeated := func(other claim) bool { return other.Job == c.Job && other.Instance == c.Instance }
-		if c.gpu == g && (g == nil || !slices.ContainsFunc(*buffer, repeated)) {
-			*buffer = append(*buffer, *c)
+		if c.gpu == g && !slices.ContainsFunc(d.holders, repeated) {
+			d.holders = append(d.holders, *c)
 		}
 	}
-	return *buffer
+	if len(d.holders) > 1 && slices.ContainsFunc(d.holders, func(c claim) bool { return c.Reserved }) {
+		return slices.DeleteFunc(d.holders, func(c claim) bool { return !c.Reserved })
+	}
+	return d.holders
 }
 
 // tiny is a share of a GPU that only the error of a sum leaves.
 const tiny = 1e-9
 
 // divideGPU divides a GPU among the jobs that are known to have had it, and adds what they leave to d.free. Jobs that
-// share a whole GPU get equal parts of it. A job on a MIG instance gets the instance's share of the hours and the
-// energy, and the use that was measured on the instance.
+// share a whole GPU get equal parts of it. If each had reserved a GPU, the rest of that is among the unknown ones.
+// A job on a MIG instance gets the instance's share of the hours and the energy, and the use that was measured on the
+// instance.
 func (d *divider) divideGPU(g *gpu, presentS float64, holders []claim) {
 	whole, held := g.readings[d.segment], 0.0
 	for _, c := range holders {
@@ -143,6 +153,9 @@ func (d *divider) divideGPU(g *gpu, presentS float64, holders []claim) {
 		t := tally{allocatedS: share * d.seconds, gpuCost: share * d.seconds * c.pricePerS}
 		t.reading.add(whole, share)
 		switch {
+		case c.Reserved && share < c.GPUs:
+			c.Allocation = &Allocation{Job: c.Job, GPUs: c.GPUs - share}
+			d.unknown = append(d.unknown, c)
 		case !c.IsPart:
 		case c.instance != nil && c.instance.readings[d.segment].sampledS > 0:
 			own := c.instance.readings[d.segment]
@@ -229,6 +242,9 @@ func (d *divider) dividePool(pool []part, claims []claim, model string) {
 		if p.reading.add(known, p.size/all.size); !knowsUse {
 			p.unattributedS = p.allocatedS + p.unallocatedS
 			pooledS += p.unattributedS
+		}
+		if p.allocatedS == 0 && p.row != nil {
+			d.strayS += p.usedS
 		}
 		d.book(p.row, p.tally)
 	}

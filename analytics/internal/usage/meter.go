@@ -16,7 +16,11 @@ import (
 )
 
 // Job is one attempt of a job.
-type Job struct{ User, Account, Partition string }
+type Job struct {
+	User, Account, Partition string
+	// Running says that the job's allocations end when it was last known to run.
+	Running bool
+}
 
 // Allocation says that a job had GPUs of one host for a time, in Unix milliseconds.
 type Allocation struct {
@@ -26,8 +30,10 @@ type Allocation struct {
 	GPU string
 	// GPUs is 1 for a known GPU. A MIG instance is its share of a GPU.
 	GPUs float64
-	// IsPart says that the job had MIG instances, and Spread that GPUs is only the mean over the job's hosts.
+	// IsPart says that the job had MIG instances, and Spread that GPUs is only an estimate of this host's share.
 	IsPart, Spread bool
+	// Reserved says that the scheduler gave the job the GPU to itself, so that the job has its hours whoever else ran on it.
+	Reserved bool
 	// Instance, if not empty, is the Series.GPU of the MIG instance of GPU that the job had.
 	Instance string
 	// Model is the model of GPU, or else the scheduler's name for the model, such as h100. It may be empty.
@@ -65,6 +71,11 @@ type host struct {
 	// Segment i lasts from cuts[i] to cuts[i+1].
 	cuts []int64
 	gpus map[string]*gpu
+}
+
+// wholeGPUs lists the host's GPUs without the MIG instances.
+func (h *host) wholeGPUs() []*gpu {
+	return slices.DeleteFunc(sortedValues(h.gpus), func(g *gpu) bool { return g.isInstance })
 }
 
 // gpu returns a GPU of the host, and adds it if it is new.

@@ -24,6 +24,15 @@ type Result struct {
 	Trend []schemas.UsageAmounts
 	// UnusedPrices names the prices that applied to no allocated GPU.
 	UnusedPrices []string
+	// PricedUnknownModel says that there are prices by model, and that GPUs of an unknown model got the price of all others.
+	PricedUnknownModel bool
+	// StrayGPUHours is the use of GPUs that no job had.
+	StrayGPUHours float64
+	// StaleJobs counts the running jobs that were last reported well before the window's end, the first at FirstStaleMS.
+	StaleJobs    int
+	FirstStaleMS int64
+	// EstimatedJobs counts the jobs whose rows or prices depend on how their GPUs were spread over their hosts.
+	EstimatedJobs int
 }
 
 type row struct {
@@ -44,12 +53,37 @@ type ledger struct {
 	// prices holds the price of each model that a job had. err is set if one has none.
 	prices map[string]Price
 	err    error
+	// These collect the doubts of a Result. stale has each job's end, and spreadTo the first of its rows and prices.
+	strayS    float64
+	endMS     int64
+	stale     map[*Job]int64
+	spreadTo  map[*Job]claim
+	estimated map[*Job]bool
+}
+
+// staleMS is longer than any usual time between two polls of Slurm.
+const staleMS = 15 * minuteMS
+
+// doubt notes whether a claim's hours may be too few, or belong elsewhere.
+func (l *ledger) doubt(c claim) {
+	if c.Job.Running && c.EndMS < l.endMS-staleMS {
+		l.stale[c.Job] = c.EndMS
+	}
+	if first, found := l.spreadTo[c.Job]; c.Spread && !found {
+		l.spreadTo[c.Job] = c
+	} else if c.Spread && (c.row != first.row || c.pricePerS != first.pricePerS) {
+		l.estimated[c.Job] = true
+	}
 }
 
 // Settle divides the window among the rows. It fails if there are prices, but none for a model that a job had.
 func (m *Meter) Settle(o Options) (Result, error) {
-	l := &ledger{Options: o, rows: map[string]*row{}, periods: make([]tally, len(m.periods)-1), prices: map[string]Price{}}
+	l := &ledger{
+		Options: o, rows: map[string]*row{}, periods: make([]tally, len(m.periods)-1), prices: map[string]Price{},
+		endMS: m.periods[len(m.periods)-1], stale: map[*Job]int64{}, spreadTo: map[*Job]claim{}, estimated: map[*Job]bool{},
+	}
 	hosts := sortedValues(m.hosts)
+	fitToHosts(hosts)
 	for _, h := range hosts {
 		for _, model := range h.models() {
 			if !slices.Contains(l.models, model) {
@@ -125,7 +159,12 @@ func (l *ledger) pricePerS(model string) float64 {
 }
 
 func (l *ledger) result() Result {
-	result := Result{Rows: []schemas.UsageRow{}}
+	result := Result{Rows: []schemas.UsageRow{}, StrayGPUHours: hours(l.strayS), StaleJobs: len(l.stale), FirstStaleMS: l.endMS, EstimatedJobs: len(l.estimated)}
+	for _, endMS := range l.stale {
+		result.FirstStaleMS = min(result.FirstStaleMS, endMS)
+	}
+	_, hadUnknownModel := l.prices[""]
+	result.PricedUnknownModel = hadUnknownModel && len(l.Prices) > 1
 	var total tally
 	var gpuCost, energyCost float64
 	jobs := map[*Job]bool{}

@@ -11,6 +11,7 @@
 --   user_name  as in jobs
 --   account    as in jobs
 --   partition  as in jobs
+--   running    as in job_gpus
 --   host       as in usage_nodes
 --   gpu_uuid   the GPU
 --   instance   the UUID of the MIG instance
@@ -18,10 +19,11 @@
 --   gpus       the number of GPUs; a MIG instance is its share of a GPU, if its profile is known
 --   is_part    whether the job had MIG instances
 --   spread     whether the job's GPUs were spread evenly over its nodes here, because it is not known how many each node gave
+--   reserved   whether Slurm gave the job a whole GPU to itself
 --   start_ms   start of the allocation, in Unix milliseconds
 --   end_ms     its end
 WITH allocated AS MATERIALIZED (
-    SELECT job_key, job_id, user_name, account, partition, host, gpu_uuid, mig_instance, gpus, start_ts, end_ts, gpu_model, sharing
+    SELECT job_key, job_id, user_name, account, partition, host, gpu_uuid, mig_instance, gpus, start_ts, end_ts, gpu_model, sharing, reserved, running
     FROM job_gpus_between(make_timestamp($from_ns::BIGINT // 1000), make_timestamp($to_ns::BIGINT // 1000))
 ), records AS (
     -- The view jobs has these too, but takes much longer.
@@ -51,7 +53,7 @@ WITH allocated AS MATERIALIZED (
         CASE WHEN is_part THEN try_cast(regexp_extract(concat_ws(' ', instance.model, gpu_type), '(\d)g\.\d+gb', 1) AS INTEGER) END AS slices
     FROM placed LEFT JOIN instances USING (job_key, gpu_uuid, mig_instance)
 )
-SELECT job_key, coalesce(user_name, '') AS user_name, coalesce(account, '') AS account, coalesce(partition, '') AS partition,
+SELECT job_key, coalesce(user_name, '') AS user_name, coalesce(account, '') AS account, coalesce(partition, '') AS partition, running,
     coalesce(counted_host, '') AS host, coalesce(gpu_uuid, '') AS gpu_uuid, coalesce(instance.uuid, '') AS instance, coalesce(gpu_model, '') AS model,
     gpus::DOUBLE * CASE
         WHEN slices IS NULL THEN 1
@@ -59,5 +61,5 @@ SELECT job_key, coalesce(user_name, '') AS user_name, coalesce(account, '') AS a
         WHEN regexp_matches(gpu_model, '(?i)rtx.pro.(5000|4500)') THEN least(slices / 2, 1)
         ELSE least(slices / 7, 1)
     END AS gpus,
-    coalesce(is_part, false) AS is_part, spread, epoch_ms(start_ts) AS start_ms, epoch_ms(end_ts) AS end_ms
+    coalesce(is_part, false) AS is_part, spread, reserved AND mig_instance IS NULL AS reserved, epoch_ms(start_ts) AS start_ms, epoch_ms(end_ts) AS end_ms
 FROM sized LEFT JOIN host_names USING (host)

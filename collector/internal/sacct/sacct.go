@@ -38,6 +38,8 @@ type Options struct {
 	Delimiter string
 	// Zone is the zone of times that have no offset.
 	Zone *time.Location
+	// Saved is when sacct wrote its output, if that is known. A running job without an Elapsed ran until then.
+	Saved time.Time
 }
 
 // File is what Read found.
@@ -52,6 +54,8 @@ type File struct {
 	// readings, of which the earlier was taken. OffByAnHour counts those whose Elapsed suggests another zone.
 	LocalTimes                  bool
 	InRepeatedHour, OffByAnHour int
+	// RanUntil is the time up to which running jobs without an Elapsed count. It is zero if there are none.
+	RanUntil time.Time
 	// Lacks names the columns that usage is reported by, and that the file does not have.
 	Lacks []string
 	// Dropped counts the lines that could not be read, and FirstDropped explains the first.
@@ -96,7 +100,7 @@ type reader struct {
 	layout     *layout
 	parseTime  func(string) (time.Time, bool, error)
 	previousID string
-	// latest is the latest time in the file. The jobs that it shows as running still ran then.
+	// latest is Options.Saved or the latest time in the file. The jobs that it shows as running still ran then.
 	latest time.Time
 }
 
@@ -110,7 +114,7 @@ func Read(text io.Reader, options Options) (File, error) {
 	if i := slices.IndexFunc(lines, func(line string) bool { return len(line) > maxLineBytes }); i >= 0 {
 		return File{}, fmt.Errorf("line %d: %w", i+1, bufio.ErrTooLong)
 	}
-	r := &reader{options: options, parseTime: smi.TimeParser(options.Zone)}
+	r := &reader{options: options, parseTime: smi.TimeParser(options.Zone), latest: options.Saved.UTC().Truncate(time.Second)}
 	for i := 0; i < len(lines); {
 		used, err := r.readLines(lines[i:], i+1)
 		if err != nil {
@@ -126,7 +130,7 @@ func Read(text io.Reader, options Options) (File, error) {
 	}
 	for i := range r.jobs {
 		if job := &r.jobs[i]; job.TS.IsZero() {
-			job.TS = r.latest
+			job.TS, r.RanUntil = r.latest, r.latest
 		}
 	}
 	return r.File, nil

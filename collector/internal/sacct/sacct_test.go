@@ -138,6 +138,10 @@ func TestRunningJobsRanUntilTheirElapsedOrTheFilesLastTime(t *testing.T) {
 	if got := describe(file, times); err != nil || got != "10:00..12:00; 10:00..10:45; 10:00-10:45" || file.HasGPUs {
 		t.Errorf("got %s, %v", got, err)
 	}
+	file, err = Read(strings.NewReader(text), Options{Zone: time.UTC, Saved: time.Date(2026, 3, 1, 11, 0, 0, 0, time.UTC)})
+	if got := describe(file, times); err != nil || got != "10:00..12:00; 10:00..11:00; 10:00-10:45" || file.RanUntil.Hour() != 11 {
+		t.Errorf("saved at 11:00: got %s, %v", got, err)
+	}
 }
 
 func TestResources(t *testing.T) {

@@ -66,16 +66,32 @@ irregular AS (
     GROUP BY sighting
 ), matched AS MATERIALIZED (
     FROM matched_by_id UNION ALL FROM matched_by_time
+), strays AS MATERIALIZED (
+    FROM sightings ANTI JOIN matched USING (sighting)
+), stretches AS (
+    SELECT sighting, slurm_job, gpu_uuid, first_ts, sighting NOT IN (SELECT sighting FROM strays) AS is_matched,
+        first_ts > INTERVAL 1 HOUR + max(last_ts) OVER (PARTITION BY slurm_job, gpu_uuid ORDER BY first_ts ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS follows_gap
+    FROM sightings SEMI JOIN strays USING (slurm_job, gpu_uuid)
+), lingering AS (
+    -- A label or a process that outlives its job by hours is no job of its own either.
+    SELECT sighting
+    FROM (SELECT *, count(nullif(follows_gap, false)) OVER (PARTITION BY slurm_job, gpu_uuid ORDER BY first_ts) AS stretch FROM stretches)
+    QUALIFY bool_or(is_matched) OVER (PARTITION BY slurm_job, gpu_uuid, stretch)
+), scrapes AS (
+    SELECT source_id, to_microseconds(least(max(try_cast(metadata->>'interval_ns' AS BIGINT)) // 1000, 3600000000)) AS step
+    FROM raw.sources
+    WHERE kind IN ('prometheus', 'remote_write') AND try_cast(metadata->>'interval_ns' AS BIGINT) > 0
+    GROUP BY source_id
 ), unmatched AS (
     -- A Slurm job may span nodes. A pod cannot, and a later pod may have its name.
     SELECT *, CASE WHEN slurm_job IS NULL THEN concat_ws(' ', 'pod', namespace, pod, node) ELSE slurm_job END AS identity,
         first_ts > INTERVAL 1 HOUR + max(last_ts) OVER (PARTITION BY identity ORDER BY first_ts ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS follows_gap
-    FROM sightings ANTI JOIN matched USING (sighting)
+    FROM strays ANTI JOIN lingering USING (sighting)
 ), unrecorded AS MATERIALIZED (
-    -- Without a record, an hour in which a job was not seen ends its attempt.
-    SELECT *, concat(regexp_replace(coalesce(slurm_job, pod), '[^\w.-]', '_', 'g'), '-seen', left(md5(concat(identity, ' ',
+    -- Without a record, an hour in which a job was not seen ends its attempt. A label stands for the time until the next scrape.
+    SELECT * EXCLUDE (step) REPLACE (coalesce(last_ts + step, last_ts) AS last_ts), concat(regexp_replace(coalesce(slurm_job, pod), '[^\w.-]', '_', 'g'), '-seen', left(md5(concat(identity, ' ',
         max(CASE WHEN follows_gap IS NOT FALSE THEN first_ts END) OVER (PARTITION BY identity ORDER BY first_ts))), 16)) AS job_key
-    FROM unmatched
+    FROM unmatched LEFT JOIN scrapes USING (source_id)
 ), seen_gpus AS MATERIALIZED (
     SELECT job_key, node, gpu_uuid, mig_instance, min(host) AS host, bool_or(by_process) AS by_process, min(first_ts) AS first_ts, max(last_ts) AS last_ts
     FROM (FROM sightings JOIN (FROM matched WHERE counts) USING (sighting) UNION ALL BY NAME FROM unrecorded)
@@ -87,7 +103,8 @@ irregular AS (
         CASE WHEN next_start_ts IS NULL THEN state ELSE 'UNKNOWN' END AS state, start_ts,
         coalesce(recorded.end_ts, least(next_start_ts, greatest(recorded.seen_ts, last_ts))) AS seen_ts,
         CASE WHEN next_start_ts IS NULL THEN recorded.end_ts ELSE least(next_start_ts, greatest(recorded.seen_ts, last_ts)) END AS end_ts,
-        string_split(nodes, ',') AS hosts, coalesce(gpus, seen_count) AS gpus, gpu_type, sharing, raw_job_id, sluid, gpu_indexes, true AS recorded
+        string_split(nodes, ',') AS hosts, coalesce(gpus, seen_count) AS gpus, gpu_type, sharing, raw_job_id, sluid, gpu_indexes, true AS recorded,
+        recorded.gpus IS NOT NULL AND sharing IS NULL AS reserved
     FROM recorded LEFT JOIN superseded USING (job_key) LEFT JOIN seen_jobs USING (job_key)
     UNION ALL BY NAME
     -- Agents list processes every 10 seconds, and Prometheus takes a series as ended after 5 minutes.
@@ -96,7 +113,7 @@ irregular AS (
         SELECT job_key, min(coalesce(slurm_job, pod)) AS job_id, min(slurm_job) AS raw_job_id, CASE WHEN min(slurm_job) IS NULL THEN 'kubernetes' ELSE 'slurm' END AS scheduler,
             min(name) AS name, min(user_name) AS user_name, CASE WHEN min(slurm_job) IS NULL THEN min(namespace) END AS account,
             min(first_ts) AS start_ts, max(last_ts) AS seen_ts, list_sort(list(DISTINCT host) FILTER (host IS NOT NULL)) AS hosts,
-            count(DISTINCT (gpu_uuid, mig_instance))::INTEGER AS gpus, CASE WHEN count(mig_instance) > 0 THEN 'mig' END AS sharing, false AS recorded
+            count(DISTINCT (gpu_uuid, mig_instance))::INTEGER AS gpus, CASE WHEN count(mig_instance) > 0 THEN 'mig' END AS sharing, false AS recorded, false AS reserved
         FROM unrecorded
         GROUP BY job_key
     )

@@ -75,7 +75,7 @@ node_gpus AS MATERIALIZED (
 )
 SELECT job_key, job_id, coalesce(node_gpus.host, node_hosts.host, seen_nodes.host, node_name) AS host, held.gpu_uuid, device, mig_instance, held.gpus::INTEGER AS gpus,
     coalesce(seen_nodes.first_ts, start_ts) AS start_ts, coalesce(seen_nodes.last_ts, seen_ts) AS end_ts, known_by,
-    coalesce(gpu_models.model, node_models.model, gpu_type) AS gpu_model, sharing, raw_job_id, scheduler, user_name, account, partition, attempts.end_ts IS NULL AS running
+    coalesce(gpu_models.model, node_models.model, gpu_type) AS gpu_model, sharing, raw_job_id, scheduler, user_name, account, partition, attempts.end_ts IS NULL AS running, reserved
 FROM (SELECT *, 1 AS gpus FROM known UNION ALL BY NAME FROM unknown) AS held
 JOIN attempts USING (job_key)
 LEFT JOIN node_gpus USING (node, gpu_uuid)
