@@ -43,7 +43,7 @@ func TestHeadersGiveTheQuestionParametersAndColumns(t *testing.T) {
 	s.params.setInteger("page_rows", 1)
 	s.params.setNull("log", "first_position", "last_position", "hash", "stretches", "arrived_from_ns", "sample_ops")
 	s.params.setNull("slurm_job", "early_s", "history_step_ns", "waste_rules", "job_ids")
-	s.params.setNull("read_from_ms", "read_to_ms", "unpacked_to_ns")
+	s.params.setNull("read_from_ms", "read_to_ms", "unpacked_to_ns", "cluster")
 	s.params.setNull("kind", "objective", "requested_size", "publisher", "run", "job", "rank", "fingerprint")
 
 	must(fs.WalkDir(sqlFS, "sql", func(path string, entry fs.DirEntry, err error) error {

@@ -50,7 +50,7 @@ func Usage(ctx context.Context, db *sql.DB, request schemas.UsageRequest, now ti
 		answer.Trend = append(answer.Trend, schemas.UsagePeriod{From: periods[i], To: periods[i+1], UsageAmounts: amounts})
 	}
 	notes := usageNotes{}
-	notes.onJobs(result, doubts[0], zone)
+	notes.onCoverage(result, doubts[0], from, to)
 	notes.onAmounts(result, options)
 	answer.Notes = notes
 	return answer, nil

@@ -12,8 +12,8 @@ import (
 const (
 	// leastNotedHours leaves out amounts that would print as 0.00.
 	leastNotedHours = 0.005
-	// leastRecordsGap is longer than a night without new jobs, and shorter than a day that a file leaves out.
-	leastRecordsGap = 20 * time.Hour
+	// leastGap is longer than a night without new jobs, and shorter than a day that a file leaves out.
+	leastGap = 20 * time.Hour
 	// leastStrayShare is more of the work than the minutes in which jobs start and end leave to no job.
 	leastStrayShare = 0.05
 )
@@ -32,8 +32,15 @@ func (n *usageNotes) add(incomplete bool, format string, arguments ...any) {
 	*n = append(*n, schemas.Note{Incomplete: incomplete, Text: fmt.Sprintf(format, arguments...)})
 }
 
-func (n *usageNotes) onJobs(result usage.Result, records recordDoubts, zone *time.Location) {
-	at := func(unixMS int64) string { return time.UnixMilli(unixMS).In(zone).Format("2006-01-02 15:04 -07:00") }
+// onCoverage names the signs that jobs or samples of the window are missing.
+func (n *usageNotes) onCoverage(result usage.Result, records recordDoubts, from, to time.Time) {
+	at := func(unixMS int64) string {
+		return time.UnixMilli(unixMS).In(from.Location()).Format("2006-01-02 15:04 -07:00")
+	}
+	if outside := max(result.FirstMS-from.UnixMilli(), to.UnixMilli()-result.LastMS); outside >= leastGap.Milliseconds() && result.Total.UnallocatedGPUHours > 0 {
+		n.add(true, "GPUs are known only from %s to %s. No time outside that counts as never allocated.",
+			at(max(result.FirstMS, from.UnixMilli())), at(min(result.LastMS, to.UnixMilli())))
+	}
 	switch total := result.Total; {
 	case total.Jobs == 0 && len(result.Rows) > 0:
 		n.add(true, "No job is known in this window, so all time counts as never allocated. If you run Slurm, import the output of sacct.")
@@ -43,7 +50,7 @@ func (n *usageNotes) onJobs(result usage.Result, records recordDoubts, zone *tim
 			"a file was imported in the wrong time zone, or Slurm and the samples have different names for the hosts.",
 			result.StrayGPUHours, 100*result.StrayGPUHours/total.UsedGPUHours)
 	}
-	if records.GapToMS-records.GapFromMS >= leastRecordsGap.Milliseconds() {
+	if records.GapToMS-records.GapFromMS >= leastGap.Milliseconds() {
 		n.add(true, "No poll of Slurm and no file of sacct is known to cover %s to %s, so jobs of that time may be missing.", at(records.GapFromMS), at(records.GapToMS))
 	}
 	if records.ShiftS > 0 {

@@ -76,6 +76,8 @@ func TestUsageNamesWorkWithoutAJobAndGuessedPrices(t *testing.T) {
 	}
 	hour.User = "ann"
 	f.expectNotes(hour)
+	f.expectNotes(schemas.UsageRequest{From: f.began.Add(-24 * time.Hour), To: hour.To},
+		"GPUs are known only from "+f.began.UTC().Format("2006-01-02 15:04"), "no job had", "jobs of that time may be missing", "have no samples")
 }
 
 func TestUnknownGPUsOfAJobGoToTheHostsThatHadRoom(t *testing.T) {

@@ -130,6 +130,25 @@ func TestUsageCountsEachSampledMomentOnce(t *testing.T) {
 	f.expectUsage(schemas.ByHost, want...)
 }
 
+// An outage that spans the end of a month counts in both months, and Slurm's indexes hold for Prometheus's history.
+func TestUsageOfImportedHistoryWithAnOutage(t *testing.T) {
+	f := newFleet(t)
+	for _, kind := range []string{"prometheus", "smi"} {
+		f.store(kind, func(m *telemetry) {
+			m.Kind, m.Run, m.Metadata, m.every = kind, kind, "", 30*time.Second
+			for ; m.gpu < 2; m.gpu++ {
+				m.at = f.began.Add(-time.Hour)
+				m.sampleFor(600, atUtil(0)).at = f.began.Add(30 * time.Minute)
+				m.sampleFor(1800, atUtil(float64(80*m.gpu)))
+			}
+		})
+	}
+	job := f.hourJob("ann", "prometheus", 1)
+	job.GPUIndexes = "prometheus:1"
+	f.storeJobs(job)
+	f.expectUsage(schemas.ByUser, "ann 1.00/0.00 0.40 0.25 0.50/0.00", "(no job) 0.00/3.00 0.40 0.35 1.50/0.00")
+}
+
 func TestUsageOfUnknownGPUsIsNotGuessed(t *testing.T) {
 	f := newFleet(t)
 	f.store("one-user", gpusAt("H100", 10, 20, 30, 40))

@@ -26,6 +26,8 @@ type Result struct {
 	UnusedPrices []string
 	// PricedUnknownModel says that there are prices by model, and that GPUs of an unknown model got the price of all others.
 	PricedUnknownModel bool
+	// FirstMS and LastMS are the extent of the time in which any GPU is known. FirstMS is the later if there is none.
+	FirstMS, LastMS int64
 	// StrayGPUHours is the use of GPUs that no job had.
 	StrayGPUHours float64
 	// StaleJobs counts the running jobs that were last reported well before the window's end, the first at FirstStaleMS.
@@ -94,7 +96,14 @@ func (m *Meter) Settle(o Options) (Result, error) {
 	for _, h := range hosts {
 		l.settleHost(h, m.periods)
 	}
-	return l.result(), l.err
+	result := l.result()
+	result.FirstMS, result.LastMS = l.endMS, m.periods[0]
+	for _, h := range hosts {
+		for _, g := range h.gpus {
+			result.FirstMS, result.LastMS = min(result.FirstMS, g.firstMS), max(result.LastMS, g.lastMS)
+		}
+	}
+	return result, l.err
 }
 
 // row returns the row of a job's GPUs, or nil if the options leave them out. job is nil for time that no job had.

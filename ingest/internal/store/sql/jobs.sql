@@ -9,8 +9,10 @@ CREATE OR REPLACE MACRO raw.node_of(host) AS
 CREATE OR REPLACE MACRO raw.is_job(text, job_id, raw_job_id, job_key) AS
     text IN (job_id, raw_job_id, job_key) OR starts_with(job_id, text || '_') OR starts_with(job_id, text || '+');
 
+-- A run or a log may have been recorded inside a job, but not a Prometheus's history.
 CREATE OR REPLACE VIEW raw.source_nodes WITH (DEFER_BINDING) AS
-SELECT source_id, host, raw.node_of(host) AS node, run_id IS NOT NULL AS in_run FROM raw.shown;
+SELECT source_id, host, raw.node_of(host) AS node, run_id IS NOT NULL AND source_id NOT IN (SELECT source_id FROM raw.sources WHERE kind = 'prometheus') AS in_run
+FROM raw.shown;
 
 -- The model of each node whose GPUs are all alike.
 CREATE OR REPLACE VIEW raw.node_models WITH (DEFER_BINDING) AS
