@@ -14,7 +14,9 @@ import (
 )
 
 // wasteRules are the job rules that the hub checks on running jobs. A job gets an alert from the first that fires.
-func wasteRules() []string { return []string{"unused_gpus", "busy_without_work", "low_gpu_use"} }
+func wasteRules() []string {
+	return []string{"unused_gpus", "busy_without_work", "uneven_gpus", "low_gpu_use"}
+}
 
 // idleAllocated is the fleet's rule that reports a job's waste too.
 const idleAllocated = "idle_allocated"
@@ -27,7 +29,7 @@ const checksPerWasteWindow = 12
 type WasteWatcher struct {
 	checked time.Time
 	alerts  []schemas.Alert
-	// jobs has the job of each alert, by its subject.
+	// jobs has the latest attempt of each job that ran in the judged time, by the subject of its findings.
 	jobs map[string]schemas.JobInfo
 }
 
@@ -45,45 +47,52 @@ func (w *WasteWatcher) Check(ctx context.Context, db *sql.DB, overrides map[stri
 	if now.Sub(w.checked) < window/checksPerWasteWindow {
 		return w.alerts, nil
 	}
-	// A saved file of sacct leaves its jobs running for ever, so a job must have been seen in the second half of the window.
-	jobs, err := s.chooseJobs(ctx, schemas.JobFilter{From: now.Add(-window / 2)}, math.MaxInt32)
+	jobs, err := s.chooseJobs(ctx, schemas.JobFilter{From: now.Add(-window)}, math.MaxInt32)
 	if err != nil {
 		return w.alerts, err
 	}
-	jobs = slices.DeleteFunc(jobs, func(job schemas.JobInfo) bool { return job.End != nil || now.Sub(job.Start) < window })
-	alerts, ofSubjects, err := s.judgeRunningJobs(ctx, jobs, now, window)
+	bySubject := map[string]schemas.JobInfo{}
+	for _, job := range slices.Backward(jobs) {
+		bySubject[ownerOf(job).subject()] = job
+	}
+	// A saved file of sacct leaves its jobs running for ever, so a job must have been seen in the second half of the window.
+	running := slices.DeleteFunc(jobs, func(job schemas.JobInfo) bool {
+		return job.End != nil || now.Sub(job.Start) < window || now.Sub(lastSeen(job)) > window/2
+	})
+	alerts, err := s.judgeRunningJobs(ctx, running, now, window)
 	if err == nil {
-		*w = WasteWatcher{now, alerts, ofSubjects}
+		*w = WasteWatcher{now, alerts, bySubject}
 	}
 	return w.alerts, err
 }
 
-func (s *snapshot) judgeRunningJobs(ctx context.Context, jobs []schemas.JobInfo, now time.Time, window time.Duration) (alerts []schemas.Alert, ofSubjects map[string]schemas.JobInfo, err error) {
+func (s *snapshot) judgeRunningJobs(ctx context.Context, jobs []schemas.JobInfo, now time.Time, window time.Duration) (alerts []schemas.Alert, err error) {
 	if len(jobs) == 0 {
-		return nil, nil, nil
+		return nil, nil
 	}
 	if err := s.selectJobs(ctx, jobs, now.Add(-window)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	byKey, ofSubjects := map[string]schemas.JobInfo{}, map[string]schemas.JobInfo{}
+	byKey, reported := map[string]schemas.JobInfo{}, map[string]bool{}
 	for _, job := range jobs {
 		byKey[job.Key] = job
 	}
 	for _, name := range wasteRules() {
 		rows, err := queryRows[untypedRow](ctx, s, name)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		for _, row := range rows {
 			job := byKey[row["job_key"].String()]
 			owner := ownerOf(job)
-			if _, found := ofSubjects[owner.subject()]; found {
+			// A low priority is advice, and no waste that anyone should be told of.
+			if reported[owner.subject()] || row.priority() == schemas.PriorityLow {
 				continue
 			}
 			evidence, evidenceErr := renderTemplate(loadSQL(name).section("Evidence"), []untypedRow{row})
 			action, actionErr := renderTemplate(loadSQL(name).section("Action"), []untypedRow{row})
 			if err := cmp.Or(evidenceErr, actionErr); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 			alert := schemas.Alert{Rule: name, Case: schemas.Case{
 				Subject: owner.subject(), Priority: row.priority(), Action: action,
@@ -93,15 +102,22 @@ func (s *snapshot) judgeRunningJobs(ctx context.Context, jobs []schemas.JobInfo,
 				alert.Host = job.Hosts[0]
 			}
 			owner.addTo(&alert)
-			alerts, ofSubjects[alert.Subject] = append(alerts, alert), job
+			alerts, reported[alert.Subject] = append(alerts, alert), true
 		}
 	}
-	return alerts, ofSubjects, nil
+	return alerts, nil
 }
 
-// Repeats returns a test for the alerts that Check has found. It holds for one whose job has had a finding on its waste
-// before, of at least some priority. That is one of the stored findings, or an idle_allocated among changes, which must not be
-// stored yet. The test also holds for such an alert that closes, and never for another rule's.
+// IsJobWaste reports whether an alert is about a job that wastes its GPUs.
+func IsJobWaste(alert schemas.Alert) bool {
+	return alert.JobID != "" && (alert.Rule == idleAllocated || slices.Contains(wasteRules(), alert.Rule))
+}
+
+// Repeats returns a test for those of changes that would name a wasteful job again. The changes must not be stored yet, and
+// findings below the priority least do not count.
+//
+// A job is named by its first finding on waste. If that is an idle_allocated, its later changes pass too, as those of any
+// fleet rule do. Of findings that open together, idle_allocated is the first.
 func (w *WasteWatcher) Repeats(ctx context.Context, db *sql.DB, changes []schemas.Alert, least schemas.Priority) (func(schemas.Alert) bool, error) {
 	var ids []string
 	for _, change := range changes {
@@ -119,12 +135,13 @@ func (w *WasteWatcher) Repeats(ctx context.Context, db *sql.DB, changes []schema
 		}
 	}
 	return func(alert schemas.Alert) bool {
-		job, running := w.jobs[alert.Subject]
-		// Before the scheduler's record arrives, a job is known by its raw id, and without its account.
-		return slices.Contains(wasteRules(), alert.Rule) && (!running || !alert.Closed.IsZero() || slices.ContainsFunc(earlier, func(e schemas.Alert) bool {
-			return e.JobID != "" && (e.JobID == job.ID || e.JobID == job.RawID) && (e.Account == job.Account || e.Account == "") &&
-				e.Opened.After(job.Start) && e.Priority.Compare(least) >= 0
-		}))
+		job, found := w.jobs[alert.Subject]
+		named := found && slices.ContainsFunc(earlier, func(e schemas.Alert) bool {
+			// Before the scheduler's record arrives, a job is known by its raw id, and without its account.
+			ofJob := e.JobID != "" && (e.JobID == job.ID || e.JobID == job.RawID) && (e.Account == job.Account || e.Account == "") && e.Opened.After(job.Start)
+			return ofJob && e.Priority.Compare(least) >= 0 && (alert.Rule != idleAllocated || e.ID != alert.ID && e.Opened.Before(alert.Opened.Truncate(time.Microsecond)))
+		})
+		return IsJobWaste(alert) && (named || alert.Rule != idleAllocated && !alert.Closed.IsZero())
 	}, err
 }
 

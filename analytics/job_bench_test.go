@@ -12,17 +12,22 @@ import (
 func BenchmarkJob(b *testing.B) {
 	folder := hubtest.OpenFolder(b, hubtest.ClusterFolder(b))
 	defer folder.Close()
-	b.Run("report", func(b *testing.B) {
-		number, before := 0, cpuTime(b)
-		for b.Loop() {
-			number = (number + 37_001) % hubtest.ClusterJobs
-			report, err := folder.Client.Job(b.Context(), schemas.JobReportRequest{JobFilter: schemas.JobFilter{ID: fmt.Sprint(number + 1)}, Points: 200})
-			if hubtest.Must(b, err); report.SampledPct.V < 99 || len(report.Devices) != int(report.GPUs) || len(report.History) == 0 {
-				b.Fatalf("the report is %+v", report.JobSummary)
+	for _, jobs := range []struct {
+		name        string
+		first, skip int
+	}{{"2 hours", 37_000, 37_001}, {"8 GPUs for the month", hubtest.ClusterLongJob, 0}, {"64 GPUs for 3 days", hubtest.ClusterWideJob, 0}} {
+		b.Run("report/"+jobs.name, func(b *testing.B) {
+			id, before := jobs.first, cpuTime(b)
+			for b.Loop() {
+				report, err := folder.Client.Job(b.Context(), schemas.JobReportRequest{JobFilter: schemas.JobFilter{ID: fmt.Sprint(id)}, Points: 200})
+				if hubtest.Must(b, err); report.SampledPct.V < 99 || len(report.Devices) != int(report.GPUs) || len(report.History) == 0 {
+					b.Fatalf("the report is %+v", report.JobSummary)
+				}
+				id = (id-1+jobs.skip)%hubtest.ClusterJobs + 1
 			}
-		}
-		b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
-	})
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
+		})
+	}
 	day := schemas.JobFilter{From: hubtest.ClusterStart().AddDate(0, 0, 10), To: hubtest.ClusterStart().AddDate(0, 0, 11)}
 	for _, list := range []struct {
 		name    string

@@ -13,7 +13,7 @@ import (
 const minUnsampledPct = 2
 
 // jobSummary says in a sentence what matters most in a job's report, whose findings must be sorted.
-func jobSummary(list *findingList, devices []jobDevice) string {
+func jobSummary(job schemas.JobSummary, list *findingList, devices []jobDevice, thresholds map[string]float64) string {
 	some := func(test func(jobDevice) bool) bool { return slices.ContainsFunc(devices, test) }
 	switch {
 	case len(list.findings) > 0:
@@ -22,12 +22,20 @@ func jobSummary(list *findingList, devices []jobDevice) string {
 		return "The job is not known to have had a GPU."
 	case !some(func(d jobDevice) bool { return d.SampledPct > 0 || d.Choices > 0 || d.Shared }):
 		return "There are no samples of the job's GPUs, so it cannot be judged."
+	case tooShort(job.JobInfo, thresholds):
+		return "The job is too short to judge, which takes " + units.Span(thresholds["min_job_ns"]/1e9) + "."
 	case !some(func(d jobDevice) bool { return d.Judged }):
 		return "Too little is known of the job's GPUs to judge it."
 	case some(func(d jobDevice) bool { return !d.Judged || d.UUID == "" || d.Shared }):
 		return "No waste was found, but not all of the job's GPUs could be judged."
+	case job.UtilPct.V < thresholds["wasteful_pct"]:
+		return fmt.Sprintf("No single cause stands out, but the job's GPUs were only %.0f%% utilized.", job.UtilPct.V)
 	}
-	return "The samples show no waste."
+	return "The samples show no clear waste."
+}
+
+func tooShort(job schemas.JobInfo, thresholds map[string]float64) bool {
+	return 1e9*job.DurationS < thresholds["min_job_ns"]
 }
 
 // jobNotes says what a job's report cannot judge.
@@ -54,9 +62,9 @@ func jobNotes(job schemas.JobInfo, devices []jobDevice, thresholds map[string]fl
 		atMost := map[bool]string{true: "Up to "}[unknown > 0]
 		notes = append(notes, fmt.Sprintf("%s%.0f%% of the job's GPU time has no samples. The figures and findings cover only the rest.", atMost, unsampledPct))
 	}
-	if minS := thresholds["min_job_ns"] / 1e9; unjudged > 0 {
-		notes = append(notes, fmt.Sprintf("%s not judged. That takes %s of samples, which cover %.0f%% of the job or %s.",
-			ofJobGPUs(unjudged, job, "is", "are"), units.Span(minS), thresholds["min_sampled_pct"], units.Span(thresholds["enough_sampled_ns"]/1e9)))
+	if unjudged > 0 && !tooShort(job, thresholds) {
+		notes = append(notes, fmt.Sprintf("%s not judged. That takes at least %.0f samples, which cover %.0f%% of the job or %s.",
+			ofJobGPUs(unjudged, job, "is", "are"), thresholds["min_readings"], thresholds["min_sampled_pct"], units.Span(thresholds["enough_sampled_ns"]/1e9)))
 	}
 	if unknown > 0 {
 		where := units.List(unknownHosts)

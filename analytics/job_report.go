@@ -91,23 +91,41 @@ func reportJobSamples(ctx context.Context, db *sql.DB, request schemas.JobReport
 		s.params.setInteger("history_step_ns", report.HistoryStepS*1e9)
 		queryInto(ctx, s, "job_history", &report.History, &err)
 	}
-	list := newFindingList()
-	if err == nil {
-		err = s.runRules(ctx, append(filesIn(jobRulesFolder), xidRuleForJobs()), list.addFleetFinding)
+	if err != nil {
+		return report, err
 	}
-	sortFindings(list.findings)
+	list, err := s.runJobRules(ctx)
 	report.OtherAttempts, report.Findings, report.Devices, report.Runs = others, list.findings, []schemas.JobGPU{}, []string{}
-	for i := range report.Findings {
-		report.Findings[i].Where = []schemas.Cause{}
-	}
 	for _, device := range devices {
 		report.Devices = append(report.Devices, device.JobGPU)
 	}
 	for _, run := range runs {
 		report.Runs = append(report.Runs, run.Run)
 	}
-	report.Summary, report.Notes = jobSummary(list, devices), jobNotes(job, devices, s.thresholds)
+	report.Summary, report.Notes = jobSummary(report.JobSummary, list, devices, s.thresholds), jobNotes(job, devices, s.thresholds)
 	return report, err
+}
+
+// runJobRules returns the findings on the selected job, by priority, and then by the GPU-hours that were lost. One that
+// counts none, such as a fault, may explain the others, and comes before them.
+func (s *snapshot) runJobRules(ctx context.Context) (*findingList, error) {
+	list, lost := newFindingList(), map[string]float64{}
+	// Other rules read these two.
+	if err := s.materialize(ctx, "rank_behind", "uneven_gpus"); err != nil {
+		return list, err
+	}
+	err := s.runRules(ctx, append(filesIn(jobRulesFolder), xidRuleForJobs()), func(rule sqlFile, rows []untypedRow, query string) error {
+		hours, err := sumColumn(rows, "gpu_hours")
+		lost[rule.name] = cmp.Or(hours, math.Inf(1))
+		return cmp.Or(err, list.addFleetFinding(rule, rows, query))
+	})
+	for i := range list.findings {
+		list.findings[i].Where = []schemas.Cause{}
+	}
+	slices.SortStableFunc(list.findings, func(a, b schemas.Finding) int {
+		return cmp.Or(b.Priority.Compare(a.Priority), cmp.Compare(lost[b.Rule], lost[a.Rule]))
+	})
+	return list, err
 }
 
 // findJob returns the latest attempt that passes a filter, and the other attempts of its id. Of the filter, only the user
@@ -127,10 +145,10 @@ func (s *snapshot) findJob(ctx context.Context, filter schemas.JobFilter) (job s
 		return job, nil, fmt.Errorf("%w with the id %q passes the filter; `gpudyno jobs` lists the jobs", ErrNoJob, filter.ID)
 	case len(found) == 0:
 		return job, nil, fmt.Errorf("%w has the id %q; `gpudyno jobs` lists the jobs", ErrNoJob, filter.ID)
-	case at < 0:
+	case at < 0 && slices.ContainsFunc(found, func(j schemas.JobInfo) bool { return j.ID != found[0].ID }):
 		return job, nil, badRequestf("job %s has several parts; name one, such as %s, or list them with `gpudyno jobs %[1]s`", filter.ID, found[0].ID)
 	}
-	job = found[at]
+	job = found[max(at, 0)]
 	if sameID.ID = job.ID; filter != sameID {
 		found, err = s.chooseJobs(ctx, sameID, maxAttempts)
 	}
@@ -148,10 +166,14 @@ func historyStepS(job schemas.JobInfo, devices []jobDevice, points int) int64 {
 	return 60 * int64(max(1, minutes))
 }
 
-// xidRuleForJobs returns the fleet's rule on XIDs, which knows what each means, as a rule on a job's own GPUs.
+// xidRuleForJobs returns the fleet's rule on XIDs, which knows what each means, as a rule on a job's own GPUs. Its
+// advice on a serious XID is for operators, and a job's owner can only pass it on.
 func xidRuleForJobs() sqlFile {
 	rule := loadSQL("xid")
-	rule.reads, rule.body = []string{"job_events"}, "WITH faults AS (FROM job_events WHERE known)\nFROM (\n"+rule.body+"\n)"
+	rule.reads, rule.body = []string{"job_events"}, `WITH faults AS (FROM job_events WHERE known)
+SELECT * REPLACE (concat(CASE WHEN priority IN ('critical', 'high') THEN 'Run on another host, and pass this on to the operators: ' END, advice) AS advice)
+FROM (
+`+rule.body+"\n)"
 	rule.header = strings.Replace(rule.header, "-- Only with: faults", "-- Only with: job_events", 1)
 	return rule
 }
@@ -162,5 +184,5 @@ func traceAdvice(job schemas.JobInfo) string {
 		command = "srun " + command
 	}
 	return "Samples show how much a job used its GPUs, but not why. To get a plan of fixes and the source lines to change, start the program as in `" +
-		command + "`, with GPUDYNO_HUB and GPUDYNO_TOKEN set for the hub that has this job."
+		command + "`. Set GPUDYNO_HUB to the hub that has this job, and GPUDYNO_TOKEN to a token of the role agent."
 }

@@ -86,7 +86,7 @@ func TestJobReportIsTheSameOnceItsSamplesHaveExpired(t *testing.T) {
 	}}.Store(t, folder.Client)
 	hubtest.StoreJobs(t, folder.Client, hubtest.SlurmJob("2", "n2", 3, jobStart, 90))
 	before := []schemas.JobReport{reportJob(t, folder.Client, "1"), reportJob(t, folder.Client, "2")}
-	wantText(t, jobRules(before[1]), "[gpu_fault idle_start rank_behind]")
+	wantText(t, jobRules(before[1]), "[gpu_fault rank_behind idle_start]")
 	hubtest.Must(t, folder.Close())
 
 	address, _ := hubtest.Start(t, func(o *hub.Options) {
@@ -114,7 +114,8 @@ func TestJobReportFindsTheAttempt(t *testing.T) {
 		pod.Processes = append(pod.Processes, schemas.GPUProcess{TS: minutesIn(float64(minute)), UUID: pod.UUID(0), Namespace: "ml", Pod: "it's"})
 	}
 	pod.Store(t, c)
-	hubtest.StoreJobs(t, c, reused, requeued, hubtest.SlurmJob("5", "n1", 1, minutesIn(20), 10), task, hubtest.SlurmJob("55", "n1", 0, jobStart, 10))
+	hubtest.StoreJobs(t, c, reused, requeued, hubtest.SlurmJob("5", "n1", 1, minutesIn(20), 10), task, hubtest.SlurmJob("55", "n1", 0, jobStart, 10),
+		hubtest.SlurmJob("8_0", "n1", 1, minutesIn(50), 5), hubtest.SlurmJob("7_3", "n1", 1, minutesIn(80), 5))
 	latest := reportJob(t, c, "5")
 	for _, test := range []struct {
 		filter schemas.JobFilter
@@ -128,6 +129,7 @@ func TestJobReportFindsTheAttempt(t *testing.T) {
 		{schemas.JobFilter{ID: "5", From: minutesIn(31)}, `no job with the id "5" passes the filter`},
 		{schemas.JobFilter{ID: "9"}, "8_1 alice"},
 		{schemas.JobFilter{ID: "8"}, "job 8 has several parts; name one, such as 8_1"},
+		{schemas.JobFilter{ID: "7"}, "7_3 alice"},
 		{schemas.JobFilter{ID: "55"}, "The job is not known to have had a GPU"},
 		{schemas.JobFilter{ID: "it's"}, "The scheduler's record of the job is not stored"},
 		{schemas.JobFilter{ID: "' OR true --"}, "no job has the id"},
@@ -184,7 +186,7 @@ func TestJobReportListsTheFaultsThatHitIt(t *testing.T) {
 	for id, want := range map[string]string{
 		"1": "[0 XID 31, 2 times true 1 XID 79 true 1 fell off the bus or needed a reset true] [xid gpu_fault] GPU 1 on n1 had XID 79, a fall off the bus.",
 		"2": "[0 XID 13 false] [] No waste",
-		"3": "[] [] The samples show no waste",
+		"3": "[] [] The samples show no clear waste",
 	} {
 		report, faults := reportJob(t, c, id), []any{}
 		for _, f := range report.Faults {
@@ -192,6 +194,7 @@ func TestJobReportListsTheFaultsThatHitIt(t *testing.T) {
 		}
 		wantText(t, fmt.Sprintln(faults, jobRules(report), report.Summary), want)
 	}
+	wantText(t, reportJob(t, c, "1").Findings, "Action:Run on another host, and pass this on to the operators: Drain the host")
 }
 
 func TestJobReportHasThePlanOfItsOwnRun(t *testing.T) {

@@ -27,6 +27,11 @@ func withMemory(gb float64, l load) load { l.MemoryGB = gb; return l }
 
 func withoutSMs(l load) load { l.SMPct = -1; return l }
 
+// onlyDefaults leaves out what dcgm-exporter does not report by default.
+func onlyDefaults(l load) load {
+	return changed(withoutSMs(l), func(s *schemas.GPUSample) { s.PowerLimitW.Valid = false })
+}
+
 func changed(l load, change reading) load { l.Change = change; return l }
 
 // steady gives each GPU one load.
@@ -47,43 +52,53 @@ type jobCase struct {
 	want []string
 }
 
-const noWaste, notAllJudged, notJudged = "The samples show no waste", "not all of the job's GPUs could be judged", "Too little is known"
+const noWaste, notAllJudged, notJudged = "The samples show no clear waste", "not all of the job's GPUs could be judged", "Too little is known"
 
 var jobCases = map[string]jobCase{
 	"healthy": {gpus: []loads{{idleFor(5), busyFor(115)}, {idleFor(5), busyFor(115)}}, want: []string{noWaste}},
 
 	"one GPU of four": {gpus: steady(busyFor(180), idleFor(180), idleFor(180), idleFor(180)), want: []string{
-		"unused_gpus high: left 3 of its 4 GPUs unused, for all of the 3.00 h that was sampled. No work ran on GPUs 1, 2, 3 of HOST. That is 9 GPU-hours. Ask for 1 GPU,"}},
+		"unused_gpus high: left 3 of its 4 GPUs unused, throughout 3.00 h of samples. No work ran on GPUs 1, 2, 3 of HOST. That is 9 GPU-hours. Ask for 1 GPU,"}},
 	"a context on the other GPU":  {gpus: []loads{{busyFor(120)}, {using(0.5, 5, 1), withMemory(0.5, idleFor(119.5))}}, want: []string{"unused_gpus medium: 1 of its 2 GPUs"}},
-	"a GPU that only evaluates":   {gpus: []loads{{busyFor(120)}, {idleFor(60), busyFor(5), idleFor(55)}}, want: []string{noWaste}},
-	"no GPU is used":              {gpus: steady(idleFor(60), idleFor(60)), want: []string{"unused_gpus medium: all of its 2 GPUs unused"}},
-	"too short to judge":          {gpus: steady(busyFor(8), idleFor(8)), want: []string{notJudged}},
+	"a GPU that only evaluates":   {gpus: []loads{{busyFor(120)}, {idleFor(60), busyFor(5), idleFor(55)}}, want: []string{"uneven_gpus medium: and GPU 1 on HOST only 4.08%."}},
+	"no GPU is used":              {gpus: steady(idleFor(60), idleFor(60)), want: []string{"unused_gpus medium: both of its GPUs unused, throughout 60.0 min of samples. That is 2 GPU-hours. Check that the program finds a GPU"}},
+	"an open notebook":            {gpus: steady(withMemory(30, idleFor(60))), want: []string{"unused_gpus medium: The program allocated GPU memory"}},
+	"just long enough to judge":   {gpus: steady(busyFor(10), idleFor(10)), every: 7 * time.Second, want: []string{"unused_gpus medium: 1 of its 2 GPUs"}},
+	"too few samples to judge":    {gpus: steady(busyFor(30), idleFor(30)), every: 15 * time.Minute, want: []string{notJudged}},
+	"too short to judge":          {gpus: steady(busyFor(8), idleFor(8)), want: []string{"The job is too short to judge, which takes 10.0 min."}},
 	"a GPU without samples":       {gpus: []loads{{busyFor(120)}, {idleFor(20), unsampledFor(100)}}, want: []string{notAllJudged}},
 	"a GPU without a utilization": {gpus: steady(busyFor(60), changed(idleFor(60), func(s *schemas.GPUSample) { s.UtilPct.Valid = false })), want: []string{notAllJudged}},
-	"samples every five minutes":  {gpus: steady(busyFor(120), idleFor(120)), every: 5 * time.Minute, want: []string{"unused_gpus medium: for all of the 2.00 h that was sampled"}},
+	"samples every five minutes":  {gpus: steady(busyFor(120), idleFor(120)), every: 5 * time.Minute, want: []string{"unused_gpus medium: throughout 2.00 h of samples"}},
 
 	"unknown, with one busy GPU on the host": {gpus: steady(idleFor(60), busyFor(60), idleFor(60), idleFor(60)), had: 3, want: []string{
-		"unused_gpus medium: left at least 2 of its 3 GPUs unused, for all of the 60.0 min that was sampled. That is 2 GPU-hours. Ask for at most 1 GPU,"}},
+		"unused_gpus medium: left at least 2 of its 3 GPUs unused, throughout 60.0 min of samples. That is 2 GPU-hours. Ask for at most 1 GPU,"}},
 	"unknown, with enough busy GPUs":      {gpus: steady(idleFor(60), busyFor(60), busyFor(60), idleFor(60)), had: 2, want: []string{notAllJudged}},
 	"unknown, with a GPU without samples": {gpus: steady(idleFor(60), busyFor(60), unsampledFor(60), idleFor(60)), had: 2, want: []string{notJudged}},
-	"unknown, all lightly used":           {gpus: steady(using(60, 8, 6), using(60, 12, 9), using(60, 5, 4)), had: 1, want: []string{"low_gpu_use medium: was 12.0% at most"}},
+	"unknown, all lightly used":           {gpus: steady(using(60, 8, 6), using(60, 12, 9), using(60, 5, 4)), had: 1, want: []string{"low_gpu_use medium: were 12.0% utilized at most"}},
 	"unknown, one well used":              {gpus: steady(using(60, 8, 6), using(60, 8, 6), using(60, 8, 6), using(60, 40, 30)), had: 3, want: []string{notAllJudged}},
 	"unknown, one starts at once":         {gpus: []loads{{idleFor(60), busyFor(60)}, {busyFor(120)}}, had: 1, want: []string{notAllJudged}},
 	"unknown, all start late":             {gpus: []loads{{idleFor(60), busyFor(60)}, {idleFor(40), busyFor(80)}}, had: 1, want: []string{"idle_start medium: idle for at least 40.0 min before its work began. That is 33.3% of the job, and 0.667 GPU-hours. Download"}},
 
-	"8% for a month": {gpus: steady(using(30*24*60, 8, 6)), every: 5 * time.Minute, want: []string{"low_gpu_use high: was 8.00%, over 720 h of samples. They waited for 662 GPU-hours"}},
-	"30% throughout": {gpus: steady(using(120, 30, 26)), want: []string{noWaste}},
+	"8% for a month": {gpus: steady(using(30*24*60, 8, 6)), every: 5 * time.Minute, want: []string{"low_gpu_use high: were 8.00% utilized, over 720 h of samples. That left 662 GPU-hours unused"}},
+	"30% throughout": {gpus: steady(using(120, 30, 26)), want: []string{"No single cause stands out, but the job's GPUs were only 30% utilized."}},
+
+	"three ranks end early": {gpus: append(steady(busyFor(360)), slices.Repeat([]loads{{busyFor(30), idleFor(330)}}, 3)...), want: []string{
+		"uneven_gpus high: its busiest GPU was 98.0% utilized, and 3 of its GPUs only 8.17% on average. The difference is 16.2 GPU-hours."}},
+	"seven GPUs are barely used":    {gpus: append(steady(busyFor(60)), slices.Repeat(steady(using(60, 3, 2)), 7)...), want: []string{"uneven_gpus medium: 7 of its GPUs only 3.00%"}},
+	"two GPUs that differ a little": {gpus: steady(busyFor(60), using(60, 75, 60)), want: []string{noWaste}},
 
 	"a long idle start": {gpus: []loads{{idleFor(100), busyFor(20)}, {idleFor(101), busyFor(19)}}, want: []string{
 		"idle_start medium: idle for 100 min before its work began. That is 83.3% of the job, and 3.33 GPU-hours. The work began at 2026-03-01 11:40 UTC"}},
-	"a model is loaded first":     {gpus: []loads{{busyFor(1), idleFor(59), busyFor(60)}}, want: []string{"idle_start medium: idle for 59.0 min before its work began"}},
-	"a short idle start":          {gpus: []loads{{idleFor(15), busyFor(45)}}, want: []string{noWaste}},
-	"a small share of a long job": {gpus: []loads{{idleFor(30), busyFor(570)}}, want: []string{noWaste}},
-	"a start without samples":     {gpus: []loads{{unsampledFor(40), idleFor(25), busyFor(115)}}, want: []string{noWaste}},
+	"a model is loaded first":          {gpus: []loads{{busyFor(1), idleFor(59), busyFor(60)}}, want: []string{"idle_start medium: idle for 59.0 min before its work began"}},
+	"a short idle start":               {gpus: []loads{{idleFor(15), busyFor(45)}}, want: []string{noWaste}},
+	"a small share of a long job":      {gpus: []loads{{idleFor(30), busyFor(570)}}, want: []string{noWaste}},
+	"a start without samples":          {gpus: []loads{{unsampledFor(40), idleFor(25), busyFor(115)}}, want: []string{noWaste}},
+	"the longer idle time comes first": {gpus: []loads{{idleFor(90), busyFor(210), idleFor(60)}}, want: []string{"idle_start medium: 90.0 min", "idle_end medium: 60.0 min"}},
+	"an idle end in coarse steps":      {gpus: []loads{{busyFor(60), idleFor(60)}}, every: 10 * time.Minute, want: []string{"idle_end medium: The work stopped at 2026-03-01 11:00 UTC"}},
 	"a long idle end": {gpus: []loads{{busyFor(60), idleFor(540)}}, want: []string{
 		"idle_end high: idle for 9.00 h after its work stopped. That is 90.0% of the job, and 9 GPU-hours. The work stopped at 2026-03-01 11:00 UTC"}},
 	"a pause in the middle":    {gpus: []loads{{busyFor(45), idleFor(30), busyFor(45)}}, want: []string{noWaste}},
-	"one GPU works to the end": {gpus: []loads{{busyFor(60), idleFor(60)}, {busyFor(120)}}, want: []string{noWaste}},
+	"one GPU works to the end": {gpus: []loads{{busyFor(60), idleFor(60)}, {busyFor(120)}}, want: []string{"uneven_gpus low: GPU 0 on HOST only 49.0%"}},
 
 	"a rank with more work": {gpus: steady(using(60, 100, 50), using(60, 100, 52), using(60, 99, 85), using(60, 100, 49)), want: []string{
 		"rank_behind medium: other 3 GPUs seem to wait for GPU 2 on HOST. They were 100% utilized, as GPUs that wait in a collective are, and it was 99.0% utilized. " +
@@ -95,17 +110,20 @@ var jobCases = map[string]jobCase{
 		"rank_behind medium: Yet they drew only 386 W, and it drew 620 W."}},
 	"a starved rank, by power": {gpus: steady(withoutSMs(using(60, 60, 50)), withoutSMs(using(60, 100, 53)), withoutSMs(using(60, 100, 53))), want: []string{
 		"rank_behind medium: That rank waits for its host"}},
-	"a GPU with less to do":           {gpus: steady(using(60, 50, 40), using(60, 100, 80), using(60, 100, 80)), want: []string{noWaste}},
-	"a GPU with less to do, by power": {gpus: steady(withoutSMs(using(60, 70, 56)), withoutSMs(using(60, 100, 80)), withoutSMs(using(60, 100, 80))), want: []string{noWaste}},
+	"a GPU with less to do":           {gpus: steady(using(60, 50, 40), using(60, 100, 80), using(60, 100, 80)), want: []string{"uneven_gpus low: GPU 0 on HOST only 50.0%"}},
+	"a GPU with less to do, by power": {gpus: steady(withoutSMs(using(60, 70, 56)), withoutSMs(using(60, 100, 80)), withoutSMs(using(60, 100, 80))), want: []string{"uneven_gpus low: GPU 0 on HOST only 70.0%"}},
 	"ranks that differ a little":      {gpus: steady(using(60, 100, 85), using(60, 100, 74), using(60, 100, 72)), want: []string{noWaste}},
 	"unrelated tasks":                 {gpus: steady(using(60, 100, 90), using(60, 100, 60), using(60, 100, 30)), want: []string{noWaste}},
-	"others that do not spin":         {gpus: steady(using(60, 100, 85), using(60, 60, 30), using(60, 60, 30)), want: []string{noWaste}},
+	"others that do not spin":         {gpus: steady(using(60, 100, 85), using(60, 60, 30), using(60, 60, 30)), want: []string{"uneven_gpus low: 2 of its GPUs only 60.0%"}},
 
 	"a collective that hangs": {gpus: slices.Repeat([]loads{{withMemory(5, busyFor(5)), withMemory(5, using(115, 100, 2))}}, 2), want: []string{
 		"busy_without_work medium: For 95.8% of their sampled time"}},
-	"tiny kernels": {gpus: steady(withMemory(2, using(60, 90, 4))), want: []string{"busy_without_work medium: use larger batches", "fits_smaller_gpu low: the fleet's Tiny"}},
-	"a hang before Hopper":    {gpus: []loads{{withoutSMs(busyFor(60)), withoutSMs(using(60, 100, 2))}}, want: []string{"busy_without_work medium: little more power than idle GPUs"}},
-	"some time in a hang":     {gpus: []loads{{busyFor(100), using(20, 100, 2)}}, want: []string{noWaste}},
+	"tiny kernels":                              {gpus: steady(withMemory(2, using(60, 90, 4))), want: []string{"busy_without_work medium: use larger batches", "fits_smaller_gpu low: the fleet's Tiny"}},
+	"a hang before Hopper":                      {gpus: []loads{{withoutSMs(busyFor(60)), withoutSMs(using(60, 100, 2))}}, want: []string{"busy_without_work medium: far less power"}},
+	"a hang in dcgm-exporter's default metrics": {gpus: []loads{{onlyDefaults(busyFor(60)), onlyDefaults(using(60, 100, 2))}}, want: []string{"busy_without_work medium: For 50.0% of their sampled time"}},
+	"lighter work in those metrics":             {gpus: []loads{{onlyDefaults(busyFor(60)), onlyDefaults(using(60, 100, 25))}}, want: []string{noWaste}},
+	"pauses in those metrics":                   {gpus: []loads{{onlyDefaults(busyFor(40)), onlyDefaults(idleFor(40)), onlyDefaults(busyFor(40))}}, want: []string{noWaste}},
+	"some time in a hang":                       {gpus: []loads{{busyFor(100), using(20, 100, 2)}}, want: []string{noWaste}},
 
 	"a small model": {gpus: steady(withMemory(9, using(60, 60, 15))), want: []string{
 		"fits_smaller_gpu low: at most 9.00 GB of a GPU's 80.0 GB. In 9 of 10 minutes of its work it kept at most 15.0% of a GPU at work. Try the fleet's Small, which has 24.0 GB"}},
@@ -152,6 +170,15 @@ func TestSmallJobInAFleetOfOneModelIsToldToShare(t *testing.T) {
 	hubtest.StoreJobs(t, c, hubtest.SlurmJob("1", "n1", 1, jobStart, 60), hubtest.SlurmJob("2", "n1", 1, minutesIn(60), 60))
 	wantText(t, reportJob(t, c, "1").Findings, "Action:No GPU of this fleet is smaller and large enough. Ask for a share of a GPU")
 	wantText(t, reportJob(t, c, "2").Summary, noWaste)
+}
+
+func TestJobThatUsesOnlyItsFirstHostIsToldOfSrun(t *testing.T) {
+	t.Parallel()
+	c := hubtest.Open(t)
+	hubtest.Node{Host: "n1", Start: jobStart, GPUs: steady(busyFor(60), busyFor(60))}.Store(t, c)
+	hubtest.Node{Host: "n2", Start: jobStart, GPUs: steady(idleFor(60), idleFor(60))}.Store(t, c)
+	hubtest.StoreJobs(t, c, hubtest.SlurmJob("1", "n1,n2", 4, jobStart, 60))
+	wantText(t, reportJob(t, c, "1").Findings, "No work ran on GPUs 0, 1 of n2.", "Action:Ask for fewer hosts")
 }
 
 func reportJob(t *testing.T, c *client.Client, id string) schemas.JobReport {

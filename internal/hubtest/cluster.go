@@ -24,6 +24,15 @@ const (
 	ClusterDays     = 30
 )
 
+// The ids of ClusterFolder's largest jobs. The long one has a host for the whole month. The wide one is the first of those
+// that have wideHosts for wideDays each.
+const (
+	ClusterLongJob = 1
+	ClusterWideJob = 2
+	wideHosts      = 8
+	wideDays       = 3
+)
+
 // ClusterStart is the start of the month of ClusterFolder.
 func ClusterStart() time.Time { return time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC) }
 
@@ -68,26 +77,40 @@ func ClusterFolder(b *testing.B) string {
 
 func clusterHost(number int) string { return fmt.Sprintf("gpu%03d", number) }
 
-// clusterJobs have ids from 1. A third of the hosts run one job at a time, and the others two or four side by side.
+// clusterJobs have ids from 1. The first hosts run the large jobs. A third of the other hosts run one job of about two hours
+// at a time, and the rest two or four side by side.
 // Slurm's records do not say on which GPUs, so a job's name has the number of its first, for the processes in sightings.
 func clusterJobs() []schemas.JobRecord {
 	type lane struct{ host, firstGPU, gpus int }
 	var lanes []lane
-	for host := range ClusterHosts {
+	var wide []string
+	for host := 1; host < ClusterHosts; host++ {
+		if host <= wideHosts {
+			wide = append(wide, clusterHost(host))
+			continue
+		}
 		for gpus, first := ClusterHostGPUs>>(host%3), 0; first < ClusterHostGPUs; first += gpus {
 			lanes = append(lanes, lane{host, first, gpus})
 		}
 	}
-	random, jobs := rand.New(rand.NewPCG(1, 1)), make([]schemas.JobRecord, ClusterJobs)
+	random := rand.New(rand.NewPCG(1, 1))
+	var jobs []schemas.JobRecord
+	add := func(nodes string, firstGPU, gpus int, start, end time.Time) {
+		user, id := random.IntN(500), fmt.Sprint(len(jobs)+1)
+		jobs = append(jobs, schemas.JobRecord{
+			TS: end, JobID: id, RawJobID: id, Name: fmt.Sprint(firstGPU), User: fmt.Sprint("user", user), Account: fmt.Sprint("account", user%40), Partition: "gpu",
+			State: "COMPLETED", Start: start, End: end, Nodes: nodes, GPUs: schemas.Some(int32(gpus)), GPUType: "h100",
+		})
+	}
+	add(clusterHost(0), 0, ClusterHostGPUs, ClusterStart(), ClusterStart().AddDate(0, 0, ClusterDays))
+	for day := 0; day < ClusterDays; day += wideDays {
+		add(strings.Join(wide, ","), 0, wideHosts*ClusterHostGPUs, ClusterStart().AddDate(0, 0, day), ClusterStart().AddDate(0, 0, day+wideDays))
+	}
 	slot := ClusterDays * 24 * time.Hour / time.Duration(ClusterJobs/len(lanes)+1)
 	wait := func() time.Duration { return time.Duration(random.Int64N(int64(slot / 5))) }
-	for i := range jobs {
-		l, begins, user, id := lanes[i%len(lanes)], ClusterStart().Add(slot*time.Duration(i/len(lanes))), random.IntN(500), fmt.Sprint(i+1)
-		end := begins.Add(slot - wait()).Truncate(time.Second)
-		jobs[i] = schemas.JobRecord{
-			TS: end, JobID: id, RawJobID: id, Name: fmt.Sprint(l.firstGPU), User: fmt.Sprint("user", user), Account: fmt.Sprint("account", user%40), Partition: "gpu",
-			State: "COMPLETED", Start: begins.Add(wait()).Truncate(time.Second), End: end, Nodes: clusterHost(l.host), GPUs: schemas.Some(int32(l.gpus)), GPUType: "h100",
-		}
+	for i := 0; len(jobs) < ClusterJobs; i++ {
+		l, begins := lanes[i%len(lanes)], ClusterStart().Add(slot*time.Duration(i/len(lanes)))
+		add(clusterHost(l.host), l.firstGPU, l.gpus, begins.Add(wait()).Truncate(time.Second), begins.Add(slot-wait()).Truncate(time.Second))
 	}
 	return jobs
 }

@@ -2,7 +2,9 @@
 --
 -- Reads: job_choices, job_minutes, job_work
 -- Parameters:
---   $min_job_ns = 600000000000        The least sampled time on which a job's GPU is judged. Starting a program can take minutes.
+--   $min_job_ns = 600000000000        The least time for which a job must have had a GPU to be judged. Starting a program can take minutes.
+--   $min_readings = 3                 The fewest minutes with a sample on which a GPU is judged. A sample is of one moment, however long the
+--                                     interval is.
 --   $min_sampled_pct = 50             The share of a job's time on a GPU that must have samples for the GPU to be judged.
 --   $enough_sampled_ns = 21600000000000  Sampled time from which a GPU is judged, whatever its share of the job.
 --   $unused_pct = 1                   A GPU that works for less than this share of its sampled time is unused. Creating a CUDA
@@ -12,6 +14,7 @@
 --   host                              as in job_choices
 --   gpu_uuid                          as in job_choices
 --   device                            as in job_choices
+--   gpu_label                         the GPU and its host, as text
 --   model                             as in job_choices
 --   known                             as in job_choices
 --   pool                              as in job_choices
@@ -42,7 +45,7 @@
 --   demand_pct                        the share of the GPU's SMs or bandwidth that was enough in 9 of 10 minutes of that time;
 --                                     utilization stands in where SM activity is not measured, as it is never lower
 WITH totals AS (
-    SELECT job_key, gpu_uuid, sum(sampled_s) AS sampled_s, sum(judged_s) AS judged_s, sum(working_s) AS working_s,
+    SELECT job_key, gpu_uuid, sum(sampled_s) AS sampled_s, sum(judged_s) AS judged_s, sum(working_s) AS working_s, count(judged_s) AS readings,
         weighted_avg(COLUMNS('^(util_pct|(sm|tensor)_active_pct|power_w)$'), judged_s),
         max(memory_bytes) AS peak_memory_bytes, max(memory_total_bytes) AS sampled_total_bytes, max(sampled_s) AS interval_s,
         sum(hollow_s) AS hollow_s, sum(slowed_s) AS slowed_s,
@@ -53,10 +56,11 @@ WITH totals AS (
     FROM (SELECT *, CASE WHEN minute >= began AND minute < ended THEN judged_s END AS work_s FROM job_minutes LEFT JOIN job_work USING (job_key))
     GROUP BY job_key, gpu_uuid
 )
-SELECT job_key, host, gpu_uuid, device, model, known, pool, unknown_gpus, start_ts, end_ts, shared, divided,
-    epoch(end_ts - start_ts) AS allocated_s, coalesce(sampled_s, 0) AS sampled_s, util_pct, sm_active_pct, tensor_active_pct, power_w,
-    peak_memory_bytes, coalesce(sampled_total_bytes, memory_total_bytes) AS memory_total_bytes, interval_s, hollow_s, slowed_s,
-    coalesce(1e9 * judged_s >= $min_job_ns AND (100 * judged_s >= $min_sampled_pct * allocated_s OR 1e9 * judged_s >= $enough_sampled_ns), false) AS judged,
+SELECT job_key, host, gpu_uuid, device, concat('GPU ', coalesce(device::VARCHAR, gpu_uuid), ' on ', host) AS gpu_label, model, known, pool, unknown_gpus,
+    start_ts, end_ts, shared, divided, epoch(end_ts - start_ts) AS allocated_s, coalesce(sampled_s, 0) AS sampled_s,
+    util_pct, sm_active_pct, tensor_active_pct, power_w, peak_memory_bytes, coalesce(sampled_total_bytes, memory_total_bytes) AS memory_total_bytes, interval_s, hollow_s, slowed_s,
+    coalesce(1e9 * allocated_s >= $min_job_ns AND readings >= $min_readings
+        AND (100 * judged_s >= $min_sampled_pct * allocated_s OR 1e9 * judged_s >= $enough_sampled_ns), false) AS judged,
     judged AND 100 * working_s < $unused_pct * judged_s AND 1e9 * working_s < $min_job_ns AS unused,
     coalesce(idle_before_s, 0) AS idle_before_s, coalesce(idle_after_s, 0) AS idle_after_s, work_s, work_util_pct, work_sm_pct, work_power_w, demand_pct
 FROM job_choices LEFT JOIN totals USING (job_key, gpu_uuid)

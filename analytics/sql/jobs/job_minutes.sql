@@ -9,6 +9,9 @@
 --   $job_gpu_uuids      the GPUs of job_choices, as a list of literals; DuckDB skips other rows sooner than with a join
 --   $jobs_from_ns       the earliest start in job_choices
 --   $jobs_to_ns         the latest end in job_choices
+--   $busy_util_pct      threshold, declared in sample_counts
+--   $hollow_peak_pct = 33  If neither SM activity nor the power limit is reported, as by dcgm-exporter's defaults, a busy GPU below
+--                       this share of its highest power in the job is doing almost nothing. One that waits draws about a quarter.
 -- Columns:
 --   job_key             the job
 --   gpu_uuid            the GPU
@@ -32,7 +35,7 @@ WITH merged AS (
         weighted_avg(COLUMNS('^(util_pct|(sm|tensor|dram)_active_pct|power_w)$'), samples),
         max(max_memory_used_bytes) AS memory_bytes, max(memory_total_bytes) AS memory_total_bytes,
         sum(working) / sum(CASE WHEN util_pct IS NOT NULL THEN samples END) AS working,
-        CASE WHEN sum(metered) > 0 THEN sum(busy) * sum(hollow_by_sms) / sum(metered) ELSE sum(hollow_by_power) END / sum(samples) AS hollow,
+        CASE WHEN sum(metered) > 0 THEN sum(busy) * sum(hollow_by_sms) / sum(metered) WHEN count(power_limit_w) > 0 THEN sum(hollow_by_power) END / sum(samples) AS hollow,
         -- These bits of NVML's clock event reasons are faults, unlike the power cap.
         sum(CASE WHEN throttled_by & (8 | 32 | 64 | 128) > 0 THEN throttled ELSE 0 END) / sum(samples) AS slowed,
         min(first_ecc_uncorrected) AS first_uncorrected, max(ecc_uncorrected) AS uncorrected
@@ -62,9 +65,11 @@ WITH merged AS (
         FROM with_gaps JOIN intervals USING (source_id, gpu_uuid)
     ) AS m
     JOIN job_choices AS s ON s.gpu_uuid = m.gpu_uuid AND until_s > epoch(start_ts) AND first_s < epoch(end_ts)
+), peaks AS (
+    SELECT job_key, gpu_uuid, max(power_w) AS peak_w FROM in_jobs WHERE is_judged GROUP BY ALL
 )
 SELECT job_key, gpu_uuid, minute, sampled_s, CASE WHEN is_judged THEN sampled_s END AS judged_s,
     CASE WHEN is_judged THEN COLUMNS('^(util_pct|.*_active_pct|power_w|memory_.*)$') END,
-    judged_s * least(working, 1) AS working_s, judged_s * hollow AS hollow_s, judged_s * slowed AS slowed_s,
-    CASE WHEN is_judged THEN COLUMNS('uncorrected') END
-FROM in_jobs
+    judged_s * least(working, 1) AS working_s, judged_s * coalesce(hollow, (util_pct >= $busy_util_pct AND 100 * power_w < $hollow_peak_pct * peak_w)::INTEGER, 0) AS hollow_s,
+    judged_s * slowed AS slowed_s, CASE WHEN is_judged THEN COLUMNS('uncorrected') END
+FROM in_jobs LEFT JOIN peaks USING (job_key, gpu_uuid)

@@ -8,14 +8,15 @@
 -- Columns:
 --   job_key  the job
 --   began    the first minute of work
---   ended    the end of the last minute of work
+--   ended    the end of the minutes that the last sample of work stands for
 WITH edges AS (
-    SELECT job_key, min(minute, 3) AS firsts, max(minute, 3) AS lasts, to_seconds(2 * greatest(max(judged_s), 60) + 30) AS closely
+    SELECT job_key, min(minute, 3) AS firsts, max(minute, 3) AS lasts, to_seconds(2 * greatest(max(judged_s), 60) + 30) AS closely,
+        to_minutes(greatest(floor(median(judged_s) / 60), 1)::BIGINT) AS step
     FROM job_minutes
     WHERE working_s > 0
     GROUP BY job_key, gpu_uuid
 )
 SELECT job_key, min(list_min(list_filter(firsts, lambda m: m >= firsts[-1] - closely))) AS began,
-    max(list_max(list_filter(lasts, lambda m: m <= lasts[-1] + closely))) + INTERVAL 1 MINUTE AS ended
+    max(list_max(list_filter(lasts, lambda m: m <= lasts[-1] + closely)) + step) AS ended
 FROM edges
 GROUP BY job_key

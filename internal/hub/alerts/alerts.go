@@ -123,6 +123,9 @@ func (c *checker) check(ctx context.Context) error {
 	wasteful, wasteErr := c.waste.Check(ctx, c.pipeline.DB(), c.Thresholds)
 	found, ruleErr = slices.Concat(found, slowed, wasteful), errors.Join(ruleErr, watchErr, wasteErr)
 	changes := c.debouncer.compare(open, found, ruleErr == nil, time.Now().UTC())
+	if c.webhook != nil {
+		changes = deferExcessWaste(changes)
+	}
 	if len(changes) == 0 {
 		return ruleErr
 	}
@@ -143,6 +146,19 @@ func (c *checker) check(ctx context.Context) error {
 		c.webhook.enqueue(slices.DeleteFunc(changes, func(ch change) bool { return ch.onlyGPUs || repeats(ch.Alert) }))
 	}
 	return ruleErr
+}
+
+// deferExcessWaste drops the findings on wasteful jobs that would not fit into a post, as at the first start on a large
+// cluster. Later checks open them. A job is posted only once, so its owner would otherwise never be named.
+func deferExcessWaste(changes []change) []change {
+	room := maxPostedFindings / 2
+	return slices.DeleteFunc(changes, func(ch change) bool {
+		if ch.oldPriority != "" || !analytics.IsJobWaste(ch.Alert) {
+			return false
+		}
+		room--
+		return room < 0
+	})
 }
 
 func (c *checker) store(ctx context.Context, alerts []schemas.Alert) error {

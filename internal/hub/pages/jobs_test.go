@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -79,4 +81,22 @@ func TestNamesOfJobsStayText(t *testing.T) {
 	}
 	b.press("<img")
 	b.equal(each("td:first-child", "e.innerText"), "4211")
+}
+
+func TestUsersTokenLeadsToTheirJobs(t *testing.T) {
+	var options hub.Options
+	options.Token = "the admin's"
+	b := newBrowser(t, options, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound)
+	b.storeJobs("finetune")
+	bob, err := b.hub.CreateToken(t.Context(), schemas.TokenRequest{Role: schemas.RoleUser, User: "bob"})
+	hubtest.Must(t, err)
+	b.do(chromedp.Navigate(b.url), chromedp.SendKeys("dialog[open] [type=password]", bob.Secret+kb.Enter), chromedp.WaitVisible(`td a[href^="job?"]`))
+	b.equal(each("td:first-child", "e.innerText"), "4212")
+	b.equal(each("nav a", "e.innerText"), "Jobs | Usage")
+	b.press("4212")
+	b.waitForText("seem to wait for GPU 7 on gpu02", "Plan:", "train.py:11")
+	b.open("job?id=4211", `no job has the id "4211"`)
+	b.open("usage?month=2026-03", "bob")
+	b.equal("document.body.innerText.includes('alice')", "false")
+	b.open("runs", "this token shows only the jobs and usage of bob")
 }

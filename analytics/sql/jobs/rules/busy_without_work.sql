@@ -20,7 +20,7 @@
 --   gpu_hours                that time
 --   priority                 'high' from 8 GPU-hours, else 'medium'
 SELECT job_key, 100 * sum(hollow_s) / sum(sampled_s) AS hollow_pct,
-    CASE WHEN count(sm_active_pct) > 0 THEN 'hardly any of their SMs were active' ELSE 'they drew little more power than idle GPUs' END AS sign,
+    CASE WHEN count(sm_active_pct) > 0 THEN 'hardly any of their SMs were active' ELSE 'they drew far less power than GPUs at work' END AS sign,
     sum(hollow_s) / 3600 AS gpu_hours, CASE WHEN gpu_hours >= 8 THEN 'high' ELSE 'medium' END AS priority
 FROM job_gpu_totals
 WHERE known AND judged AND NOT shared

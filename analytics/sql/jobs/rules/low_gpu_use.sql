@@ -1,11 +1,11 @@
--- Which jobs kept their GPUs only lightly used for as long as they worked? Unused GPUs, and an idle start or end, have rules of their
--- own, and are left out. If it is not known which GPUs were the job's, each that may have been must be lightly used.
+-- Which jobs kept their GPUs only lightly used for as long as they worked? Unused GPUs, uneven use, and an idle start or end have
+-- rules of their own, and are left out. If it is not known which GPUs were the job's, each that may have been must be lightly used.
 --
--- Reads: judged_jobs, job_gpu_totals
+-- Reads: judged_jobs, job_gpu_totals, uneven_gpus
 -- Summary: the job's GPU utilization was only {util_pct}{at_most}
 -- Evidence:
---   From the beginning of the job's work to its end, the utilization of the GPUs that it used was {util_pct}{at_most}, over {work_s} of samples.
---   They waited for {gpu_hours} GPU-hours.
+--   While the job worked, the GPUs that it used were {util_pct} utilized{at_most}, over {work_s} of samples.
+--   That left {gpu_hours} GPU-hours unused.
 -- Action:
 --   The GPUs mostly wait for the host. The usual causes are a data loader with too few workers or CPU cores, a slow file system, small
 --   batches, and steps that run on the CPU. If the session is interactive, release the GPUs between experiments.
@@ -28,6 +28,6 @@ WITH used AS (
 )
 SELECT job_key, util_pct, CASE WHEN all_known THEN '' ELSE ' at most' END AS at_most, least_s AS work_s, gpu_hours,
     CASE WHEN gpu_hours >= 8 THEN 'high' ELSE 'medium' END AS priority
-FROM used JOIN judged_jobs USING (job_key)
+FROM used JOIN judged_jobs USING (job_key) ANTI JOIN uneven_gpus USING (job_key)
 WHERE util_pct < $low_use_pct AND 1e9 * least_s >= $min_job_ns AND NOT divided
 ORDER BY job_key

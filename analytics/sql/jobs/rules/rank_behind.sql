@@ -52,7 +52,7 @@ WITH ranks AS (
     WHERE comparable
     WINDOW rest AS (PARTITION BY job_key ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW)
 )
-SELECT job_key, host, gpu_uuid, concat('GPU ', coalesce(device::VARCHAR, gpu_uuid), ' on ', host) AS gpu_label, others, work_util_pct AS util_pct, others_util_pct,
+SELECT job_key, host, gpu_uuid, gpu_label, others, work_util_pct AS util_pct, others_util_pct,
     CASE WHEN metered THEN work_sm_pct END AS sm_pct, others_sm_pct, CASE WHEN NOT metered THEN work_power_w END AS power_w, others_power_w,
     CASE
         WHEN slowed_s > 0.1 * work_s THEN 'Heat or a power fault lowered the clocks of that GPU. Tell the operators, and run on another host meanwhile.'

@@ -2,10 +2,12 @@
 import { button, el, failure, fill, find } from './dom.js';
 import { offerThemes } from './theme.js';
 import { dropZone } from './upload.js';
+import { fitMenuToToken } from './user-menu.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
 offerThemes(localStorage);
+fitMenuToToken();
 
 /** How long a refresh waits for a press or a key to lead to something. A list keeps the focus long after it is used. */
 const patienceMS = 20_000;
