@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -52,7 +51,7 @@ func (c *codeMap) during(s stall) iter.Seq2[stacks.Stack, int64] {
 	return track.During(s.fromNS, s.toNS)
 }
 
-// stallLabel is what a row of stall_activities.sql groups stalls by. An empty field becomes NULL.
+// stallLabel says what the host did in a part of a stall. An empty field becomes NULL.
 type stallLabel struct {
 	Activity string          `json:"activity,omitempty"`
 	Work     stacks.Activity `json:"work,omitempty"`
@@ -60,24 +59,46 @@ type stallLabel struct {
 }
 
 func labelOf(b *stacks.Blame) stallLabel {
-	label := stallLabel{Activity: b.Inside, Work: b.Activity}
+	label := stallLabel{Work: b.Activity}
 	switch line := cmp.Or(b.Caller, b.Line); {
 	case line == nil:
+		label.Activity = b.Inside
+		label.Text, _, _ = strings.Cut(b.Inside, " (")
 	case line.File == "":
 		label.Activity = line.Function
 	case line.Part != "":
 		label.Activity = line.Part
 	case line.FirstLine || line.Line == 0:
-		label.Activity = line.Function + " in " + path.Base(line.File)
+		label.Activity, label.Text = line.Function+" in "+path.Base(line.File), line.Function
 	default:
 		label.Activity, label.Text = fmt.Sprint(path.Base(line.File), ":", line.Line), line.Function+": "+line.Text
 	}
 	return label
 }
 
+// pricedAs returns the kind of work if a stall that it dominates is priced apart from the program's own work, and else "".
+func (l stallLabel) pricedAs() stacks.Activity {
+	switch l.Work {
+	case stacks.Compiling, stacks.Fetching, stacks.Optimizing, stacks.Generating, stacks.Dispatching, stacks.PassingArguments:
+		return l.Work
+	default:
+		return ""
+	}
+}
+
+func (l stallLabel) compare(other stallLabel) int {
+	return cmp.Or(cmp.Compare(l.Activity, other.Activity), cmp.Compare(l.Work, other.Work), cmp.Compare(l.Text, other.Text))
+}
+
+// stallKey identifies a row of stall_activities.sql.
+type stallKey struct {
+	stallLabel
+	PricedAs stacks.Activity `json:"priced_as,omitempty"`
+}
+
 // stallGroup is a row of stall_activities.sql.
 type stallGroup struct {
-	stallLabel
+	stallKey
 	Stalls    int64   `json:"stalls"`
 	LongestNS int64   `json:"longest_ns,omitempty"`
 	TotalNS   int64   `json:"total_ns,omitempty"`
@@ -114,71 +135,121 @@ const maxShownGroups = 200
 // shownGroups returns the groups for a finding's query. It adds up all but the longest by their kind of work, and leaves out
 // the calls, whose numbers mean nothing outside this report.
 func shownGroups(groups []stallGroup) []stallGroup {
-	slices.SortStableFunc(groups, func(a, b stallGroup) int { return cmp.Compare(b.TotalNS, a.TotalNS) })
-	shown, indexes := []stallGroup{}, map[stallLabel]int{}
+	shown, indexes := []stallGroup{}, map[stallKey]int{}
 	for i, group := range groups {
 		if i >= maxShownGroups {
 			group.stallLabel = stallLabel{Work: group.Work}
 		}
-		if _, known := indexes[group.stallLabel]; !known {
-			indexes[group.stallLabel], shown = len(shown), append(shown, stallGroup{stallLabel: group.stallLabel})
+		if _, known := indexes[group.stallKey]; !known {
+			indexes[group.stallKey], shown = len(shown), append(shown, stallGroup{stallKey: group.stallKey})
 		}
-		sum := &shown[indexes[group.stallLabel]]
+		sum := &shown[indexes[group.stallKey]]
 		sum.Stalls, sum.LongestNS, sum.TotalNS = sum.Stalls+group.Stalls, max(sum.LongestNS, group.LongestNS), sum.TotalNS+group.TotalNS
 	}
 	return shown
 }
 
-// groupStalls gives each stall the label of what took most of it. A stall that no sample fell into gets the label of the
-// stalls before the same call in other steps.
+// labelTimes is the time by label in a stall, or in several.
+type labelTimes map[stallLabel]int64
+
+// maxPooledNS is the usual time between two samples. A stall without one is shorter, so a rare long stall says little about it.
+const maxPooledNS = 5_000_000
+
+// groupStalls divides the time of each stall among the labels of what the host did in it. Stalls that no sample fell into are
+// divided like the stalls before the same call in other steps.
 func (c *codeMap) groupStalls(stalls map[int32]stall) []stallGroup {
-	calls := slices.Sorted(maps.Keys(stalls))
-	labels, pooled := make([]stallLabel, len(calls)), map[uint64]map[stallLabel]int64{}
+	groups, labels := stallGroups{}, map[stacks.Stack]stallLabel{}
+	pooled, unsampled := map[uint64]labelTimes{}, map[uint64][]stall{}
 	usesJAX := slices.ContainsFunc(c.tree.Frames(), func(f stacks.Frame) bool { return strings.Contains(f.File, "/jax/_src/") })
-	for i, call := range calls {
-		times := map[stallLabel]int64{}
-		for stack, ns := range c.during(stalls[call]) {
+	times := labelTimes{}
+	for call, s := range stalls {
+		clear(times)
+		for stack, ns := range c.during(s) {
 			blame := c.tree.Blame(stack)
-			label := labelOf(blame)
+			label, known := labels[stack]
+			if !known {
+				label = labelOf(blame)
+				labels[stack] = label
+			}
 			// A jitted function has no frames, so it shows only as the line that launches next.
 			if next := c.tree.Blame(c.callStacks[call]).Line; usesJAX && blame.Inside == "" && blame.Line != nil && next != nil && *next == *blame.Line && !next.FirstLine {
 				label.Work = cmp.Or(label.Work, stacks.PassingArguments)
 			}
-			times[label] += ns
+			if ns > 0 {
+				times[label] += ns
+			}
 		}
-		if pooled[c.contexts[call]] == nil {
-			pooled[c.contexts[call]] = map[stallLabel]int64{}
+		key := c.contexts[call]
+		if len(times) == 0 {
+			unsampled[key] = append(unsampled[key], s)
+			continue
 		}
-		labels[i] = longest(times)
-		pooled[c.contexts[call]][labels[i]] += times[labels[i]]
-	}
-	usual := map[uint64]stallLabel{}
-	for key, times := range pooled {
-		usual[key] = longest(times)
-	}
-	groups, indexes := []stallGroup{}, map[stallLabel]int{}
-	for i, call := range calls {
-		label := cmp.Or(labels[i], usual[c.contexts[call]])
-		if _, known := indexes[label]; !known {
-			indexes[label], groups = len(groups), append(groups, stallGroup{stallLabel: label})
+		if groups.add(times, s); pooled[key] == nil {
+			pooled[key] = labelTimes{}
 		}
-		group := &groups[indexes[label]]
-		group.Calls = append(group.Calls, call+1)
-		if ns := stalls[call].withinNS; ns > 0 {
-			group.Stalls, group.LongestNS, group.TotalNS = group.Stalls+1, max(group.LongestNS, ns), group.TotalNS+ns
+		for label, ns := range times {
+			pooled[key][label] += min(ns, maxPooledNS)
 		}
 	}
-	return groups
+	for key, list := range unsampled {
+		groups.add(pooled[key], list...)
+	}
+	return groups.sorted()
 }
 
-// longest returns the label with the most time, among those of the kind of work with the most.
-func longest(times map[stallLabel]int64) (best stallLabel) {
-	byWork := map[stacks.Activity]int64{}
-	for label, ns := range times {
-		byWork[label.Work] += ns
+type stallGroups map[stallKey]*stallGroup
+
+// add divides the time of stalls in the proportions of times. The simulator removes a stall whole, so the stalls themselves
+// go to the main label.
+func (g stallGroups) add(times labelTimes, stalls ...stall) {
+	main := times.main()
+	groupOf := func(label stallLabel) *stallGroup {
+		key := stallKey{label, main.pricedAs()}
+		if g[key] == nil {
+			g[key] = &stallGroup{stallKey: key, Calls: []int32{}}
+		}
+		return g[key]
 	}
+	owner := groupOf(main)
+	var withinNS, seenNS int64
+	for _, s := range stalls {
+		if owner.Calls = append(owner.Calls, s.call+1); s.withinNS > 0 {
+			owner.Stalls, owner.LongestNS, withinNS = owner.Stalls+1, max(owner.LongestNS, s.withinNS), withinNS+s.withinNS
+		}
+	}
+	for _, ns := range times {
+		seenNS += ns
+	}
+	owner.TotalNS += withinNS
 	for label, ns := range times {
-		if ns > 0 && (times[best] == 0 || cmp.Or(cmp.Compare(byWork[label.Work], byWork[best.Work]), cmp.Compare(ns, times[best]), cmp.Compare(best.Activity, label.Activity)) > 0) {
+		if partNS := int64(float64(withinNS) * float64(ns) / float64(seenNS)); partNS > 0 && label != main {
+			groupOf(label).TotalNS += partNS
+			owner.TotalNS -= partNS
+		}
+	}
+}
+
+// sorted lists the groups from the longest.
+func (g stallGroups) sorted() []stallGroup {
+	list := make([]stallGroup, 0, len(g))
+	for _, group := range g {
+		slices.Sort(group.Calls)
+		list = append(list, *group)
+	}
+	slices.SortFunc(list, func(a, b stallGroup) int {
+		return cmp.Or(cmp.Compare(b.TotalNS, a.TotalNS), a.compare(b.stallLabel), cmp.Compare(a.PricedAs, b.PricedAs))
+	})
+	return list
+}
+
+// main returns the label with the most time, of those that are priced as most of the time is.
+func (t labelTimes) main() (best stallLabel) {
+	priced := map[stacks.Activity]int64{}
+	for label, ns := range t {
+		priced[label.pricedAs()] += ns
+	}
+	for label, ns := range t {
+		if t[best] == 0 || cmp.Or(cmp.Compare(priced[label.pricedAs()], priced[best.pricedAs()]), cmp.Compare(ns, t[best]), best.compare(label)) > 0 {
 			best = label
 		}
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 
+	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/internal/outputs"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -36,7 +38,7 @@ func (a *app) exportCommand() *cobra.Command {
 		}),
 	}
 	set := command.Flags()
-	set.StringVar(&flags.request.Run, "run", "", "export the run of this `name`")
+	set.StringVar(&flags.request.Run, "run", "", "export the run of this `name` (default: the latest for a Chrome trace or pprof, and else all)")
 	set.StringVar(&flags.request.Table, "table", "", "export the table of this `name`")
 	set.StringVar(&flags.request.SQL, "query", "", "export the result of this read-only `SQL`")
 	set.StringVar(&flags.format, "format", "", "the file's `format`, whatever its suffix: chrome, pprof, parquet, csv, arrow, duckdb or t4")
@@ -61,11 +63,17 @@ func (a *app) export(ctx context.Context, hub *client.Client, flags exportFlags,
 		return errUsage("end the file's name in .json, .pprof, .parquet, .csv, .arrow, .duckdb or .t4.json, or give --format chrome, pprof, parquet, csv, arrow, duckdb or t4")
 	case outputs.NeedsFolder(request) && (path == "-" || gzipped):
 		return errUsage("standard output or a .gz file can hold only one table in this format; add --table or --query")
-	case format == schemas.ExportChrome && request.Run == "":
-		return errUsage("a Chrome trace holds one run; name it with --run")
-	case format == schemas.ExportPprof && request.Run == "":
-		return errUsage("a pprof profile holds one run; name it with --run")
-	case path == "-":
+	case request.Run == "" && (format == schemas.ExportChrome || format == schemas.ExportPprof):
+		var scope schemas.Scope
+		if err := analytics.SelectLatestRun(ctx, hub.SQL, &scope); err != nil {
+			return err
+		}
+		if scope.Runs == nil {
+			return errors.New("no run has GPU ops; record one with `gpudyno run`, or import a trace")
+		}
+		request.Run = scope.Runs[0]
+	}
+	if path == "-" {
 		return hub.Export(ctx, request, a.stdout)
 	}
 	return a.output(path, flags.force).Export(ctx, hub, request, gzipped)

@@ -20,6 +20,8 @@ const (
 	Loading         Activity = "loader"
 	Tokenizing      Activity = "tokenizer"
 	Logging         Activity = "logging"
+	// Reading is any other library that reads or prepares input.
+	Reading Activity = "input"
 	// Fetching is JAX's wait for a result, for which it makes no blocking call.
 	Fetching Activity = "a result from the GPU"
 	// The rest is the framework's own time to prepare launches.
@@ -47,8 +49,13 @@ var activities = []struct {
 	{Fetching, regexp.MustCompile(`^jax/_src/array\.py (\w+\.)?(_value|tolist|__(array|float|int|bool|complex|index|str|repr|format)__)$|^jax/_src/api\.py (block_until_ready|device_get)$`),
 		regexp.MustCompile(`\.block_until_ready\(`)},
 	{Logging, regexp.MustCompile(`^(logging|tqdm|wandb|mlflow|tensorboardX?|rich|loguru|torch/utils/tensorboard)/|lightning\w*/(.*/)?(loggers|progress)/|^ print$`), regexp.MustCompile(`^print\(`)},
+	{Reading, regexp.MustCompile(`^(webdataset|grain|torchdata|albumentations|nvidia/dali|tensorflow/python/data|torchvision/(datasets|transforms)|pandas/io/parsers)/|` +
+		`^datasets/\w+_dataset\.py (\w+\.)?(__getitems?__|__iter__|iter)$|^PIL/Image(File)?\.py (open|ImageFile\.load)$|^numpy/lib/_?npyio\w*\.py (load|loadtxt)$`), nil},
 	{PassingArguments, regexp.MustCompile(`^ PjitFunction\(`), nil},
 }
+
+// progressLoop matches the function in which a progress bar waits for the next of the items that it counts.
+var progressLoop = regexp.MustCompile(`^(tqdm|rich)/.*[ .](__iter__|track)$`)
 
 // frameworkWork returns the Activity of a library's frame that runs the model, or "".
 func frameworkWork(file, function string) Activity {
@@ -65,6 +72,9 @@ func frameworkWork(file, function string) Activity {
 
 // unknownModule stands for a module that no sample has shown.
 const unknownModule = "(unknown)"
+
+// unknownFrames stands for the frames inside a model that no sample has shown.
+var unknownFrames = Frame{Function: "<unknown>"}
 
 // runsBackward is the function in which PyTorch waits for the backward pass.
 const runsBackward = "_engine_run_backward"
@@ -84,6 +94,8 @@ type Blame struct {
 	Activity       Activity
 	// Backward marks the backward pass, whose kernels the lines of the forward pass are responsible for.
 	Backward bool
+	// place is the part of the stack that lasts for more than one operator: up to the user's line, its Part, or the start of the backward pass.
+	place Stack
 }
 
 // Blame explains a stack. The result is shared, and must not be changed.
@@ -91,7 +103,7 @@ func (t *Tree) Blame(s Stack) *Blame {
 	if known := t.blames[s]; known != nil {
 		return known
 	}
-	b, numbers := &Blame{}, t.Numbers(s)
+	b, numbers := &Blame{place: s}, t.Numbers(s)
 	t.blames[s] = b
 	line := t.innermost(numbers, func(f *Frame) bool { return f.Kind == Own })
 	if line < 0 {
@@ -105,9 +117,9 @@ func (t *Tree) Blame(s Stack) *Blame {
 			b.Module = unknownModule
 		}
 	}
-	b.Backward = t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == runsBackward }) >= 0 ||
-		b.Line != nil && strings.Contains(b.Line.Text, ".backward(")
-	var began int
+	backward := t.innermost(numbers, func(f *Frame) bool { return f.Kind == Library && f.Function == runsBackward })
+	b.Backward = backward >= 0 || b.Line != nil && strings.Contains(b.Line.Text, ".backward(")
+	var began, part int
 	if b.Activity, began = t.activity(numbers, line); began >= 0 {
 		b.Inside = t.frames[numbers[began]].describe()
 		if caller := t.innermost(numbers[:began], func(f *Frame) bool { return f.Kind == Own }); caller >= 0 && caller != line {
@@ -125,10 +137,13 @@ func (t *Tree) Blame(s Stack) *Blame {
 	}
 	if trainer := t.trainerAfter(numbers, line); trainer >= 0 && b.Line.Kind == Own {
 		if began > trainer {
-			b.Line.Part = t.frames[numbers[began]].qualifiedName()
+			b.Line.Part, part = t.frames[numbers[began]].qualifiedName(), began
 		} else {
-			b.Line.Part = t.partOfTrainer(numbers[trainer:])
+			b.Line.Part, part = t.partOfTrainer(numbers, trainer)
 		}
+	}
+	for int(t.nodes[b.place].depth) > max(line, part, backward)+1 {
+		b.place = t.nodes[b.place].parent
 	}
 	return b
 }
@@ -195,6 +210,9 @@ func (t *Tree) traitsOf(f *Frame) frameTraits {
 		traits.activity++
 	}
 	if f.Kind == Library {
+		if progressLoop.MatchString(name) {
+			traits.activity = len(activities)
+		}
 		traits.framework, traits.plumbing = frameworkWork(f.shortFile(), f.Function), plumbing.MatchString(f.Function)
 		traits.trainer = trainerLoop.MatchString(name)
 	}
@@ -208,7 +226,8 @@ func (t *Tree) activity(numbers []int32, line int) (found Activity, began int) {
 	for i, number := range numbers {
 		// The text of an outer line says little: print(train()) does not spend its time printing.
 		if f := &t.frames[number]; f.Kind != Own || i == line && i == len(numbers)-1 {
-			if activity := t.traitsOf(f).activity; activity < best {
+			// A logging library that calls the user's code, as a decorator or a sweep's agent does, is not logging then.
+			if activity := t.traitsOf(f).activity; activity < best && (i >= line || activities[activity].activity != Logging) {
 				best, began = activity, i
 			}
 		}

@@ -105,6 +105,9 @@ func (f Frame) shortFile() string {
 
 // module returns the class of the module that a frame is the call of, or "".
 func (f Frame) module() string {
+	if f == unknownFrames {
+		return unknownModule
+	}
 	if class, found := strings.CutPrefix(f.Function, modulePrefix); found {
 		return class
 	}

@@ -20,27 +20,28 @@ func (t *Tree) trainerAfter(numbers []int32, line int) int {
 	return -1
 }
 
-// partOfTrainer names the function that says what a trainer is doing. numbers begins with the trainer's frame.
-func (t *Tree) partOfTrainer(numbers []int32) string {
+// partOfTrainer names the function that says what a trainer is doing, and returns its position. trainer is the trainer's position.
+func (t *Tree) partOfTrainer(numbers []int32, trainer int) (name string, at int) {
+	numbers = numbers[trainer:]
 	library, _, _ := strings.Cut(t.frames[numbers[0]].shortFile(), "/")
 	// Lightning runs the whole step inside the optimizer's, so the optimizer counts only after the trainer's last frame.
 	last := t.innermost(numbers, func(f *Frame) bool { return strings.HasPrefix(f.shortFile(), library+"/") })
 	for i, number := range numbers {
 		f := &t.frames[number]
 		if f.module() != "" {
-			return f.module() + ".forward"
+			return f.module() + ".forward", trainer + i
 		}
 		if strings.HasPrefix(f.shortFile(), "torch/") && strings.HasSuffix(f.Function, "backward") ||
 			i > last && t.traitsOf(f).framework == Optimizing && !t.traitsOf(f).plumbing && !strings.Contains(f.Function, "_use_grad") {
-			return f.qualifiedName()
+			return f.qualifiedName(), trainer + i
 		}
 	}
-	for _, number := range slices.Backward(numbers[:last+1]) {
+	for i, number := range slices.Backward(numbers[:last+1]) {
 		if f := &t.frames[number]; strings.HasPrefix(f.shortFile(), library+"/") && !t.traitsOf(f).plumbing {
-			return f.qualifiedName()
+			return f.qualifiedName(), trainer + i
 		}
 	}
-	return t.frames[numbers[0]].qualifiedName()
+	return t.frames[numbers[0]].qualifiedName(), trainer
 }
 
 // qualifiedName gives a function with its class, or else with its Python module. A nested function is named by the outer one.

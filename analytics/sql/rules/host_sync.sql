@@ -48,7 +48,7 @@ WITH syncs AS (
     GROUP BY name, operator
     UNION ALL
     SELECT activity, NULL, stalls, total_ns, stalls > 1, false, [{'change': 'offload', 'ids': calls, 'ns': $stall_ns, 'keep': 0}]
-    FROM stall_activities WHERE work = 'a result from the GPU'
+    FROM stall_activities WHERE work = 'a result from the GPU' AND priced_as = work
 )
 SELECT name AS call_name, operator,
     concat('`', name, '`', ' in `' || CASE operator WHEN 'aten::_local_scalar_dense' THEN '.item()' ELSE operator END || '`') AS call_label,

@@ -39,7 +39,7 @@ WITH loading AS (
     WHERE end_ns > first_ns AND start_ns < last_ns
     GROUP BY name
     UNION ALL
-    SELECT activity, true, stalls, total_ns, {'change': 'offload', 'ids': calls, 'ns': $stall_ns} FROM stall_activities WHERE work = 'compilation'
+    SELECT activity, true, stalls, total_ns, {'change': 'offload', 'ids': calls, 'ns': $stall_ns} FROM stall_activities WHERE work = 'compilation' AND priced_as = work
 )
 SELECT activity, times, total_ns,
     CASE
