@@ -14,7 +14,6 @@ import (
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/internal/hub"
-	"github.com/gpudyno/gpudyno/internal/hugepages"
 	"github.com/gpudyno/gpudyno/internal/inputs"
 	"github.com/gpudyno/gpudyno/internal/outputs"
 	"github.com/gpudyno/gpudyno/internal/render"
@@ -130,7 +129,6 @@ func (a *app) connected(run func(context.Context, *client.Client, []string) erro
 func (a *app) inFolder(dir string, use func(*client.Client) error) error {
 	if a.importsFiles {
 		delayCollections(importBytes)
-		hugepages.Use(hugePageBytes)
 	} else {
 		delayCollections(commandBytes)
 	}

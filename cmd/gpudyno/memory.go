@@ -11,8 +11,6 @@ import (
 const (
 	// importBytes is enough for the import and the report of a trace with a few hundred thousand events.
 	importBytes = 160 << 20
-	// hugePageBytes covers both heaps for such a trace. A huge page is seldom given back, so more would raise the peak of a large import.
-	hugePageBytes = 256 << 20
 	// commandBytes is enough for most other commands.
 	commandBytes = 48 << 20
 )
