@@ -55,8 +55,8 @@ triton.runtime.driver.set_active(
         utils=SimpleNamespace(load_binary=lambda *_: (1, 1, 0, 0, 1024), get_device_properties=lambda _: {"max_shared_mem": 1 << 16}),
     )
 )
-properties, zeros = SimpleNamespace(name="No GPU", uuid="0", L2_cache_size=1024), torch.zeros
-torch.zeros = lambda *args, device=None, **kwargs: zeros(*args, **kwargs)  # noqa: ARG005
+properties, empty = SimpleNamespace(name="No GPU", uuid="0", L2_cache_size=1024), torch.empty
+torch.empty = lambda *args, device=None, **kwargs: empty(*args, **kwargs)  # noqa: ARG005
 vars(torch.cuda).update(
     get_device_properties=lambda _: properties,
     current_device=lambda: 0,
