@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gpudyno/gpudyno/collector"
 	"github.com/gpudyno/gpudyno/collector/dcgm"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/internal/promwrite"
@@ -161,7 +162,13 @@ func TestBackfillDoesNotMixAJobWithWhatFollowed(t *testing.T) {
 	if err != nil || result.Run != "prometheus-127.0.0.1" {
 		t.Fatalf("got %+v, %v", result, err)
 	}
-	hubtest.Must(t, c.DeleteRun(t.Context(), result.Run))
+	runs, err := c.Runs(t.Context())
+	if err != nil || len(runs) != 1 {
+		t.Fatalf("the runs are %+v, %v", runs, err)
+	}
+	hubtest.Store(t, c, schemas.Source{Kind: "delete"}, func(s *collector.Source) error {
+		return collector.Publish(t.Context(), s, schemas.Deletion{TS: time.Now(), RunID: runs[0].RunID.String()})
+	})
 	_, err = other.Import(t.Context(), c)
 	hubtest.Must(t, err)
 	hubtest.Expect(t, c, "SELECT run, count(*) FROM gpu_samples GROUP BY run", "prometheus-localhost 3")
