@@ -19,7 +19,7 @@ func BenchmarkJob(b *testing.B) {
 		b.Run("report/"+jobs.name, func(b *testing.B) {
 			id, before := jobs.first, cpuTime(b)
 			for b.Loop() {
-				report, err := folder.Client.Job(b.Context(), schemas.JobReportRequest{JobFilter: schemas.JobFilter{ID: fmt.Sprint(id)}, Points: 200})
+				report, err := folder.Job(b.Context(), schemas.JobReportRequest{JobFilter: schemas.JobFilter{ID: fmt.Sprint(id)}, Points: 200})
 				if hubtest.Must(b, err); report.SampledPct.V < 99 || len(report.Devices) != int(report.GPUs) || len(report.History) == 0 {
 					b.Fatalf("the report is %+v", report.JobSummary)
 				}
@@ -37,7 +37,7 @@ func BenchmarkJob(b *testing.B) {
 			before := cpuTime(b)
 			for b.Loop() {
 				// No job of this cluster is wasteful.
-				jobs, err := folder.Client.Jobs(b.Context(), list.request)
+				jobs, err := folder.Jobs(b.Context(), list.request)
 				if hubtest.Must(b, err); (len(jobs) == schemas.DefaultListedJobs) == list.request.Waste {
 					b.Fatalf("%d jobs are listed", len(jobs))
 				}

@@ -103,7 +103,10 @@ func (s *snapshot) selectJobs(ctx context.Context, jobs []schemas.JobInfo, notBe
 	}
 	s.params.setInteger("jobs_from_ns", from)
 	s.params.setInteger("jobs_to_ns", to)
-	if err := cmp.Or(s.params.setJSON("selected_jobs", selected), s.materialize(ctx, "job_choices")); err != nil {
+	if err := s.params.setJSON("selected_jobs", selected); err != nil {
+		return err
+	}
+	if err := s.materialize(ctx, "job_choices"); err != nil {
 		return err
 	}
 	var uuids []string

@@ -116,8 +116,11 @@ func (s *snapshot) runJobRules(ctx context.Context) (*findingList, error) {
 	}
 	err := s.runRules(ctx, append(filesIn(jobRulesFolder), xidRuleForJobs()), func(rule sqlFile, rows []untypedRow, query string) error {
 		hours, err := sumColumn(rows, "gpu_hours")
+		if err != nil {
+			return err
+		}
 		lost[rule.name] = cmp.Or(hours, math.Inf(1))
-		return cmp.Or(err, list.addFleetFinding(rule, rows, query))
+		return list.addFleetFinding(rule, rows, query)
 	})
 	for i := range list.findings {
 		list.findings[i].Where = []schemas.Cause{}

@@ -16,7 +16,7 @@ func BenchmarkUsage(b *testing.B) {
 	request := schemas.UsageRequest{From: hubtest.ClusterStart(), To: hubtest.ClusterStart().AddDate(0, 0, hubtest.ClusterDays), Price: "h100=2"}
 	before := cpuTime(b)
 	for b.Loop() {
-		usage, err := folder.Client.Usage(b.Context(), request)
+		usage, err := folder.Usage(b.Context(), request)
 		hubtest.Must(b, err)
 		const hours = hubtest.ClusterHosts * hubtest.ClusterHostGPUs * hubtest.ClusterDays * 24
 		total := usage.Total

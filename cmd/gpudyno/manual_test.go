@@ -57,13 +57,13 @@ func transcript(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// examples FILE... runs the commands of a page's sh blocks, except those with the comment "needs a GPU" or
+// examples FILE... runs the commands of a page's sh blocks, except those whose comment says what they need or
 // "until stopped", and then its SQL blocks.
 func examples(ts *testscript.TestScript, _ bool, pages []string) {
 	for _, page := range pages {
 		text, ran := ts.ReadFile(page), 0
 		for _, line := range regexp.MustCompile(`(?m)^gpudyno .*$`).FindAllString(blocks(text, "sh"), -1) {
-			if !strings.Contains(line, "needs a GPU") && !strings.Contains(line, "until stopped") {
+			if !regexp.MustCompile(`needs (a GPU|Prometheus|Slurm)|until stopped`).MatchString(line) {
 				ran++
 				ts.Check(ts.Exec("sh", "-c", line))
 			}

@@ -82,12 +82,12 @@ func (r *rig) wait(d time.Duration) {
 			for _, s := range source.rows.Samples {
 				row := fmt.Sprint((s.TS.UnixMilli()-marchMS)/1000, s.UtilPct, s.PowerW)
 				for _, p := range source.rows.Processes {
-					if p.TS == s.TS {
+					if p.TS.Equal(s.TS) {
 						row += " job" + p.SlurmJob
 					}
 				}
 				for _, e := range source.rows.Events {
-					if e.TS == s.TS {
+					if e.TS.Equal(s.TS) {
 						row += fmt.Sprint(" xid", e.XID.V)
 					}
 				}

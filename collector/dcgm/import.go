@@ -202,8 +202,20 @@ func (w *historyWriter) flush(ctx context.Context) error {
 	}
 	source, rows := w.current.Source, w.current.rows
 	w.current.rows = Rows{}
-	return cmp.Or(ctx.Err(), collector.Publish(ctx, source, rows.Devices...), collector.Publish(ctx, source, rows.Events...),
-		collector.Publish(ctx, source, rows.Processes...), collector.Publish(ctx, source, rows.Samples...))
+	err := ctx.Err()
+	if err == nil {
+		err = collector.Publish(ctx, source, rows.Devices...)
+	}
+	if err == nil {
+		err = collector.Publish(ctx, source, rows.Events...)
+	}
+	if err == nil {
+		err = collector.Publish(ctx, source, rows.Processes...)
+	}
+	if err == nil {
+		err = collector.Publish(ctx, source, rows.Samples...)
+	}
+	return err
 }
 
 // TakeSources returns the open sources, labelled with a run. The next call of Add opens new ones.

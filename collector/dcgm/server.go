@@ -47,7 +47,7 @@ func newServer(address, token string) (*server, error) {
 	base, err := url.Parse(address)
 	// The error would repeat the URL. An @ after the host means that a character in the password has ended the host early.
 	if err != nil || base.Host == "" || strings.Contains(base.EscapedPath()+base.RawQuery+base.EscapedFragment(), "@") {
-		return nil, errors.New("Prometheus's URL must look like http://HOST:9090; write special characters of a password with %, as in %2F for /")
+		return nil, errors.New("the URL of Prometheus must look like http://HOST:9090; write special characters of a password with %, as in %2F for /")
 	}
 	// Accept the address of a page or of the API itself, as copied from a browser or a script.
 	base.Path, _, _ = strings.Cut(base.Path, "/api/v1")
@@ -105,7 +105,7 @@ func (s *server) get(ctx context.Context, route string, parameters url.Values, r
 	var last error
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		var mayPass bool
-		if mayPass, last = s.getOnce(ctx, target, read); last != nil && !(mayPass && s.hasAnswered) {
+		if mayPass, last = s.getOnce(ctx, target, read); last != nil && (!mayPass || !s.hasAnswered) {
 			return struct{}{}, backoff.Permanent(last)
 		}
 		return struct{}{}, last

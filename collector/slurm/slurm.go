@@ -51,7 +51,8 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 		err = fmt.Errorf("%w; run this on a host with Slurm's commands, such as a login node, and name the hub with --hub", err)
 	}
 	if err != nil || options.Interval == 0 {
-		return cmp.Or(err, p.close(ctx))
+		closeErr := p.close(ctx)
+		return cmp.Or(err, closeErr)
 	}
 	for ticks, failing := time.Tick(options.Interval), false; ; failing = err != nil {
 		select {

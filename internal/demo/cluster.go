@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,7 +119,7 @@ func storeHost(ctx context.Context, hub *client.Client, host int, start time.Tim
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(collector.Publish(ctx, source, devices...), collector.Publish(ctx, source, samples...)); err != nil {
+	if err := errors.Join(collector.Publish(ctx, source, devices...), collector.Publish(ctx, source, samples...)); err != nil {
 		return errors.Join(err, source.Abort(ctx))
 	}
 	_, err = source.Close(ctx)

@@ -2,6 +2,7 @@ package hubtest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -79,7 +80,7 @@ func (n Node) Store(t testing.TB, c *client.Client) {
 	}
 	Store(t, c, schemas.Source{Kind: "agent", Host: n.Host}, func(s *collector.Source) error {
 		ctx := t.Context()
-		return cmp.Or(collector.Publish(ctx, s, devices...), collector.Publish(ctx, s, samples...), collector.Publish(ctx, s, n.Events...), collector.Publish(ctx, s, n.Processes...))
+		return errors.Join(collector.Publish(ctx, s, devices...), collector.Publish(ctx, s, samples...), collector.Publish(ctx, s, n.Events...), collector.Publish(ctx, s, n.Processes...))
 	})
 }
 
@@ -133,7 +134,7 @@ func StoreStalledRun(t testing.TB, c *client.Client, run, slurmJob string, node 
 	}
 	Store(t, c, about, func(s *collector.Source) error {
 		ctx := t.Context()
-		return cmp.Or(collector.Publish(ctx, s, schemas.Device{UUID: node.UUID(0)}), collector.Publish(ctx, s, ops...), collector.Publish(ctx, s, calls...),
+		return errors.Join(collector.Publish(ctx, s, schemas.Device{UUID: node.UUID(0)}), collector.Publish(ctx, s, ops...), collector.Publish(ctx, s, calls...),
 			collector.Publish(ctx, s, frames...), collector.Publish(ctx, s, samples...))
 	})
 }

@@ -44,7 +44,7 @@ func (im Importer) Import(ctx context.Context, paths []string, options importer.
 	for _, path := range files {
 		// The message leaves out the path, which may hold a password.
 		if _, err := os.Stat(path); err != nil && im.Backfill.Step != 0 && bareAddress.MatchString(path) {
-			return nil, errors.New("Prometheus's URL must start with http:// or https://")
+			return nil, errors.New("the URL of Prometheus must start with http:// or https://")
 		}
 	}
 	done, err = im.importFiles(ctx, files, options)

@@ -54,7 +54,7 @@ func parseHeader(line, next string) (l layout, isHeader bool) {
 			return l, false
 		}
 		// A spreadsheet may have added empty columns.
-		if first := l.delimiter[:1]; strings.Contains(",;\t", first) && strings.Trim(l.delimiter, first+`"`) == "" && strings.Contains(strings.ReplaceAll(line, l.delimiter, ""), first) {
+		if first := l.delimiter[:1]; strings.ContainsAny(first, ",;\t") && strings.Trim(l.delimiter, first+`"`) == "" && strings.Contains(strings.ReplaceAll(line, l.delimiter, ""), first) {
 			l.delimiter = first
 		}
 		l.setFields(strings.Split(line, l.delimiter))
