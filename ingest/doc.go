@@ -28,6 +28,12 @@
 // batches, and those of the other files of the same import, are stored. See decide_outcomes.sql and show_sources.sql
 // in internal/store/sql. The rows of an import that never finishes are eventually dropped; see abandon.go.
 //
+// # Users' own tables and views
+//
+// A user's table is a source with a definition and rows, and a saved view or a deletion is a source with only a
+// definition. The commit that completes such a source also replaces the views in the schema own. See
+// internal/store/own.go.
+//
 // # Archive, rollups and expiry
 //
 // In a serving hub, the archiver (archiver.go, schedule.go) decides when to move rows, and then trims the log up to

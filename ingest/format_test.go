@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -46,7 +47,7 @@ func unpack(t *testing.T, from io.Reader) string {
 
 func (r *testRig) contents() contents {
 	all := contents{}
-	for table := range strings.SplitSeq(r.query("SELECT table_name FROM information_schema.tables WHERE table_schema = 'main'"), "; ") {
+	for table := range strings.SplitSeq(r.query("SELECT table_name FROM information_schema.tables WHERE table_schema IN ('main', 'own')"), "; ") {
 		var rows []map[string]json.RawMessage
 		r.must(json.Unmarshal([]byte(r.query("SELECT to_json(coalesce(list(t ORDER BY t), [])) FROM "+table+" AS t")), &rows))
 		all[table] = rows
@@ -74,7 +75,7 @@ func TestFolderOfEachFormatOpensWithAllItsRows(t *testing.T) {
 				t.Fatal(err)
 			}
 			dir := unpack(t, plain)
-			r := &testRig{T: t, options: Options{Dir: dir}}
+			r := &testRig{T: t, options: Options{Dir: dir, CheckView: analytics.CheckView}}
 			r.reopenWithout(lost...)
 			defer r.closePipeline()
 			var want contents
@@ -103,7 +104,7 @@ func TestFolderOfEachFormatOpensWithAllItsRows(t *testing.T) {
 // freezeFolder writes a fixture folder that has a value in every column of every table. Some of the rows are in the
 // archive, some in the database, and some only in the log.
 func freezeFolder(t *testing.T, path string) {
-	r, number := start(t, Options{}), int64(0)
+	r, number := start(t, Options{CheckView: analytics.CheckView}), int64(0)
 	for part := range 3 {
 		if part == 1 {
 			r.move()
@@ -138,6 +139,8 @@ func freezeFolder(t *testing.T, path string) {
 		send(r, source, next(), filledEvent[schemas.Forgetting](number))
 		send(r, source, next(), schemas.Deletion{TS: time.Now(), RunID: r.sendTrace(fmt.Sprint("deleted ", part), 2).String()})
 		r.sendTrace(fmt.Sprint("trace ", part), 3)
+		r.sendOwn(ownTable(fmt.Sprint("table_", part)), `["ann", "1"]`, `["é", null]`)
+		r.sendOwn(ownView(fmt.Sprint("view_", part), fmt.Sprintf("SELECT max(n) AS n FROM table_%d", part)))
 		r.publish("gpudyno.default.bulk.gpu_ops", []byte("rejected"))
 	}
 	text, err := json.Marshal(r.contents())

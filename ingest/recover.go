@@ -176,7 +176,7 @@ func (p *Pipeline) checkBroker() error {
 func (p *Pipeline) openDatabase(ctx context.Context, name string) (*store.Store, error) {
 	return store.Open(ctx, p.folder.path(name), store.Options{
 		Scratch: p.ScratchDir(), Archive: p.folder.path(archiveDir), MemoryBytes: p.options.MemoryBytes, ManualVacuum: p.options.Retention != nil,
-		DiskFull: p.diskIsFull(), OneThread: p.options.OneThread,
+		DiskFull: p.diskIsFull(), OneThread: p.options.OneThread, CheckView: p.options.CheckView,
 	})
 }
 

@@ -107,6 +107,9 @@ func (b *Batch) read(stream []byte) (err error) {
 			return err
 		}
 	}
+	if b.Table.check != nil {
+		return b.Table.check(*b)
+	}
 	return nil
 }
 

@@ -19,7 +19,7 @@ const (
 type Source struct {
 	TS            time.Time   `json:"ts" doc:"When the source last reported its state"`
 	State         SourceState `json:"state" column:"required" doc:"The last state that the source reported: 'open', 'closed' or 'aborted'"`
-	Kind          string      `json:"kind" column:"required" doc:"For an imported file, the name of its format, such as 'pytorch' or 'smi'. Otherwise 'agent', 'remote_write', 'slurm', 'synthetic' (the demo's cluster), 'run', 'cupti' (a process that 'run' traced), 'operations', 'bench', 'tune', 'fuse', 'findings', 'doctor', 'delete' or 'forget'"`
+	Kind          string      `json:"kind" column:"required" doc:"For an imported file, the name of its format, such as 'pytorch' or 'smi'. Otherwise 'agent', 'remote_write', 'slurm', 'synthetic' (the demo's cluster), 'run', 'cupti' (a process that 'run' traced), 'operations', 'bench', 'tune', 'fuse', 'findings', 'doctor', 'own' (a change to your own tables or views), 'delete' or 'forget'"`
 	Run           string      `json:"run" doc:"Label of the run that the source belongs to; NULL for an agent"`
 	Host          string      `json:"host" doc:"Host that the events were recorded on"`
 	Rank          Opt[int32]  `json:"rank" doc:"Rank in a distributed job"`

@@ -12,7 +12,7 @@ import (
 
 // Version is the version of both the event schemas and the message format. A new version only adds tables and nullable
 // columns, so a hub reads every version up to its own.
-const Version = 5
+const Version = 6
 
 // Event is a struct type whose values are the rows of a table. To add a table, declare such a type with a table method,
 // and list the type in tables.
@@ -30,6 +30,8 @@ type Table struct {
 	Columns []Column
 
 	row reflect.Type
+	// check, if set, validates a batch beyond what its columns declare.
+	check func(Batch) error
 }
 
 // Column describes one field of an event.
@@ -69,6 +71,8 @@ var tables = sync.OnceValue(func() []*Table {
 		declare[Alert](),
 		declare[Deletion](),
 		declare[Forgetting](),
+		declare[OwnDefinition](),
+		declare[OwnRow](),
 	}
 })
 

@@ -20,7 +20,7 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Tune a kernel", a.initCommand(), a.benchCommand(), a.tuneCommand(), a.bestCommand(), a.historyCommand(), a.sessionCommand())
 	group("Watch a fleet", a.serveCommand(), a.tokenCommand(), a.agentCommand(), a.slurmCommand(), a.topCommand(), a.findingsCommand())
 	group("Account for jobs", a.jobsCommand(), a.jobCommand(), a.usageCommand())
-	group("Work with the data", a.importCommand(), a.runsCommand(), a.sqlCommand(), a.exportCommand())
+	group("Work with the data", a.importCommand(), a.runsCommand(), a.tablesCommand(), a.sqlCommand(), a.exportCommand())
 	group("Operate a hub", a.statusCommand(), a.backupCommand(), a.rebuildCommand(), a.replayCommand(), a.spoolCommand())
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gpudyno/gpudyno/analytics/fusion"
+	"github.com/gpudyno/gpudyno/collector/owntable"
 	"github.com/gpudyno/gpudyno/internal/render"
 	"github.com/gpudyno/gpudyno/internal/spec"
 	"github.com/gpudyno/gpudyno/internal/terminal"
@@ -58,6 +59,11 @@ func (a *app) flagCompletions() map[string]cobra.CompletionFunc {
 		"export --kernel": a.storedNames(tunedKernels),
 		"fuse --strategies": listOf(oneOf(fusion.FuseElementwise, fusion.FuseMatrix, fusion.FuseReduction,
 			fusion.FuseMemoryBound, fusion.FuseComputeBound, fusion.FuseByRules)),
+		"import --date-order":   oneOf(owntable.DayFirst, owntable.MonthFirst),
+		"import --decimal-mark": oneOf(owntable.DecimalPoint, owntable.DecimalComma),
+		"import --table":        a.storedNames(ownNames(schemas.OwnKindTable)),
+		"sql --save":            a.storedNames(ownNames(schemas.OwnKindView)),
+
 		"job --user":       a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.User })),
 		"jobs --user":      a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.User })),
 		"jobs --account":   a.storedNames(ofJobs(func(j schemas.JobInfo) string { return j.Account })),
@@ -94,6 +100,7 @@ func (a *app) argumentCompletions() map[string]cobra.CompletionFunc {
 		"jobs":           job,
 		"run":            filesWithExtension(),
 		"runs delete":    withoutRepeats(a.storedNames(runNames)),
+		"tables delete":  withoutRepeats(a.storedNames(ownNames(schemas.OwnKindTable, schemas.OwnKindView))),
 		"token revoke":   atMost(1, a.storedNames(activeTokens)),
 		"tune":           specs,
 	}

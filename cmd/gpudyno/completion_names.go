@@ -74,6 +74,19 @@ func runNames(ctx context.Context, hub *client.Client) (names []string, err erro
 	return names, err
 }
 
+// ownNames lists the user's own tables or views.
+func ownNames(kinds ...schemas.OwnKind) nameLister {
+	return func(ctx context.Context, hub *client.Client) (names []string, err error) {
+		tables, err := hub.OwnTables(ctx)
+		for _, t := range tables {
+			if slices.Contains(kinds, t.Kind) {
+				names = append(names, t.Name)
+			}
+		}
+		return names, err
+	}
+}
+
 func tunedKernels(ctx context.Context, hub *client.Client) (names []string, err error) {
 	known, err := hub.Known(ctx, schemas.Setting{})
 	for _, k := range known {

@@ -15,16 +15,19 @@ import (
 )
 
 func (a *app) sqlCommand() *cobra.Command {
-	var path string
+	var path, view string
 	var query schemas.Query
+	var savesView bool
 	command := &cobra.Command{
 		Use:   "sql [QUERY]",
 		Short: "Run read-only SQL on the tables",
 		Long: "Run one read-only DuckDB statement, given as the argument, in a file, or on standard input.\n" +
 			"On a terminal and without a query, open a prompt with line editing and history.",
 		Example: "  gpudyno sql 'SHOW TABLES'\n  gpudyno sql 'DESCRIBE gpu_ops'\n" +
-			"  gpudyno sql 'SELECT run, count(*) FROM gpu_ops GROUP BY run'\n  gpudyno sql --file question.sql --format csv",
-		Args: cobra.MaximumNArgs(1),
+			"  gpudyno sql 'SELECT run, count(*) FROM gpu_ops GROUP BY run'\n  gpudyno sql --file question.sql --format csv\n" +
+			"  gpudyno sql --save failed_jobs \"FROM jobs WHERE state = 'FAILED'\"",
+		Args:   cobra.MaximumNArgs(1),
+		PreRun: func(command *cobra.Command, _ []string) { savesView = command.Flags().Changed("save") },
 		RunE: a.connected(func(ctx context.Context, hub *client.Client, args []string) (err error) {
 			switch inArgument := len(args) == 1 && args[0] != "-"; {
 			case inArgument && path != "":
@@ -32,12 +35,18 @@ func (a *app) sqlCommand() *cobra.Command {
 			case inArgument:
 				query.SQL = args[0]
 			case len(args) == 0 && path == "" && terminal.IsTerminal(os.Stdin):
+				if savesView {
+					return errUsage("--save needs a query, or --file")
+				}
 				prompt := terminal.SQLPrompt{Hub: hub, MaxRows: query.MaxRows, Format: a.format, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Log: a.log}
 				return prompt.Run(ctx)
 			default:
 				if query.SQL, err = inputs.ReadQuery(cmp.Or(path, "-"), a.stdin); err != nil {
 					return err
 				}
+			}
+			if savesView {
+				return a.saveView(ctx, hub, view, query.SQL)
 			}
 			rows, err := hub.SQL(ctx, query)
 			if err != nil && path != "" {
@@ -50,6 +59,7 @@ func (a *app) sqlCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVarP(&path, "file", "f", "", "read the query from this `file`")
+	command.Flags().StringVar(&view, "save", "", "instead of running the query, save it as a view of this `name`, in place of any earlier one")
 	command.Flags().IntVar(&query.MaxRows, "max-rows", 100_000, "fail if the result has more rows than this; at most 1000000")
 	return command
 }

@@ -95,6 +95,21 @@ func (p *promptSession) terminalState() term.State {
 	return *state
 }
 
+func TestPromptCompletesTheNamesOfTables(t *testing.T) {
+	data := t.TempDir()
+	hubtest.Must(t, exec.CommandContext(t.Context(), "gpudyno", "sql", "--data", data, "--save", "gpu_owners_now", "SELECT 42 AS n").Run())
+	p := openPrompt(t, data, t.TempDir())
+	p.press("", "sql> ")
+	p.press("FROM GP", "FROM GP")
+	p.press("\t", "GPu_")
+	p.press("\t", "gpu_ops  gpu_owners_now")
+	p.press("ow", "GPu_ow")
+	p.press("\t", "GPu_owners_now ")
+	p.press(";\r", "n\r\n42\r\n", "sql> ")
+	p.press("SELECT n AS gp\tFROM gpu_owners_now;\r", "gp\r\n42\r\n", "sql> ")
+	p.press("\x04")
+}
+
 func TestPrompt(t *testing.T) {
 	const up, left, ctrlC, ctrlD, ready = "\x1b[A", "\x1b[D", "\x03", "\x04", "sql> "
 	data, state := t.TempDir(), t.TempDir()

@@ -63,6 +63,7 @@ func (a api) routeTable() []route {
 		{"POST /api/v1/compare", readers, jsonHandler(a.compare)},
 		{"POST /api/v1/export", readers, a.export},
 		{"GET /api/v1/runs", readers, jsonHandler(a.runs)},
+		{"GET /api/v1/tables", readers, jsonHandler(a.ownTables)},
 		{"GET /api/v1/findings", readers, jsonHandler(a.findings)},
 		{"GET /api/v1/gpus", readers, jsonHandler(a.gpus)},
 		{"GET /api/v1/jobs", usersAndReaders, jsonHandler(a.jobs)},
@@ -76,6 +77,7 @@ func (a api) routeTable() []route {
 
 		{"POST /api/v1/import", admins, jsonHandler(a.upload)},
 		{"POST /api/v1/runs/delete", admins, jsonHandler(a.deleteRuns)},
+		{"POST /api/v1/tables/check", admins, jsonHandler(a.checkProposal)},
 		{"POST /api/v1/rebuild", admins, jsonHandler(a.rebuild)},
 		{"POST /api/v1/replay", admins, jsonHandler(a.replay)},
 		{"POST /api/v1/backup", admins, a.backup},

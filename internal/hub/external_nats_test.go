@@ -75,7 +75,7 @@ func agentPermissions(id string) jwt.Permissions {
 	return jwt.Permissions{
 		Pub: jwt.Permission{
 			Allow: []string{"gpudyno.*.*.*." + id},
-			Deny:  []string{"gpudyno.*.*.deletions.*", "gpudyno.*.*.forgettings.*", "gpudyno.*.*.findings.*"},
+			Deny:  []string{"gpudyno.*.*.deletions.*", "gpudyno.*.*.forgettings.*", "gpudyno.*.*.findings.*", "gpudyno.*.*.own_definitions.*", "gpudyno.*.*.own_rows.*"},
 		},
 		Sub: jwt.Permission{Allow: []string{"_INBOX." + id + ".>"}},
 	}

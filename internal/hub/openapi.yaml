@@ -165,6 +165,38 @@ paths:
           description: One of the runs does not exist
           content: {application/json: {schema: {$ref: "#/components/schemas/Failure"}}}
         default: {$ref: "#/components/responses/Failed"}
+  /api/v1/tables:
+    get:
+      operationId: ownTables
+      summary: List your own tables and views
+      security: [{token: [reader]}, {token: [admin]}]
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/OwnTable"}}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        default: {$ref: "#/components/responses/Failed"}
+  /api/v1/tables/check:
+    post:
+      operationId: checkOwnTable
+      summary: Check whether a table or view can be saved under a name
+      description: This changes nothing. A client saves a table or view by publishing `own_definitions` and `own_rows`.
+      security: [{token: [admin]}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/OwnProposal"}}}
+      responses:
+        "200":
+          description: It can be saved
+          content: {application/json: {schema: {$ref: "#/components/schemas/OwnProposal"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        default: {$ref: "#/components/responses/Failed"}
   /api/v1/report:
     post:
       operationId: report
@@ -790,6 +822,28 @@ components:
         gpu_samples: {type: integer, format: int64}
         benchmarks: {type: integer, format: int64}
         trials: {type: integer, format: int64}
+    OwnTable:
+      description: An entry in the list of your own tables and views.
+      type: object
+      required: [name, kind, saved, columns, rows, sql, problem]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [table, view]}
+        saved: {type: string, format: date-time}
+        columns:
+          type: array
+          description: Empty for a view that does not work.
+          items: {type: object, required: [name, type], properties: {name: {type: string}, type: {type: string}}}
+        rows: {type: [integer, "null"], format: int64, description: Null for a view.}
+        sql: {type: string, description: Empty for a table.}
+        problem: {type: string, description: "Why a view does not work, or why the name needs the prefix `own.`; otherwise empty."}
+    OwnProposal:
+      description: A table or a view that is about to be saved.
+      type: object
+      required: [name]
+      properties:
+        name: {type: string, description: In lower case.}
+        sql: {type: string, description: A view's query. Leave it out for a table.}
     Analysis:
       description: A request for a Report. An empty request covers the run whose GPU ops arrived last.
       type: object

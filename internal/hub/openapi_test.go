@@ -186,7 +186,7 @@ func storeFleet(t *testing.T, c *client.Client) {
 
 func TestResponsesMatchOpenAPI(t *testing.T) {
 	d := startSpecChecker(t)
-	lists := strings.Fields("hub openapi.yaml runs gpus usage findings known status tokens logs?kind=kernel_tuner progress?run=stall attempt?job=j&rank=0 last-poll?cluster=c")
+	lists := strings.Fields("hub openapi.yaml runs tables gpus usage findings known status tokens logs?kind=kernel_tuner progress?run=stall attempt?job=j&rank=0 last-poll?cluster=c")
 	for _, list := range lists {
 		d.send(200, "GET /api/v1/"+list, "")
 	}
@@ -198,6 +198,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	storeRanks(t, d.admin, "ranks")
 	checkLogRoutes(d)
 	checkJobRoutes(d)
+	checkOwnRoutes(d)
 
 	kernel, hourAgo := d.cell("SELECT min(kernel) FROM trials"), time.Now().UTC().Add(-time.Hour).Format(time.RFC3339)
 	for _, target := range append(lists, "gpus?host=h", "usage?by=host&price=2&kwh_price=0.2&timezone=UTC&from="+hourAgo, "usage?month=last&user=u&account=a&format=csv", "findings?closed_since="+hourAgo, "history?kernel="+kernel, "finalists?fingerprint=f&kernel="+kernel, "rates?gpu=H100", "best?kernel="+kernel,

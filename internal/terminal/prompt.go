@@ -21,7 +21,7 @@ import (
 
 const (
 	greeting = "End a statement with a semicolon.\nSHOW TABLES; lists the tables, and DESCRIBE gpu_ops; lists a table's columns.\n" +
-		"Ctrl-C stops a query or clears the line. Ctrl-D or exit leaves the prompt."
+		"Tab completes a table's name. Ctrl-C stops a query or clears the line. Ctrl-D or exit leaves the prompt."
 	// maxLineLength is the length at which the line editor of x/term silently stops taking keys.
 	maxLineLength = 4096
 )
@@ -53,6 +53,13 @@ func (p SQLPrompt) Run(ctx context.Context) error {
 	keys, history := &keyFilter{in: bufio.NewReader(p.Stdin), Writer: p.Stderr}, loadHistory(p.Log)
 	editor := term.NewTerminal(keys, "")
 	editor.History = history
+	editor.AutoCompleteCallback = func(line string, cursor int, key rune) (string, int, bool) {
+		if key != '\t' || len(line) > maxLineLength-schemas.MaxOwnNameBytes-1 {
+			return "", 0, false
+		}
+		line, cursor = p.completeTable(ctx, editor, line, cursor)
+		return line, cursor, true
+	}
 	fmt.Fprintln(p.Stderr, greeting)
 	for {
 		// Ctrl-C is a signal as soon as the terminal leaves raw mode, so listen for it before that.
@@ -140,6 +147,7 @@ type keyFilter struct {
 // Read passes on one key at a time, so that the editor never reads ahead, and sawCtrlC is always about the current line.
 func (k *keyFilter) Read(buffer []byte) (int, error) {
 	const ctrlC, moveToLineEnd = '\x03', "\x05"
+	waited := k.in.Buffered() == 0
 	key, err := k.in.ReadByte()
 	switch {
 	case err != nil:
@@ -147,7 +155,7 @@ func (k *keyFilter) Read(buffer []byte) (int, error) {
 	case key == ctrlC:
 		k.sawCtrlC = true
 		return copy(buffer, moveToLineEnd+"^C\r"), nil
-	case key == '\t':
+	case key == '\t' && (!waited || k.in.Buffered() > 0): // a Tab that was typed arrives alone
 		key = ' '
 	}
 	buffer[0] = key

@@ -33,7 +33,7 @@ var (
 	}
 	// No table has a column of these types. A cast to BIGNUM takes quadratic time, and a cast from JSON to VARIANT can overflow the stack.
 	deniedTypes = []string{"bignum", "varint", "variant"}
-	schemaNames = []string{"main", "raw", "information_schema", "pg_catalog"}
+	schemaNames = []string{"main", "own", "raw", "information_schema", "pg_catalog"}
 )
 
 // Check returns nil if query is one statement that only reads.

@@ -19,12 +19,14 @@ type Garbage struct {
 	Messages int64
 }
 
-// garbageMessagesSQL counts the discarded rejects, and the batches of sources that were not stored or have expired. It
-// ignores sources with a single batch, such as the probe of `gpudyno doctor`, because they have no rows.
+// garbageMessagesSQL counts the discarded rejects, and the batches of sources that were not stored or have expired, or
+// whose table a user has replaced or deleted. It ignores sources with a single batch, such as the probe of `gpudyno
+// doctor`, because they have no rows.
 const garbageMessagesSQL = `SELECT (SELECT coalesce(sum(messages), 0) FROM raw.dropped_rejects WHERE arrived IS NOT NULL)::BIGINT + coalesce(sum(batches), 0)::BIGINT
 	FROM (
 		SELECT sum(last - first + 1) AS batches FROM raw.ledger
-		WHERE arrived > $1 AND source_id IN (SELECT source_id FROM raw.outcomes WHERE status <> 'stored' UNION ALL FROM raw.expired)
+		WHERE arrived > $1 AND source_id IN (SELECT source_id FROM raw.outcomes WHERE status <> 'stored' UNION ALL FROM raw.expired
+			UNION ALL SELECT source_id FROM raw.own_definitions SEMI JOIN raw.outcomes USING (source_id) ANTI JOIN raw.own_rows USING (source_id) WHERE kind = 'table')
 		GROUP BY source_id HAVING batches > 1
 	)`
 
@@ -51,7 +53,7 @@ func (a Archive) FindGarbage(ctx context.Context, state State, silentBefore time
 // IsImportTable reports whether imports write to a table. Sources that write only to other tables are never treated as
 // killed, because their closing event may wait in a spool for any length of time.
 func IsImportTable(table *schemas.Table) bool {
-	return table.Bulk || table == schemas.TableOf[schemas.Trial]()
+	return table.Bulk || table == schemas.TableOf[schemas.Trial]() || table == schemas.TableOf[schemas.OwnRow]()
 }
 
 // unfinishedImports returns the sources that have rows which are not visible yet, and whose last message arrived before

@@ -145,7 +145,7 @@ func (m *moveTxn) abandonImports(silentBefore time.Time) {
 		m.exec(`INSERT INTO raw.expired ` + store.UUIDList(sources))
 		m.reportDropped("removed the rows of imports that never finished; files: %d", len(sources))
 	}
-	for _, table := range []string{"trials", "devices", "gpu_events", "job_records"} {
+	for _, table := range []string{"trials", "devices", "gpu_events", "job_records", "own_rows"} {
 		m.exec(`DELETE FROM raw.` + table + ` WHERE source_id IN (FROM raw.expired ANTI JOIN raw.outcomes USING (source_id))`)
 	}
 }

@@ -45,7 +45,12 @@ func Decode(subject string, data []byte) (batch schemas.Batch, publisher string,
 	if batch.Table.Subject(parts[1]) != strings.Join(parts[:4], ".") {
 		return batch, "", fmt.Errorf("the message holds rows of %s, but its subject is for another table", batch.Table.Name)
 	}
-	return batch, parts[4], nil
+	// An external NATS may have permissions that list what an agent may not publish, and that predate these tables.
+	isOwn := batch.Table == schemas.TableOf[schemas.OwnDefinition]() || batch.Table == schemas.TableOf[schemas.OwnRow]()
+	if publisher = parts[4]; isOwn && publisher != "" && !strings.HasPrefix(publisher, schemas.AdminPublisherPrefix) {
+		return batch, "", fmt.Errorf("only an admin's token may publish %s", batch.Table.Name)
+	}
+	return batch, publisher, nil
 }
 
 // Reader reads one stream in order.

@@ -81,12 +81,12 @@ func (p *Pool) Connect(ctx context.Context) (driver.Conn, error) {
 		}
 		p.mu.Unlock()
 		if a != nil {
-			conn, err := a.connector.Connect(ctx)
+			conn, err := a.connect(ctx)
 			if err != nil {
 				a.connections.Done()
 				return nil, errors.Join(ErrUnavailable, err)
 			}
-			return &pooledConn{conn.(*duckdb.Conn), a}, nil
+			return &pooledConn{conn, a}, nil
 		}
 		select {
 		case <-ready:
@@ -96,6 +96,18 @@ func (p *Pool) Connect(ctx context.Context) (driver.Conn, error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+func (a *attachment) connect(ctx context.Context) (*duckdb.Conn, error) {
+	opened, err := a.connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn := opened.(*duckdb.Conn)
+	if _, err := conn.ExecContext(context.WithoutCancel(ctx), searchPath, nil); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
 }
 
 // pooledConn is a connection whose statements are interrupted when its Store is detached.

@@ -60,6 +60,8 @@ type Options struct {
 	DiskFull bool
 	// OneThread starts DuckDB with one thread instead of one for each core, and without direct.RareOptimizers.
 	OneThread bool
+	// CheckView decides which saved views work. Without it, none does.
+	CheckView ViewCheck
 }
 
 // Flushing the WAL into the database file takes at least minFileBytes however few rows there are, and a flush that
@@ -78,6 +80,7 @@ type Store struct {
 	path      string
 	// lowSpace and diskFull describe the disk at the time when the store was opened.
 	lowSpace, diskFull bool
+	checkView          ViewCheck
 
 	writer    *connection
 	appenders map[*schemas.Table]*appender
@@ -89,7 +92,7 @@ type Store struct {
 // Open opens the database at path, and migrates it to the current format. A new database is first filled from the
 // archive's checkpoint, if there is one.
 func Open(ctx context.Context, path string, options Options) (*Store, error) {
-	s := &Store{path: path, diskFull: options.DiskFull, appenders: map[*schemas.Table]*appender{}}
+	s := &Store{path: path, diskFull: options.DiskFull, checkView: options.CheckView, appenders: map[*schemas.Table]*appender{}}
 	if err := s.open(ctx, path, options); err != nil {
 		return nil, errors.Join(fmt.Errorf("open database %q: %w", path, err), s.Close())
 	}
@@ -140,6 +143,9 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 		return err
 	}
 	if s.writer, err = connect(path); err != nil {
+		return err
+	}
+	if err := s.restoreOwnViews(ctx); err != nil {
 		return err
 	}
 	return s.loadProgress(ctx)

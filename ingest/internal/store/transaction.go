@@ -141,7 +141,7 @@ func (s *Store) Commit(ctx context.Context) error {
 	}
 	updatesSources := s.txn.updatesSources
 	if updatesSources {
-		if err := s.updateSources(); err != nil {
+		if err := s.updateSources(ctx); err != nil {
 			return fmt.Errorf("update the status of sources: %w", err)
 		}
 	}
@@ -162,7 +162,7 @@ func (s *Store) Commit(ctx context.Context) error {
 
 // updateSources places new sources in runs, decides the outcome of those that are complete, and updates which are
 // visible. It then deletes the rows that will never be visible.
-func (s *Store) updateSources() error {
+func (s *Store) updateSources(ctx context.Context) error {
 	if err := s.placeSources(); err != nil {
 		return err
 	}
@@ -185,6 +185,9 @@ func (s *Store) updateSources() error {
 	}
 	if decided == 0 {
 		return nil
+	}
+	if err := s.applyOwnDefinitions(ctx); err != nil {
+		return err
 	}
 	// A source that has an outcome but is not visible is a duplicate, was withdrawn, or closed after its run was
 	// deleted.

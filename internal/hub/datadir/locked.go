@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/ingest"
 	"github.com/gpudyno/gpudyno/internal/hub/auth"
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
@@ -101,7 +102,7 @@ func (l *Locked) open(ctx context.Context, options ingest.Options, newAPI NewAPI
 	if l.Tokens, err = auth.OpenTokens(options.Dir, options.Token); err != nil {
 		return err
 	}
-	options.Identify = l.Tokens.Identify
+	options.Identify, options.CheckView = l.Tokens.Identify, analytics.CheckView
 	if l.Pipeline, err = ingest.Open(ctx, options); err != nil {
 		return err
 	}

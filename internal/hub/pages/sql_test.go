@@ -9,7 +9,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/gpudyno/gpudyno/collector/owntable"
 	"github.com/gpudyno/gpudyno/internal/hub"
+	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/internal/recordings"
 )
 
@@ -46,6 +48,15 @@ func TestSQLAnswersAsATableAChartAndAFile(t *testing.T) {
 	}
 	evaluate[bool](b, "history.back(); true")
 	b.waitForText("read-only")
+}
+
+func TestSQLPageListsOwnTablesAndViews(t *testing.T) {
+	b := newBrowser(t, hub.Options{})
+	_, err := owntable.SaveView(t.Context(), b.hub, "budgets", `SELECT 1 AS "<b>cost</b>"`)
+	hubtest.Must(t, err)
+	b.open("sql", "budgets", "gpu_ops")
+	b.set("Find a table or column", "budgets")
+	b.waitForText("Your own view.", "<b>cost</b>", "INTEGER")
 }
 
 func TestSQLFromAnotherSiteWaitsForTheUser(t *testing.T) {

@@ -48,3 +48,14 @@ CREATE OR REPLACE VIEW findings WITH (DEFER_BINDING) AS
 SELECT CASE WHEN subject_run_id IS NOT NULL THEN subject END AS run, try_cast(subject_run_id AS UUID) AS run_id, *
 FROM (SELECT DISTINCT ON (finding_id) * FROM raw.findings SEMI JOIN raw.shown USING (source_id) ORDER BY finding_id, revision DESC) AS f
 ANTI JOIN raw.deleted ON deleted.run_id = try_cast(f.subject_run_id AS UUID);
+
+-- Users' own tables and views: the last definition of each name among the sources that are completely stored, unless it
+-- is a deletion. A source in a run does not count, because deleting the run would bring back a table that it replaced.
+CREATE OR REPLACE VIEW raw.own_current WITH (DEFER_BINDING) AS
+FROM (
+    SELECT DISTINCT ON (name) source_id, arrived, name, kind, "columns", sql
+    FROM (SELECT rowid AS place, * FROM raw.own_definitions)
+    SEMI JOIN (FROM raw.outcomes WHERE status = 'stored' AND run_id IS NULL) USING (source_id)
+    ORDER BY name, place DESC
+)
+WHERE kind <> 'deleted';

@@ -73,10 +73,23 @@ const insert = name => button(name, () => {
   editor.focus();
 }, { title: 'Put it into the query' });
 
+/** @typedef {{name: string, kind: string, columns: {name: string, type: string}[], problem: string}} OwnTable */
+
+/** The user's own tables and views, and then ours. @param {AbortSignal} signal @returns {Promise<Table[]>} */
+async function listTables(signal) {
+  // If the hub cannot list them, the reference of our tables is still of use, and a query shows the hub's error.
+  const own = /** @type {Promise<OwnTable[]>} */ (api('tables', undefined, signal)).catch(() => []);
+  /** @type {Table[]} */
+  const ours = await (await fetch('static/tables.json', { signal })).json();
+  return [...(await own).map(({ name, kind, columns, problem }) => /** @type {Table} */ ({
+    name: ours.some(table => table.name === name) ? `own.${name}` : name, about: `Your own ${kind}. ${problem}`, columns: columns.map(column => [column.name, column.type, '']),
+  })), ...ours];
+}
+
 const filter = el('input', { type: 'search', placeholder: 'Find a table or column', 'aria-label': 'Find a table or column', input: () => reference.redraw() });
-const reference = part(async signal => /** @type {Table[]} */ (await (await fetch('static/tables.json', { signal })).json()), tables => {
+const reference = part(listTables, tables => {
   const has = (/** @type {string} */ text) => text.toLowerCase().includes(filter.value.trim().toLowerCase());
-  const found = tables.map(table => ({ ...table, columns: table.columns.filter(([name, , meaning]) => has(`${table.name} ${name} ${meaning}`)) })).filter(table => table.columns.length);
+  const found = tables.map(table => ({ ...table, columns: table.columns.filter(([name, , meaning]) => has(`${table.name} ${name} ${meaning}`)) })).filter(table => table.columns.length || has(table.name));
   return !found.length ? hint('No table has that.') : el('div', {}, found.map(({ name, about, columns }) => {
     const details = fold(`table ${name}`, [el('code', {}, name)], () => el('div', {}, hint(about), el('dl', {}, columns.flatMap(([column, type, meaning]) =>
       [el('dt', {}, insert(column), el('small', {}, type)), el('dd', {}, prose(meaning))]))));
