@@ -98,7 +98,7 @@ func TestOwnTablesAndViewsOutlastEveryWayOfRecreatingTheDatabase(t *testing.T) {
 
 func TestOwnTablesReachReplicas(t *testing.T) {
 	n := startExternalNATS(t)
-	first, second := startGuarded(t, Options{NATSURL: n.ClientURL()}), startGuarded(t, Options{NATSURL: n.ClientURL()})
+	first, second := startGuarded(t, Options{NATSURL: n.url}), startGuarded(t, Options{NATSURL: n.url})
 	first.sendOwn(ownTable("teams"), `["ann", "1"]`)
 	second.sendOwn(ownView("names", "SELECT who FROM teams"))
 	first.expect("FROM names", "ann")

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	_ "time/tzdata" // for --timezone on a host without a zone database
 
 	"github.com/gpudyno/gpudyno/client"
@@ -39,6 +41,9 @@ func (a *app) importCommand() *cobra.Command {
 				return err
 			}
 			results, err := from.Import(ctx, paths, options)
+			if importer.IsUnknownFormat(err) && slices.ContainsFunc(paths, tableFile.MatchString) {
+				err = fmt.Errorf("%w; for a table of your own, add --table NAME", err)
+			}
 			if len(results) == 0 {
 				return err
 			}

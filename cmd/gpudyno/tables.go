@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,9 @@ func (a *app) tablesCommand() *cobra.Command {
 	})
 	return command
 }
+
+// tableFile matches the paths that a user may have meant to import as a table.
+var tableFile = regexp.MustCompile(`(?i)\.(csv|tsv|jsonl|parquet)(\.gz)?$`)
 
 // tableFlags are the flags of import that apply to a user's own table.
 type tableFlags struct {

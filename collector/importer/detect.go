@@ -17,6 +17,9 @@ import (
 // errUnknownFormat says that a file is in none of the formats. In a folder, such a file is skipped.
 var errUnknownFormat error = unknownFormatError{}
 
+// IsUnknownFormat reports whether an import failed because a file is in none of the formats.
+func IsUnknownFormat(err error) bool { return errors.Is(err, errUnknownFormat) }
+
 type unknownFormatError struct{}
 
 func (unknownFormatError) Error() string {
