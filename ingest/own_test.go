@@ -189,13 +189,17 @@ func TestSavedViewIsHeldToTheGuardHoweverItArrived(t *testing.T) {
 		"SELECT levenshtein('a', 'b')":             "function levenshtein is not allowed",
 		"SELECT 1; DELETE FROM raw.own_rows":       "SQL is read-only here",
 		"SELECT 1'); DELETE FROM raw.own_rows; --": "line 1:",
-		"DROP SCHEMA own CASCADE":                  "SQL is read-only here",
+		"SELECT ?":                "a view cannot have parameters",
+		"DROP SCHEMA own CASCADE": "SQL is read-only here",
 	}
 	for query, reason := range refused {
 		r.sendOwn(ownView("v", query))
 		r.sendOwn(ownView("through", "SELECT count(*) FROM v"))
 		r.expectError("FROM through", "view v is disabled: "+reason)
 	}
+	r.sendOwn(ownView("v", "SELECT 1"))
+	r.sendOwn(ownView("w", "SELECT 1"))
+	r.expect("SELECT count(*), count_if(is_bound) FROM duckdb_views() WHERE schema_name = 'own'", "4 0") // ingest binds no user's SQL
 	r.sendOwn(ownView("v", "FROM through"))
 	r.expectError("FROM v", "recursi")
 	r.expect("SELECT count(*) FROM duckdb_columns() WHERE table_name = 'teams'", "2")

@@ -89,7 +89,7 @@ func convert(s *sheet, names []string, options Options) (Table, error) {
 			return Table{}, fmt.Errorf("--text names %q, but the columns are %s", title, strings.Join(names, ", "))
 		}
 	}
-	v := converter{s, Table{Notes: s.notes}}
+	v := converter{s, Table{Warnings: s.warnings, Notes: s.notes}}
 	// A file has one spelling of dates and numbers, so a column that fits only one choice settles the others.
 	fits, shown := make([][]fit, len(names)), map[string]bool{}
 	for i, c := range s.columns {

@@ -71,7 +71,19 @@ func readCSV(content []byte, header []string) (*sheet, error) {
 			return nil, err
 		}
 	}
+	if last := len(records) - 1; last > 0 && isTotal(records[last]) {
+		s.warnings = append(s.warnings, fmt.Sprintf("line %d is taken for the sum of the rows above it, and skipped", records[last].line))
+		records = records[:last]
+	}
 	return s, s.fill(head, records)
+}
+
+var totalLabel, noWords = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`), regexp.MustCompile(`^\PL*$`)
+
+// isTotal reports whether a record is a label such as "Total" followed by figures.
+func isTotal(r record) bool {
+	label := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
+	return r.filled() > 1 && totalLabel.MatchString(r.cells[label]) && noWords.MatchString(strings.Join(r.cells[label+1:], ""))
 }
 
 func newCSVReader(content []byte, separator rune) *csv.Reader {
@@ -127,7 +139,7 @@ func readRecords(content []byte, separator rune) (records []record, err error) {
 				width = i + 1
 			}
 		}
-		if width == 0 {
+		if width == 0 || width == 1 && strings.HasPrefix(cells[0], "```") { // text that was pasted from Markdown has such fences
 			continue
 		}
 		// The exact limits are checked once the header is known. These stop a larger file early.

@@ -63,7 +63,8 @@ type Options struct {
 type Table struct {
 	Columns []schemas.OwnColumn
 	Rows    []schemas.OwnRow
-	// Warnings say why a column that looks like numbers or dates stays text. Notes say what was skipped or assumed.
+	// Warnings say that values were skipped, or why a column that looks like numbers or dates stays text. Notes say what
+	// else was assumed.
 	Warnings, Notes []string
 }
 
@@ -74,8 +75,8 @@ type sheet struct {
 	places []int
 	unit   string
 	// pointIsDecimal is set for a format in which nobody writes a thousand as 1.000.
-	pointIsDecimal bool
-	notes          []string
+	pointIsDecimal  bool
+	warnings, notes []string
 }
 
 // column is one column of a sheet. An empty cell is NULL.
@@ -179,7 +180,7 @@ func checkText(content []byte) error {
 	number := 0
 	for line := range bytes.Lines(content) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return fmt.Errorf(`line %d is not UTF-8 text; save the file as UTF-8, which a spreadsheet calls "CSV UTF-8"`, number)
+			return fmt.Errorf(`line %d is not UTF-8 text, or has a NUL byte; save the file as UTF-8, which a spreadsheet calls "CSV UTF-8"`, number)
 		}
 	}
 	return nil

@@ -64,7 +64,7 @@ func TestSpreadsheetsFormsGiveTheSameTable(t *testing.T) {
 	for _, content := range []string{
 		cleanCSV, utf16, zipped.String(), "\ufeff" + strings.ReplaceAll(cleanCSV, "\n", "\r\n"), strings.ReplaceAll(cleanCSV, "\n", "\r"), strings.TrimSpace(cleanCSV),
 		strings.ReplaceAll(cleanCSV, ",", "|"), strings.ReplaceAll(cleanCSV, ",", " , "), strings.ReplaceAll(cleanCSV, "\n", ",,\n\n,,,\n"),
-		"sep=;\n" + strings.ReplaceAll(cleanCSV, ",", ";"), "Teams,,\n,,\n" + cleanCSV, "Teams\nExported,today\n\n" + cleanCSV,
+		"```csv\n" + cleanCSV + "```\n", "sep=;\n" + strings.ReplaceAll(cleanCSV, ",", ";"), "Teams,,\n,,\n" + cleanCSV, "Teams\nExported,today\n\n" + cleanCSV,
 		"User Name;Budget (€);SINCE\nann;1.200,5 €;31.01.2026\nbjörn;7 €;1.2.2026\n",
 		"user_name,budget,since\n\"ann\",\"$1,200.5\",1/31/2026\nuser_name,budget,since\nbjörn,$7,2/1/2026\n",
 		"\tuser_name\tbudget\tsince\n\tann\t1\u00a0200,5\t31/01/2026\n\tbjörn\t7\t01/02/2026\n",
@@ -108,6 +108,8 @@ func TestColumnsGetTheTypeOfAllTheirValues(t *testing.T) {
 			"a TIMESTAMP: 2026-03-01 10:00:00; 2026-03-01 15:00:00; 2026-03-31 12:05:00; 2026-03-01 23:00:00", "on line 4 is taken for 2026-03-31 12:05:00 UTC"},
 		{",2026,%\n0,a\n", Options{}, "column_1 BIGINT, _2026 VARCHAR, column_3 VARCHAR: 0|a|", ""},
 		{",a\n0,x\n", Options{}, "column_1 BIGINT, a VARCHAR: 0|x", ""},
+		{"a,b\nx,1\ny,2\nTotal,3\n", Options{}, "a VARCHAR, b BIGINT: x|1; y|2", "line 4 is taken for the sum"},
+		{"a,b\nx,y\nsum,z\n", Options{}, "a VARCHAR, b VARCHAR: x|y; sum|z", ""},
 		{"a,b\n", Options{}, "a VARCHAR, b VARCHAR: ", ""},
 		{"name\nann\nSmith, J\nbob\n", Options{}, "name VARCHAR: ann; Smith, J; bob", ""},
 		{"ann,1\n", Options{Header: []string{"Who", "n"}}, "who VARCHAR, n BIGINT: ann|1", ""},

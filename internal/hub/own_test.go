@@ -84,7 +84,7 @@ func TestViewThatWouldNotWorkIsRefusedAndReplacesNothing(t *testing.T) {
 	hubtest.Must(t, saveView(t, c, "w", "FROM v"))
 	for query, cause := range map[string]string{
 		" ": "empty", "FROM nowhere": "nowhere does not exist", "SELECT nope FROM teams": "nope", "FROM v": "recursi", "FROM w": "recursi",
-		"FROM read_csv('x.csv')": "not allowed", "DELETE FROM teams": "read-only", "SELECT 1; SELECT 2": "one statement", "SELECT $1": "parameter",
+		"FROM read_csv('x.csv')": "not allowed", "DELETE FROM teams": "read-only", "SELECT 1; SELECT 2": "one statement", "SELECT $1": "cannot have parameters",
 		"SELECT 1" + strings.Repeat(" ", schemas.MaxOwnSQLBytes): "64 KiB",
 	} {
 		hubtest.WantError(t, saveView(t, c, "v", query), cause)
