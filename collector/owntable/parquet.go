@@ -30,6 +30,9 @@ func readParquet(content []byte) (s *sheet, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Parquet file is damaged or cut off: %w", err)
 	}
+	// The metadata may hold an Arrow schema. It adds nothing that a table needs, and a damaged one makes the library
+	// allocate until the process dies.
+	source.MetaData().FileMetaData.KeyValueMetadata = nil
 	reader, err := pqarrow.NewFileReader(source, pqarrow.ArrowReadProperties{BatchSize: parquetBatchRows}, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
@@ -71,8 +74,6 @@ func readParquet(content []byte) (s *sheet, err error) {
 // sqlTypeOf returns "" for the types whose values decide, because not all of them fit into a BIGINT.
 func sqlTypeOf(t arrow.DataType) string {
 	switch id := t.ID(); {
-	case id == arrow.DICTIONARY:
-		return sqlTypeOf(t.(*arrow.DictionaryType).ValueType)
 	case id == arrow.UINT64 || arrow.IsDecimal(id) && t.(arrow.DecimalType).GetScale() == 0:
 		return ""
 	case arrow.IsInteger(id):

@@ -50,8 +50,8 @@ func (c *connection) exec(statement string, args ...mapping.Value) (count int, e
 }
 
 // queryText is like exec, for a query whose first cell is a string that is never NULL.
-func (c *connection) queryText(query string, args ...mapping.Value) (text string, err error) {
-	err = c.firstCell(query, args, func(cell unsafe.Pointer) { text = mapping.StringTData((*mapping.StringT)(cell)) })
+func (c *connection) queryText(query string) (text string, err error) {
+	err = c.firstCell(query, nil, func(cell unsafe.Pointer) { text = mapping.StringTData((*mapping.StringT)(cell)) })
 	return text, err
 }
 
