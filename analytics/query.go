@@ -28,6 +28,16 @@ const (
 // explainPattern matches an EXPLAIN without options, after any comments.
 var explainPattern = regexp.MustCompile(`(?is)\A(?:\s|--[^\n]*\n|/\*.*?\*/)*EXPLAIN\b(\s+ANALY[SZ]E\b)?`)
 
+// cutExplain splits off a leading EXPLAIN or EXPLAIN ANALYZE, because the guard takes only the statement after it.
+// Newlines take its place, to keep the line numbers in errors right.
+func cutExplain(text string) (explain, query string) {
+	match := explainPattern.FindStringSubmatch(text)
+	if match == nil {
+		return "", text
+	}
+	return "EXPLAIN" + match[1], strings.Repeat("\n", strings.Count(match[0], "\n")) + text[len(match[0]):]
+}
+
 // withSizeLimit wraps a query so that it fails once its rows exceed maxResultBytes. The check must run
 // inside DuckDB, because the driver fetches the whole result before it returns the first row.
 func withSizeLimit(query string) string {
@@ -53,11 +63,10 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 	text, run := query.SQL, func(text string) (schemas.Rows, error) {
 		return queryReadOnly(ctx, conn, withSizeLimit(fmt.Sprintf("SELECT to_json(COLUMNS(*))::VARCHAR FROM query(%s) LIMIT %d", quoteText(text), limit+1)), strictJSON)
 	}
-	if match := explainPattern.FindStringSubmatch(text); match != nil {
-		// Give the guard only the statement after EXPLAIN. The newlines keep the line numbers in errors right.
-		text = strings.Repeat("\n", strings.Count(match[0], "\n")) + text[len(match[0]):]
+	explain, text := cutExplain(text)
+	if explain != "" {
 		run = func(text string) (schemas.Rows, error) {
-			return queryReadOnly(ctx, conn, "EXPLAIN"+match[1]+" FROM query("+quoteText(text)+")", jsonText)
+			return queryReadOnly(ctx, conn, explain+" FROM query("+quoteText(text)+")", jsonText)
 		}
 	}
 	if err := guard.Check(ctx, conn, text); err != nil {
@@ -76,19 +85,24 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 // queryReadOnly runs a query in a read-only transaction, under the limits for users' SQL. Every cell must be
 // text, which asJSON converts. Having DuckDB write the JSON keeps large integers and decimals exact.
 func queryReadOnly(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON) (result schemas.Rows, err error) {
+	err = runReadOnly(ctx, conn, func() (err error) {
+		result, err = readRows(ctx, conn, query, asJSON)
+		return err
+	})
+	return result, err
+}
+
+// runReadOnly calls statement in a read-only transaction on conn, under the limits for users' SQL.
+func runReadOnly(ctx context.Context, conn *sql.Conn, statement func() error) (err error) {
 	uncancelled := context.WithoutCancel(ctx)
 	if _, err := conn.ExecContext(uncancelled, "BEGIN TRANSACTION READ ONLY"); err != nil {
-		return result, err
+		return err
 	}
 	defer func() {
 		_, rollbackErr := conn.ExecContext(uncancelled, "ROLLBACK")
 		err = cmp.Or(err, rollbackErr)
 	}()
-	err = querylimit.Run(ctx, conn, func() (err error) {
-		result, err = readRows(ctx, conn, query, asJSON)
-		return err
-	})
-	return result, err
+	return querylimit.Run(ctx, conn, statement)
 }
 
 func readRows(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON) (result schemas.Rows, err error) {

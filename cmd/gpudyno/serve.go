@@ -51,15 +51,17 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			options.Logger = a.log
 			options.Ready = func(address net.Addr) { a.log.Info("serving " + options.Dir + " at " + scheme + address.String()) }
+			options.SQLReady = func(address net.Addr) { a.log.Info("serving SQL clients at postgresql://" + address.String()) }
 			return hub.Serve(command.Context(), options)
 		},
 	}
 	flags := command.Flags()
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:7600", "`address` to serve HTTP on")
+	flags.StringVar(&options.SQLListen, "sql-listen", "", "`address` to serve PostgreSQL's protocol on, for SQL clients (default: none)")
 	flags.StringVar(&options.NATSListen, "nats-listen", "", "`address` of the embedded NATS server (default: the port after --listen)")
 	flags.StringVar(&options.NATSURL, "nats", "", "`URLs` of an external NATS cluster with JetStream, to use instead of the embedded server (default $GPUDYNO_NATS; use that for a URL with a password)")
 	flags.StringVar(&options.NATSAdvertise, "nats-advertise", "", "NATS `URLs` to give to clients, if they differ from the hub's own (default $GPUDYNO_NATS_ADVERTISE)")
-	flags.StringVar(&options.TLSCert, "tls-cert", "", "PEM `file` of the certificate for HTTP and the embedded NATS server; reloaded when it changes")
+	flags.StringVar(&options.TLSCert, "tls-cert", "", "PEM `file` of the certificate for HTTP, SQL clients and the embedded NATS server; reloaded when it changes")
 	flags.StringVar(&options.TLSKey, "tls-key", "", "PEM `file` of the certificate's key")
 	flags.DurationVar(&options.SQL.Timeout, "sql-timeout", time.Minute, "how long a user's SQL may run; 0 means no limit")
 	flags.IntVar(&options.SQL.Concurrency, "sql-concurrency", 4, "how many users' queries may run at once; 0 means no limit")

@@ -1,7 +1,8 @@
-// Package direct runs statements without parameters through DuckDB's C API.
+// Package direct runs statements through DuckDB's C API.
 //
 // The Go driver prepares every statement, and DuckDB then plans it a second time when it runs. For most of our
-// statements, planning takes longer than running. The driver also allocates memory for every cell of a result.
+// statements, planning takes longer than running. The driver also allocates memory for every cell of a result,
+// and cannot stream one.
 package direct
 
 import (
@@ -60,6 +61,18 @@ func CreateLong(ctx context.Context, conn *sql.Conn, table, query string) (rows 
 type runner func(conn mapping.Connection, statement string, result *mapping.Result) error
 
 func scan(ctx context.Context, conn *sql.Conn, run runner, statement string, use func() error, cells []any) error {
+	return withHandle(ctx, conn, func(handle mapping.Connection) error {
+		var result mapping.Result
+		defer mapping.DestroyResult(&result)
+		if err := run(handle, statement, &result); err != nil {
+			return err
+		}
+		return readRows(&result, use, cells)
+	})
+}
+
+// withHandle calls work with conn's C connection, and interrupts it when ctx is cancelled.
+func withHandle(ctx context.Context, conn *sql.Conn, work func(mapping.Connection) error) error {
 	return conn.Raw(func(driverConn any) error {
 		runUntilCancelled := func(ctx context.Context) error {
 			if err := ctx.Err(); err != nil {
@@ -67,13 +80,7 @@ func scan(ctx context.Context, conn *sql.Conn, run runner, statement string, use
 			}
 			handle := Handle(driverConn)
 			defer interruptOnCancel(ctx, handle)()
-			var result mapping.Result
-			defer mapping.DestroyResult(&result)
-			err := run(handle, statement, &result)
-			if err == nil {
-				err = readRows(&result, use, cells)
-			}
-			if err != nil {
+			if err := work(handle); err != nil {
 				return errors.Join(ctx.Err(), err)
 			}
 			return nil

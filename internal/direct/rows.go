@@ -74,6 +74,11 @@ func readRows(result *mapping.Result, use func() error, cells []any) error {
 			return fmt.Errorf("column %d is missing, or does not fit a %T", i+1, cell)
 		}
 	}
+	return eachChunk(result, func(chunk mapping.DataChunk) error { return readChunk(chunk, use, readers) })
+}
+
+// eachChunk calls read with each chunk of a result, which is valid only during that call.
+func eachChunk(result *mapping.Result, read func(mapping.DataChunk) error) error {
 	for {
 		chunk := mapping.FetchChunk(*result)
 		if chunk.Ptr == nil {
@@ -82,21 +87,27 @@ func readRows(result *mapping.Result, use func() error, cells []any) error {
 			}
 			return nil
 		}
-		if err := readChunk(chunk, use, readers); err != nil {
+		err := read(chunk)
+		mapping.DestroyDataChunk(&chunk)
+		if err != nil {
 			return err
 		}
 	}
 }
 
+// isNull reads a vector's validity mask, which is nil if no value is NULL.
+func isNull(valid unsafe.Pointer, row int) bool {
+	return valid != nil && *at[uint64](valid, row/64)>>(row%64)&1 == 0
+}
+
 func readChunk(chunk mapping.DataChunk, use func() error, readers []cellReader) error {
-	defer mapping.DestroyDataChunk(&chunk)
 	rows, data := int(mapping.DataChunkGetSize(chunk)), make([]unsafe.Pointer, len(readers))
 	for i := range readers {
 		vector := mapping.DataChunkGetVector(chunk, mapping.IdxT(i))
 		data[i] = mapping.VectorGetData(vector)
 		valid := mapping.VectorGetValidity(vector)
 		for row := 0; valid != nil && row < rows; row++ {
-			if *at[uint64](valid, row/64)>>(row%64)&1 == 0 {
+			if isNull(valid, row) {
 				return fmt.Errorf("column %d holds a NULL", i+1)
 			}
 		}

@@ -9,6 +9,9 @@ import (
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
+// readers lists the roles that may read everything, and so run SQL.
+var readers = []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
+
 // api has the handlers of the HTTP routes, which answer from one data folder's pipeline.
 type api struct {
 	pipeline *ingest.Pipeline
@@ -31,7 +34,6 @@ type route struct {
 // routeTable lists every route that needs a token. All except /charts are also described in openapi.yaml.
 func (a api) routeTable() []route {
 	admins := []schemas.Role{schemas.RoleAdmin}
-	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
 	everyone := []schemas.Role{schemas.RoleAgent, schemas.RoleReader, schemas.RoleAdmin}
 	// A route that admits the role user must show nothing but what auth.UserFilter allows.
 	usersAndReaders := append([]schemas.Role{schemas.RoleUser}, readers...)

@@ -82,7 +82,7 @@ func agentPermissions(id string) jwt.Permissions {
 }
 
 func TestExternalClusterTakesCredentialsFilesOverTLS(t *testing.T) {
-	cert, key := newCertificate(t)
+	cert, key := hubtest.NewCertificate(t)
 	pair, err := tls.LoadX509KeyPair(cert, key)
 	hubtest.Must(t, err)
 	options, user := operatorMode(t)

@@ -2,8 +2,8 @@
 // share a data folder on one host. The routes are listed in api.go, and described in openapi.yaml.
 //
 // The packages beneath it do the rest of a hub's work: auth checks tokens and roles, datadir locks and
-// shares the data folder, alerts runs the rules periodically, remotewrite takes Prometheus's series, and
-// pages has the web pages.
+// shares the data folder, alerts runs the rules periodically, remotewrite takes Prometheus's series, pgwire
+// serves SQL clients, and pages has the web pages.
 package hub
 
 import (
@@ -35,9 +35,11 @@ type Options struct {
 	ingest.Options
 	// Listen is the HTTP address. If NATSListen is empty, the embedded NATS server uses the next port.
 	Listen string
+	// SQLListen, if set, is the address for PostgreSQL's protocol.
+	SQLListen string
 	// NATSAdvertise, if set, is the NATS URL that the hub gives to its clients.
 	NATSAdvertise string
-	// TLSCert and TLSKey are PEM files for HTTP and the embedded NATS server. Both or neither are set.
+	// TLSCert and TLSKey are PEM files for all of the hub's ports. Both or neither are set.
 	TLSCert, TLSKey string
 	// CA is a PEM file of certificates to trust for an external NATS server, in addition to the system's roots.
 	CA string
@@ -47,6 +49,8 @@ type Options struct {
 	Alerts alerts.Options
 	// Ready is called with the HTTP address once the hub accepts requests.
 	Ready func(net.Addr)
+	// SQLReady, if set, is called before Ready with the address for PostgreSQL's protocol.
+	SQLReady func(net.Addr)
 }
 
 // Serve runs a hub until ctx ends, and then returns nil unless shutting down fails.
@@ -81,7 +85,12 @@ func Serve(ctx context.Context, options Options) error {
 	if err != nil {
 		return errors.Join(err, listener.Close(), locked.Release())
 	}
-	routes.Handle("/", auth.Authenticate(locked.Tokens, api{locked.Pipeline, locked.Tokens, natsURL, newSQLLimiter(options.SQL), folder.Client}.routes()))
+	limiter := newSQLLimiter(options.SQL)
+	stopSQL, err := options.startSQLPort(locked.Pipeline.DB(), locked.Tokens, limiter)
+	if err != nil {
+		return errors.Join(err, listener.Close(), folder.Close(), locked.Release())
+	}
+	routes.Handle("/", auth.Authenticate(locked.Tokens, api{locked.Pipeline, locked.Tokens, natsURL, limiter, folder.Client}.routes()))
 	if options.ServerTLS != nil {
 		listener = tls.NewListener(listener, options.ServerTLS)
 	}
@@ -94,7 +103,7 @@ func Serve(ctx context.Context, options Options) error {
 	stopAlerts()
 	server.Stop(shutdownGrace)
 	stopAssembling()
-	return errors.Join(folder.Close(), locked.Release())
+	return errors.Join(stopSQL(), folder.Close(), locked.Release())
 }
 
 // OpenFolder returns a client of a data folder, as datadir.Open does, that serves this package's API.
@@ -111,6 +120,9 @@ func socketAPI(locked *datadir.Locked) *http.ServeMux {
 // resolveAddresses validates the addresses, and fills in the default address of the embedded NATS server.
 func (o *Options) resolveAddresses() error {
 	err := errors.Join(auth.CheckListen(o.Listen, o.Token), checkNATSURLs("--nats", o.NATSURL), checkNATSURLs("--nats-advertise", o.NATSAdvertise))
+	if o.SQLListen != "" {
+		err = errors.Join(err, auth.CheckListen(o.SQLListen, o.Token))
+	}
 	if err != nil || o.NATSURL != "" {
 		return err
 	}

@@ -44,7 +44,7 @@ func (o *Options) warnIfInsecure(tokens *auth.Tokens) {
 		host, _, err := net.SplitHostPort(address)
 		return err == nil && !auth.IsLoopback(host)
 	}
-	if o.ServerTLS == nil && (exposed(o.Listen) || exposed(o.NATSListen)) {
+	if o.ServerTLS == nil && (exposed(o.Listen) || exposed(o.NATSListen) || exposed(o.SQLListen)) {
 		o.Logger.Warn("the hub listens beyond loopback without TLS, so tokens and data travel unencrypted; give it --tls-cert and --tls-key")
 	}
 	issued, _ := tokens.List() // the file was read successfully a moment ago

@@ -2,17 +2,12 @@ package hub_test
 
 import (
 	"bytes"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gpudyno/gpudyno/client"
 	"github.com/gpudyno/gpudyno/ingest"
@@ -29,20 +24,6 @@ func writeFile(t *testing.T, content []byte) string {
 	return path
 }
 
-// newCertificate makes the files of a certificate for 127.0.0.1, which is its own CA.
-func newCertificate(t *testing.T) (cert, key string) {
-	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
-	hubtest.Must(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	template.Subject.CommonName = rand.Text()
-	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	hubtest.Must(t, err)
-	secret, err := x509.MarshalPKCS8PrivateKey(private)
-	hubtest.Must(t, err)
-	return writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})), writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: secret}))
-}
-
 // captureLog returns a logger, and what it wrote, which may be read once the hub has stopped.
 func captureLog() (*slog.Logger, *bytes.Buffer) {
 	var text bytes.Buffer
@@ -51,7 +32,7 @@ func captureLog() (*slog.Logger, *bytes.Buffer) {
 
 func TestTLSCoversHTTPAndNATSAndReloadsARenewedCertificate(t *testing.T) {
 	dir := t.TempDir()
-	cert, key := newCertificate(t)
+	cert, key := hubtest.NewCertificate(t)
 	address, _ := hubtest.Start(t, func(o *hub.Options) { o.Dir, o.TLSCert, o.TLSKey = dir, cert, key })
 	with := func(url, ca string) *client.Client {
 		return hubtest.Dial(t, client.Options{URL: url, Token: hubtest.AdminToken, CA: ca})
@@ -76,7 +57,7 @@ func TestTLSCoversHTTPAndNATSAndReloadsARenewedCertificate(t *testing.T) {
 	hubtest.WantError(t, hubtest.PublishOne(t, with("https://"+plain, cert)), "has no TLS")
 
 	// While a renewal has replaced only one of the two files, the old certificate stays in use.
-	newCert, newKey := newCertificate(t)
+	newCert, newKey := hubtest.NewCertificate(t)
 	before, after := with("https://"+address, cert), with("https://"+address, newCert)
 	hubtest.Must(t, os.Rename(newCert, cert))
 	hubtest.Must(t, hubtest.PublishOne(t, before))
@@ -85,7 +66,7 @@ func TestTLSCoversHTTPAndNATSAndReloadsARenewedCertificate(t *testing.T) {
 }
 
 func TestBadFilesAndURLsAreNamedWithoutTheirSecrets(t *testing.T) {
-	cert, key := newCertificate(t)
+	cert, key := hubtest.NewCertificate(t)
 	for want, change := range map[string]func(*hub.Options){
 		"read the certificate":     func(o *hub.Options) { o.TLSCert, o.TLSKey = key, cert },
 		"holds no certificate":     func(o *hub.Options) { o.NATSURL, o.CA = "tls://127.0.0.1:0", key },

@@ -17,14 +17,17 @@ func Errorf(status int, format string, arguments ...any) error {
 	return statusError{fmt.Errorf(format, arguments...), status}
 }
 
-// WriteError replies with {"error": MESSAGE}. The status code is the one given to Errorf, or
-// defaultStatus for any other error.
+// WriteError replies with {"error": MESSAGE}, and the error's Status.
 func WriteError(w http.ResponseWriter, err error, defaultStatus int) {
-	status := defaultStatus
+	WriteJSON(w, Status(err, defaultStatus), map[string]string{"error": err.Error()})
+}
+
+// Status returns the status code that was given to Errorf, or defaultStatus for any other error.
+func Status(err error, defaultStatus int) int {
 	if withStatus, ok := errors.AsType[statusError](err); ok {
-		status = withStatus.status
+		return withStatus.status
 	}
-	WriteJSON(w, status, map[string]string{"error": err.Error()})
+	return defaultStatus
 }
 
 // WriteJSON replies with value as JSON.
