@@ -3,7 +3,6 @@ package analytics
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,13 +18,7 @@ func CheckView(ctx context.Context, conn *sql.Conn, query string) error {
 	if err := guard.Check(ctx, conn, query); err != nil {
 		return truncateError(err)
 	}
-	// A parameter in a view has no value, and makes DuckDB fail with an internal error.
-	var hasParameters bool
-	err := conn.QueryRowContext(ctx, `SELECT contains(json_serialize_sql($1::VARCHAR)::VARCHAR, '"class":"PARAMETER"')`, query).Scan(&hasParameters)
-	if hasParameters {
-		return errors.New("a view cannot have parameters such as $1 or ?")
-	}
-	return err
+	return nil
 }
 
 // OwnTables lists users' own tables and views by name.

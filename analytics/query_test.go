@@ -31,6 +31,7 @@ func TestQueryOnlyReads(t *testing.T) {
 		"DESCRIBE '" + secret + "'":                                       "cannot read files",
 		"SELECT (SELECT content FROM READ_TEXT('" + secret + "'))":        "table function read_text is not allowed",
 		"FROM query('FROM checkpoint()')":                                 "table function query is not allowed",
+		"SELECT $1":                                                       "cannot have parameters",
 		"SELECT json_serialize_plan('FROM read_csv(''x'')')":              "function json_serialize_plan is not allowed",
 		"SELECT levenshtein('a', 'b')":                                    "function levenshtein is not allowed",
 		"SELECT reservoir_quantile(1, 0.5)":                               "function reservoir_quantile is not allowed",

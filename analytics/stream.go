@@ -17,7 +17,7 @@ import (
 // Without arguments, such columns are nil.
 func Describe(ctx context.Context, conn *sql.Conn, statement string, arguments []*string) (described direct.Description, err error) {
 	explain, query := cutExplain(statement)
-	if err := guard.Check(ctx, conn, query); err != nil {
+	if err := guard.CheckWithParameters(ctx, conn, query); err != nil {
 		return described, badRequest{err}
 	}
 	if explain != "" {
@@ -75,7 +75,7 @@ func Stream(ctx context.Context, conn *sql.Conn, statement string, columns []dir
 	if explain == "" {
 		query = selectAsText(query, columns)
 	}
-	if err := guard.Check(ctx, conn, query); err != nil {
+	if err := guard.CheckWithParameters(ctx, conn, query); err != nil {
 		return badRequest{err}
 	}
 	err := runReadOnly(ctx, conn, func() error {

@@ -56,7 +56,7 @@ func (s *snapshot) runUserRule(ctx context.Context, rule sqlFile) (rows []untype
 		}
 	}
 	// Check the rule with its header first, so that the line number in a syntax error matches the user's file.
-	if err := guard.Check(ctx, s.conn, rule.header+rule.body); err != nil {
+	if err := guard.CheckWithParameters(ctx, s.conn, rule.header+rule.body); err != nil {
 		return nil, "", err
 	}
 	rule.body = strings.TrimRight(s.params.inline(rule.body), "; \t\n")

@@ -6,6 +6,7 @@
 package guard
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -36,8 +37,17 @@ var (
 	schemaNames = []string{"main", "own", "raw", "information_schema", "pg_catalog"}
 )
 
-// Check returns nil if query is one statement that only reads.
+// Check returns nil if query is one statement that only reads, and has no parameters.
 func Check(ctx context.Context, conn *sql.Conn, query string) error {
+	return check(ctx, conn, query, false)
+}
+
+// CheckWithParameters is Check for a query whose parameters will get values.
+func CheckWithParameters(ctx context.Context, conn *sql.Conn, query string) error {
+	return check(ctx, conn, query, true)
+}
+
+func check(ctx context.Context, conn *sql.Conn, query string, allowParameters bool) error {
 	if strings.ContainsRune(query, 0) {
 		return errors.New("the query holds a NUL byte")
 	}
@@ -66,6 +76,8 @@ func Check(ctx context.Context, conn *sql.Conn, query string) error {
 		return errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW, or EXPLAIN [ANALYZE] of one")
 	case len(parsed.Statements) != 1:
 		return fmt.Errorf("give one statement, not %d", len(parsed.Statements))
+	case !allowParameters && bytes.Contains(tree, []byte(`"class":"PARAMETER"`)): // DuckDB would fail with an internal error
+		return errors.New("the query cannot have parameters such as $1 or ?, because nothing gives them values")
 	}
 	_, err = walk(jx.DecodeBytes(parsed.Statements[0]))
 	return err

@@ -136,9 +136,11 @@ func (c *catalog) refresh(ctx context.Context) error {
 	return nil
 }
 
+// listColumns leaves out users' views that are broken, and users' tables that one of ours hides.
 func (c *catalog) listColumns(ctx context.Context) (columns []hubColumn, err error) {
 	rows, err := c.hub.QueryContext(ctx, `SELECT table_name, column_name, column_index, data_type FROM duckdb_columns()
-		WHERE database_name = current_database() AND schema_name <> 'raw' AND column_name IS NOT NULL ORDER BY table_name, column_index`)
+		WHERE database_name = current_database() AND schema_name IN ('main', 'own') AND column_name IS NOT NULL
+		QUALIFY schema_name = min(schema_name) OVER (PARTITION BY table_name) ORDER BY table_name, column_index`)
 	if err != nil {
 		return nil, err
 	}

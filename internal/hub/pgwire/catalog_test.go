@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudyno/gpudyno/collector/owntable"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 )
 
@@ -23,6 +24,31 @@ func TestTheCatalogGivesEachColumnTheTypeThatQueriesDoAndAComment(t *testing.T) 
 		expect(t, conn, `SELECT attname, typname, col_description(attrelid, attnum) <> '' FROM pg_attribute JOIN pg_type ON oid = atttypid
 			WHERE attrelid = '`+table+`'::regclass ORDER BY attnum`, strings.Join(want, "\n"))
 	}
+}
+
+func TestTheCatalogAndPreparedStatementsFollowOwnTables(t *testing.T) {
+	h := startHub(t, nil)
+	conn, admin := h.connect(t), h.admin(t)
+	save := func(content string) {
+		table, err := owntable.Read(strings.NewReader(content), owntable.Options{})
+		hubtest.Must(t, err)
+		_, err = table.Save(t.Context(), admin, "teams", "teams.csv")
+		hubtest.Must(t, err)
+	}
+	const listed = "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_name IN ('teams', 'budgets')"
+	expect(t, conn, listed, "")
+	save("team,budget\nvision,5\n")
+	_, err := owntable.SaveView(t.Context(), admin, "budgets", "SELECT budget FROM teams")
+	hubtest.Must(t, err)
+	expect(t, conn, listed, "budgets|budget|bigint\nteams|team|text\nteams|budget|bigint")
+	expect(t, conn, "FROM public.teams", "vision|5")
+	_, err = conn.Prepare(t.Context(), "all", "FROM teams")
+	hubtest.Must(t, err)
+
+	save("team,share\nvision,0.5\n")
+	expect(t, conn, listed, "teams|team|text\nteams|share|double precision")
+	_, err = conn.Exec(t.Context(), "all")
+	wantCode(t, err, "0A000", "prepare it again")
 }
 
 // These use the functions and the forms on which Grafana's query builder and DBeaver's navigator rely.
