@@ -80,7 +80,8 @@ func inferParameters(ctx context.Context, conn *sql.Conn, text tokens, parameter
 	}
 	// An error that remains once the parameters are text is reported by the caller's next step.
 	described, _ := analytics.Describe(ctx, conn, withCasts(text, duckTypesOf(parameters)), nil)
-	inferred := append(described.Parameters, make([]string, len(parameters))...)
+	inferred := make([]string, len(parameters))
+	copy(inferred, described.Parameters)
 	for i := range parameters {
 		if parameters[i].pgType == nil {
 			parameters[i] = typeOf(analytics.StreamedType(inferred[i]))

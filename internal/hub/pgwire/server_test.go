@@ -105,7 +105,9 @@ func TestQueriesShareTheLimitsOfHTTP(t *testing.T) {
 }
 
 func TestTheTimeoutEndsAQueryWhoseClientDoesNotRead(t *testing.T) {
-	h := startHub(t, func(o *hub.Options) { o.SQL = hub.SQLLimits{Concurrency: 1, Wait: time.Minute, Timeout: 2 * time.Second} })
+	h := startHub(t, func(o *hub.Options) {
+		o.SQL = hub.SQLLimits{Concurrency: 1, Wait: time.Minute, Timeout: 2 * time.Second}
+	})
 	stalled, _ := h.connect(t).Query(t.Context(), "FROM range(1000000000000)")
 	stalled.Next()
 	refused(t, h.connect(t), endless, "57014", "--sql-timeout")
