@@ -19,6 +19,27 @@ type HubStatus struct {
 	MissingFiles []string `json:"missing_files"`
 	// Replicas lists the other hubs that read the same streams.
 	Replicas []Replica `json:"replicas"`
+	// Lake is nil unless the hub copies its tables to a lake.
+	Lake *LakeStatus `json:"lake,omitempty"`
+}
+
+// LakeStatus describes a site's copy in the lake.
+type LakeStatus struct {
+	URL string `json:"url"`
+	// Site is the site's name in the lake.
+	Site string `json:"site"`
+	// AsOf is the time up to which the copy has everything that the hub had received, and LagS how long ago that was.
+	// Both are missing if there is no copy yet, or the hub has not reached the store since it started.
+	AsOf *time.Time   `json:"as_of"`
+	LagS Opt[float64] `json:"lag_s"`
+	// Files and Bytes count the copy's Parquet files. WaitingFiles counts those that are still to be uploaded.
+	Files        int64 `json:"files"`
+	Bytes        int64 `json:"bytes"`
+	WaitingFiles int64 `json:"waiting_files"`
+	// OtherWriter is the host of the hub that writes the copy, if that is another hub of the site.
+	OtherWriter string `json:"other_writer"`
+	// Problem says why the latest attempt to update the copy failed.
+	Problem string `json:"trouble"`
 }
 
 // Losses counts the data that was produced but is not in the tables. Deleted and expired data is not counted.

@@ -45,6 +45,9 @@ func (a *app) serveCommand() *cobra.Command {
 			if err := options.Validate(); err != nil {
 				return usageError{err}
 			}
+			if err := readLakeOptions(&options); err != nil {
+				return usageError{err}
+			}
 			scheme := "http://"
 			if options.TLSCert != "" {
 				scheme = "https://"
@@ -71,6 +74,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&options.Alerts.Webhook, "webhook", "", "`URL` to post findings to as they open and close (default $GPUDYNO_WEBHOOK; use that for a secret URL)")
 	flags.StringVar((*string)(&options.Alerts.WebhookPriority), "webhook-priority", string(schemas.PriorityMedium), "lowest `priority` to post to the webhook: low, medium, high or critical")
 	addStorageFlags(flags, &options.Options)
+	addLakeFlags(flags, &options)
 	command.MarkFlagsMutuallyExclusive("nats", "nats-listen")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return command

@@ -22,6 +22,7 @@ type api struct {
 	userSQL sqlLimiter
 	// publisher is the client through which `serve` publishes its own events. It is nil on a folder's Unix socket.
 	publisher *client.Client
+	sites
 }
 
 // route is a pattern of http.ServeMux, the roles that may use it (least privileged first), and its handler.

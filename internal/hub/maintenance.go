@@ -9,7 +9,7 @@ import (
 )
 
 func (a api) status(r *http.Request) (schemas.HubStatus, error) {
-	return a.pipeline.Status(r.Context()), nil
+	return a.hubStatus(r.Context()), nil
 }
 
 func (a api) rebuild(r *http.Request) (schemas.HubStatus, error) {

@@ -12,7 +12,7 @@ import (
 // metrics serves the hub's status to Prometheus, along with the process's CPU and memory use.
 func (a api) metrics(w http.ResponseWriter, r *http.Request) {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(statusCollector(a.pipeline.Status(r.Context())), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(statusCollector(a.hubStatus(r.Context())), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 
@@ -60,6 +60,12 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("disk_free_bytes", "Free space on the data folder's disk.", some(s.Disk.FreeBytes), nil)
 	if days := s.Disk.DaysUntilFull; days.Valid {
 		emit(prometheus.GaugeValue, "until_full_seconds", "Estimated time until the data folder reaches its limit or fills the disk.", days.V*86400, nil)
+	}
+	if l := s.Lake; l != nil {
+		gauge("lake_troubled", "1 while copying to the lake is failing.", some(int64(min(len(l.Problem), 1))), nil)
+		if l.LagS.Valid {
+			emit(prometheus.GaugeValue, "lake_lag_seconds", "Age of the site's copy in the lake.", l.LagS.V, nil)
+		}
 	}
 	for _, replica := range s.Replicas {
 		emit(prometheus.GaugeValue, "replica_silent_seconds", "Time since another hub on the same streams last reported its position.", replica.SilentS, prometheus.Labels{"replica": replica.ID})

@@ -1333,6 +1333,21 @@ components:
         disk: {$ref: "#/components/schemas/DiskStatus"}
         missing_files: {type: array, items: {type: string}, description: "The paths, relative to the archive, of the files that are missing or damaged."}
         replicas: {type: array, items: {$ref: "#/components/schemas/Replica"}, description: The other hubs that read the same streams.}
+        lake: {$ref: "#/components/schemas/LakeStatus"}
+    LakeStatus:
+      description: The state of the site's copy in the lake. Only a hub with `--lake` has it.
+      type: object
+      required: [url, site, as_of, lag_s, files, bytes, waiting_files, other_writer, trouble]
+      properties:
+        url: {type: string}
+        site: {type: string, description: "The site's name in the lake."}
+        as_of: {type: [string, "null"], format: date-time, description: "The copy has everything that the hub had received by then. Null if there is no copy yet, or the hub has not reached the store since it started."}
+        lag_s: {type: [number, "null"], description: "The time since `as_of`."}
+        files: {type: integer, format: int64}
+        bytes: {type: integer, format: int64}
+        waiting_files: {type: integer, format: int64, description: The files that are still to be uploaded.}
+        other_writer: {type: string, description: "The host of the hub that writes the copy, if that is another hub of the site."}
+        trouble: {type: string, description: Why the latest attempt to update the copy failed. Empty if it did not.}
     Replayed:
       description: How many of the rejected messages were stored on a retry, and how many are still rejected.
       type: object

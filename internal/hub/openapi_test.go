@@ -248,7 +248,7 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	// A real replica would need a second hub, so check the schema against a made-up status.
 	status, err := d.admin.Status(t.Context())
 	hubtest.Must(t, err)
-	status.Replicas = []schemas.Replica{{}}
+	status.Replicas, status.Lake = []schemas.Replica{{}}, &schemas.LakeStatus{}
 	var value any
 	text, _ := json.Marshal(status)
 	hubtest.Must(t, json.Unmarshal(text, &value))

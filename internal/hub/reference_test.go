@@ -40,6 +40,7 @@ func TestReferenceListsTheMetrics(t *testing.T) {
 		Tables:   []schemas.TableStatus{{Name: "table"}},
 		Disk:     schemas.DiskStatus{LimitBytes: limit, DaysUntilFull: schemas.Some(1.0)},
 		Replicas: []schemas.Replica{{ID: "replica"}},
+		Lake:     &schemas.LakeStatus{LagS: schemas.Some(1.0)},
 	})
 	families, err := registry.Gather()
 	if err != nil {

@@ -25,6 +25,7 @@ import (
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/internal/hub/pages"
 	"github.com/gpudyno/gpudyno/internal/hub/remotewrite"
+	"github.com/gpudyno/gpudyno/internal/lake"
 )
 
 // shutdownGrace is how long requests may keep running after a hub is told to stop.
@@ -47,6 +48,8 @@ type Options struct {
 	SQL SQLLimits
 	// Alerts configures the periodic check, and must have been validated.
 	Alerts alerts.Options
+	// Lake configures the copy in object storage, and must have been validated.
+	Lake lake.Options
 	// Ready is called with the HTTP address once the hub accepts requests.
 	Ready func(net.Addr)
 	// SQLReady, if set, is called before Ready with the address for PostgreSQL's protocol.
@@ -61,7 +64,11 @@ func Serve(ctx context.Context, options Options) error {
 	if err := options.loadTLS(); err != nil {
 		return err
 	}
-	locked, err := datadir.LockForHub(ctx, options.Options, socketAPI)
+	allSites, err := openSites(options)
+	if err != nil {
+		return err
+	}
+	locked, err := datadir.LockForHub(ctx, options.Options, allSites.socketAPI)
 	if locked == nil {
 		return err
 	}
@@ -90,31 +97,33 @@ func Serve(ctx context.Context, options Options) error {
 	if err != nil {
 		return errors.Join(err, listener.Close(), folder.Close(), locked.Release())
 	}
-	routes.Handle("/", auth.Authenticate(locked.Tokens, api{locked.Pipeline, locked.Tokens, natsURL, limiter, folder.Client}.routes()))
+	routes.Handle("/", auth.Authenticate(locked.Tokens, api{locked.Pipeline, locked.Tokens, natsURL, limiter, folder.Client, allSites}.routes()))
 	if options.ServerTLS != nil {
 		listener = tls.NewListener(listener, options.ServerTLS)
 	}
 	options.warnIfInsecure(locked.Tokens)
 	stopAlerts := alerts.Start(options.Alerts, locked.Pipeline, folder.Client, options.Logger)
 	stopAssembling := remotewrite.Start(locked.Pipeline, options.Logger)
+	stopCopying := allSites.start(locked, routes, options.Logger)
 	server := httpserver.Start(listener, routes)
 	options.Ready(listener.Addr())
 	<-ctx.Done()
 	stopAlerts()
 	server.Stop(shutdownGrace)
 	stopAssembling()
+	stopCopying()
 	return errors.Join(stopSQL(), folder.Close(), locked.Release())
 }
 
 // OpenFolder returns a client of a data folder, as datadir.Open does, that serves this package's API.
 func OpenFolder(dir string, options client.Options, log *slog.Logger) (*datadir.Folder, error) {
-	return datadir.Open(dir, options, log, socketAPI)
+	return datadir.Open(dir, options, log, sites{}.socketAPI)
 }
 
 // socketAPI returns the routes for a data folder's Unix socket, where SQL has no limits.
-func socketAPI(locked *datadir.Locked) *http.ServeMux {
+func (s sites) socketAPI(locked *datadir.Locked) *http.ServeMux {
 	natsURL := func(*http.Request) string { return locked.NATSURL }
-	return api{pipeline: locked.Pipeline, tokens: locked.Tokens, natsURL: natsURL}.routes()
+	return api{pipeline: locked.Pipeline, tokens: locked.Tokens, natsURL: natsURL, sites: s}.routes()
 }
 
 // resolveAddresses validates the addresses, and fills in the default address of the embedded NATS server.

@@ -18,6 +18,9 @@ func Status(out io.Writer, format Format, status schemas.HubStatus) error {
 			p.losses(*status.Losses, status.MissingFiles)
 		}
 		p.disk(status.Disk)
+		if status.Lake != nil {
+			p.lake(*status.Lake)
+		}
 		p.streams(status.Streams)
 		p.storedTables(status.Tables)
 		p.replicas(status.Replicas)
@@ -26,7 +29,7 @@ func Status(out io.Writer, format Format, status schemas.HubStatus) error {
 
 func (p *Page) statusHeadline(status schemas.HubStatus) {
 	headline := "Site " + status.Site + ": working."
-	if status.Problem != "" {
+	if status.Problem != "" || status.Lake != nil && status.Lake.Problem != "" {
 		headline = "Site " + status.Site + ": needs attention."
 	}
 	if status.Recoveries > 0 {
@@ -76,6 +79,22 @@ func (p *Page) disk(d schemas.DiskStatus) {
 		text += "Days until full, at the present rate: about " + units.Figure(d.DaysUntilFull.V) + "."
 	} else {
 		text += "Days until full: too many, or too little data, to estimate."
+	}
+	p.Paragraph("", text)
+}
+
+func (p *Page) lake(l schemas.LakeStatus) {
+	text := fmt.Sprintf("Lake %s, site %s: ", l.URL, l.Site)
+	if l.LagS.Valid {
+		text += fmt.Sprintf("%s behind, with %s in %s files.", units.Span(l.LagS.V), byteCount(l.Bytes), Count(l.Files))
+	} else {
+		text += "no copy is known yet."
+	}
+	if l.WaitingFiles > 0 {
+		text += " Files still to upload: " + Count(l.WaitingFiles) + "."
+	}
+	if l.OtherWriter != "" {
+		text += " Another hub of the site writes it, on " + l.OtherWriter + "."
 	}
 	p.Paragraph("", text)
 }
