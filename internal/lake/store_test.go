@@ -14,7 +14,7 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 )
 
-// testStore is an S3 server in memory, with the clock of the hubs that use it. deploy/check-lake.sh uses a real one.
+// testStore is an S3 server in memory, with the clock of the hubs that use it. testdata/check.sh uses a real one.
 type testStore struct {
 	*testing.T
 	*bucket
