@@ -1,4 +1,4 @@
-# NATS, a hub, and an agent for this host's GPUs. docs/deploy.md explains it, and how to make the .env that it needs.
+# NATS, a hub, an agent for this host's GPUs, and a lake with Trino. docs/deploy.md explains it, and how to make the .env that it needs.
 name: gpudyno
 
 x-gpudyno: &gpudyno
@@ -9,6 +9,11 @@ x-gpudyno: &gpudyno
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 1m
   restart: unless-stopped
+
+# A store without a key would let anyone in, so there is one even if S3_SECRET_KEY is forgotten.
+x-store-key: &store-key
+  AWS_ACCESS_KEY_ID: gpudyno
+  AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:-${NATS_HUB_PASSWORD}}
 
 services:
   nats:
@@ -38,6 +43,12 @@ services:
       GPUDYNO_TOKEN: ${GPUDYNO_TOKEN:?set it to a long random string}
       GPUDYNO_NATS: nats://hub:${NATS_HUB_PASSWORD}@nats:4222
       GPUDYNO_NATS_ADVERTISE: nats://collector:${NATS_COLLECTOR_PASSWORD}@${GPUDYNO_HOST:-127.0.0.1}:4222
+      # Setting S3_SECRET_KEY has the hub use the services of the profile lake.
+      <<: *store-key
+      AWS_ENDPOINT_URL: http://store:8333
+      AWS_REGION: us-east-1
+      GPUDYNO_LAKE: ${S3_SECRET_KEY:+s3://gpus/lake}
+      GPUDYNO_TRINO: ${S3_SECRET_KEY:+http://trino:8080}
     ports: ["${GPUDYNO_BIND:-127.0.0.1}:7600:7600"]
     volumes: ["tables:/data"]
     depends_on:
@@ -82,7 +93,29 @@ services:
       interval: 30s
       start_period: 2m
 
+  store:
+    image: chrislusf/seaweedfs:4.18
+    profiles: [lake]
+    command: [mini, -dir=/data, -admin.ui=false, -webdav=false]
+    environment: *store-key
+    # Only S3 is published, because the store's other ports ask for no key.
+    ports: ["${GPUDYNO_BIND:-127.0.0.1}:8333:8333"]
+    volumes: ["lake:/data"]
+    restart: unless-stopped
+
+  # Trino asks for no password, so its port is not published.
+  trino:
+    image: trinodb/trino:434
+    profiles: [lake]
+    environment:
+      <<: *store-key
+      GPUDYNO_TOKEN: ${GPUDYNO_READER_TOKEN:-}
+    volumes: ["./deploy/trino:/etc/trino/catalog:ro"]
+    depends_on: [hub, store]
+    restart: unless-stopped
+
 volumes:
+  lake:
   log:
   tables:
   spool:

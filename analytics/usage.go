@@ -20,37 +20,50 @@ const (
 
 // Usage says who had the GPUs in a window, how much they used them, and what that costs.
 func Usage(ctx context.Context, db *sql.DB, request schemas.UsageRequest, now time.Time) (schemas.Usage, error) {
-	options, err := usageOptions(request)
+	options, periods, err := planUsage(request, now)
 	if err != nil {
 		return schemas.Usage{}, err
 	}
-	zone := cmp.Or(request.Zone, time.UTC)
-	from, to, err := usageWindow(request.From.In(zone), request.To.In(zone), now.In(zone))
-	if err != nil {
-		return schemas.Usage{}, err
-	}
-	periods := usagePeriods(from, to)
 	s, err := takeSnapshot(ctx, db)
 	if err != nil {
 		return schemas.Usage{}, err
 	}
 	defer s.close()
-	s.setWindow(from.UnixNano(), to.UnixNano())
+	s.setWindow(periods[0].UnixNano(), periods[len(periods)-1].UnixNano())
 	var doubts []recordDoubts
-	meter, err := s.measureUsage(ctx, periods)
+	meter, err := measureUsage(ctx, s, periods)
 	if queryInto(ctx, s, "usage_doubts", &doubts, &err); err != nil {
 		return schemas.Usage{}, err
 	}
-	result, err := meter.Settle(options)
+	return settleUsage([]*usage.Meter{meter}, options, periods, doubts[0])
+}
+
+// planUsage checks a request, and returns the bounds of the periods of its window, in its time zone.
+func planUsage(request schemas.UsageRequest, now time.Time) (usage.Options, []time.Time, error) {
+	options, err := usageOptions(request)
+	if err != nil {
+		return options, nil, err
+	}
+	zone := cmp.Or(request.Zone, time.UTC)
+	from, to, err := usageWindow(request.From.In(zone), request.To.In(zone), now.In(zone))
+	if err != nil {
+		return options, nil, err
+	}
+	return options, usagePeriods(from, to), nil
+}
+
+func settleUsage(meters []*usage.Meter, options usage.Options, periods []time.Time, doubts recordDoubts) (schemas.Usage, error) {
+	result, err := usage.Settle(meters, options)
 	if err != nil {
 		return schemas.Usage{}, badRequest{err}
 	}
-	answer := schemas.Usage{By: options.By, From: from, To: to, Timezone: zone.String(), Rows: result.Rows, Total: result.Total}
+	from, to := periods[0], periods[len(periods)-1]
+	answer := schemas.Usage{By: options.By, From: from, To: to, Timezone: from.Location().String(), Rows: result.Rows, Total: result.Total}
 	for i, amounts := range result.Trend {
 		answer.Trend = append(answer.Trend, schemas.UsagePeriod{From: periods[i], To: periods[i+1], UsageAmounts: amounts})
 	}
 	notes := usageNotes{}
-	notes.onCoverage(result, doubts[0], from, to)
+	notes.onCoverage(result, doubts, from, to)
 	notes.onAmounts(result, options)
 	answer.Notes = notes
 	return answer, nil
@@ -58,7 +71,7 @@ func Usage(ctx context.Context, db *sql.DB, request schemas.UsageRequest, now ti
 
 func usageOptions(request schemas.UsageRequest) (o usage.Options, err error) {
 	o = usage.Options{By: cmp.Or(request.By, schemas.ByUser), User: request.User, Account: request.Account, KWhPrice: request.KWhPrice}
-	if !slices.Contains(schemas.UsageGroupings(), o.By) {
+	if !slices.Contains(schemas.UsageGroupings(), o.By) && (o.By != schemas.BySite || !request.AllSites) {
 		return o, badRequestf("usage cannot be grouped by %q; choose user, account, partition, model or host", o.By)
 	}
 	if !usage.ValidPrice(o.KWhPrice.V) {

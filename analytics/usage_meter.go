@@ -42,27 +42,59 @@ type usageFleet struct {
 	byHost map[string][]usageGPU
 }
 
-// measureUsage reads the jobs and samples of the snapshot's window, which periods divide.
-func (s *snapshot) measureUsage(ctx context.Context, periods []time.Time) (*usage.Meter, error) {
-	bounds := make([]int64, len(periods))
-	for i, period := range periods {
-		bounds[i] = period.UnixMilli()
-	}
-	var sources []usageSource
-	var gpus []usageGPU
+// usageHour is a row of usage_samples.sql.
+type usageHour struct {
+	source, device, hourMS int64
+	isInstance             bool
+	gpu, times, readings   []byte
+}
+
+// usageReader reads the rows of the files in sql/usage for a window: from a hub's snapshot, or from a site in the lake.
+// The methods are called in this order.
+type usageReader interface {
+	usageInventory(ctx context.Context) ([]usageSource, []usageGPU, error)
+	// scanAllocations and scanHours fill the cells or the row, and call use, for each row.
+	scanAllocations(ctx context.Context, use func() error, cells ...any) error
+	scanHours(ctx context.Context, fromMS, toMS int64, use func() error, row *usageHour) error
+}
+
+func (s *snapshot) usageInventory(ctx context.Context) (sources []usageSource, gpus []usageGPU, err error) {
 	var unpacked []timeRange
-	err := s.materialize(ctx, "usage_sources")
+	err = s.materialize(ctx, "usage_sources")
 	queryInto(ctx, s, "usage_sources", &sources, &err)
 	queryInto(ctx, s, "usage_gpus", &gpus, &err)
 	if queryInto(ctx, s, "usage_unpacked", &unpacked, &err); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if s.params.setNull("unpacked_to_ns"); unpacked[0].LastNS.Valid {
 		s.params.setInteger("unpacked_to_ns", unpacked[0].LastNS.V)
 	}
-	fleet := newUsageFleet(sources, gpus)
 	s.large = true
-	allocations, err := s.usageAllocations(ctx, fleet)
+	return sources, gpus, nil
+}
+
+func (s *snapshot) scanAllocations(ctx context.Context, use func() error, cells ...any) error {
+	return s.scanFile(ctx, "usage_allocations", use, cells...)
+}
+
+func (s *snapshot) scanHours(ctx context.Context, fromMS, toMS int64, use func() error, row *usageHour) error {
+	s.params.setInteger("read_from_ms", fromMS)
+	s.params.setInteger("read_to_ms", toMS)
+	return s.scanFile(ctx, "usage_samples", use, &row.source, &row.gpu, &row.device, &row.isInstance, &row.hourMS, &row.times, &row.readings)
+}
+
+// measureUsage reads the jobs and samples of the reader's window, which periods divide.
+func measureUsage(ctx context.Context, reader usageReader, periods []time.Time) (*usage.Meter, error) {
+	bounds := make([]int64, len(periods))
+	for i, period := range periods {
+		bounds[i] = period.UnixMilli()
+	}
+	sources, gpus, err := reader.usageInventory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fleet := newUsageFleet(sources, gpus)
+	allocations, err := fleet.readAllocations(ctx, reader)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +119,7 @@ func (s *snapshot) measureUsage(ctx context.Context, periods []time.Time) (*usag
 	batchMS := min(max(usageBatchMinutes/int64(len(gpus)+1)*time.Minute.Milliseconds(), usage.MarginMS), usage.MaxBatchMS)
 	for ; from < to && err == nil; from += batchMS {
 		batch := &usage.Batch{FromMS: from, ToMS: min(to, from+batchMS)}
-		if err = s.readUsageBatch(ctx, fleet, batch); err == nil {
+		if err = fleet.readBatch(ctx, reader, batch); err == nil {
 			batches <- batch
 		}
 	}
@@ -121,56 +153,52 @@ func (f usageFleet) identify(source usageSource, device, atMS int64) string {
 	return id
 }
 
-func (s *snapshot) usageAllocations(ctx context.Context, fleet usageFleet) (allocations []usage.Allocation, err error) {
+func (f usageFleet) readAllocations(ctx context.Context, reader usageReader) (allocations []usage.Allocation, err error) {
 	var key string
 	var job usage.Job
 	var a usage.Allocation
 	jobs := map[string]*usage.Job{}
-	err = s.scanFile(ctx, "usage_allocations", func() error {
+	err = reader.scanAllocations(ctx, func() error {
 		if a.Job = jobs[key]; a.Job == nil {
 			a.Job = new(job)
 			jobs[key] = a.Job
 		}
 		allocations = append(allocations, a)
 		if a.Host == "" && a.GPU != "" {
-			allocations[len(allocations)-1].Host = fleet.byID[a.GPU].Host
+			allocations[len(allocations)-1].Host = f.byID[a.GPU].Host
 		}
 		return nil
 	}, &key, &job.User, &job.Account, &job.Partition, &job.Running, &a.Host, &a.GPU, &a.Instance, &a.Model, &a.GPUs, &a.IsPart, &a.Spread, &a.Reserved, &a.StartMS, &a.EndMS)
 	return allocations, err
 }
 
-// readUsageBatch reads the samples of a batch's window and margins.
-func (s *snapshot) readUsageBatch(ctx context.Context, fleet usageFleet, batch *usage.Batch) error {
-	s.params.setInteger("read_from_ms", time.UnixMilli(batch.FromMS-usage.MarginMS).Truncate(time.Hour).UnixMilli())
-	s.params.setInteger("read_to_ms", batch.ToMS+usage.MarginMS)
+// readBatch reads the samples of a batch's window and margins.
+func (f usageFleet) readBatch(ctx context.Context, reader usageReader, batch *usage.Batch) error {
 	// The sources of one log share their map.
-	byLog, bySource := map[string]map[string]*usage.Series{}, make([]map[string]*usage.Series, len(fleet.sources))
-	var number, device, hourMS int64
-	var isInstance bool
-	var id, times, readings []byte
-	return s.scanFile(ctx, "usage_samples", func() error {
-		source := &fleet.sources[number]
-		if bySource[number] == nil {
+	byLog, bySource := map[string]map[string]*usage.Series{}, make([]map[string]*usage.Series, len(f.sources))
+	var row usageHour
+	return reader.scanHours(ctx, time.UnixMilli(batch.FromMS-usage.MarginMS).Truncate(time.Hour).UnixMilli(), batch.ToMS+usage.MarginMS, func() error {
+		source, id := &f.sources[row.source], row.gpu
+		if bySource[row.source] == nil {
 			if byLog[source.Log] == nil {
 				byLog[source.Log] = map[string]*usage.Series{}
 			}
-			bySource[number] = byLog[source.Log]
+			bySource[row.source] = byLog[source.Log]
 		}
 		if len(id) == 0 {
-			id = []byte(fleet.identify(*source, device, hourMS))
+			id = []byte(f.identify(*source, row.device, row.hourMS))
 		}
-		series := bySource[number][string(id)]
+		series := bySource[row.source][string(id)]
 		if series == nil {
-			known := fleet.byID[string(id)]
+			known := f.byID[string(id)]
 			series = &usage.Series{
-				GPU: string(id), Host: cmp.Or(source.Host, known.Host), Model: known.Model, IsInstance: isInstance, Source: source.Log, IntervalMS: source.IntervalMS,
+				GPU: string(id), Host: cmp.Or(source.Host, known.Host), Model: known.Model, IsInstance: row.isInstance, Source: source.Log, IntervalMS: source.IntervalMS,
 			}
-			bySource[number][series.GPU], batch.Series = series, append(batch.Series, series)
+			bySource[row.source][series.GPU], batch.Series = series, append(batch.Series, series)
 		}
-		batch.AddHour(series, hourMS, times, readings)
+		batch.AddHour(series, row.hourMS, row.times, row.readings)
 		return nil
-	}, &number, &id, &device, &isInstance, &hourMS, &times, &readings)
+	}, &row)
 }
 
 // scanFile runs the file NAME.sql, after its dependencies, as scan does.

@@ -69,7 +69,7 @@ func TestMeterMatchesBruteForce(t *testing.T) {
 			meter.Add(batch)
 		}
 		by, user := rapid.SampledFrom(schemas.UsageGroupings()).Draw(t, "by"), rapid.SampledFrom([]string{"", "", "user0"}).Draw(t, "only")
-		result, err := meter.Settle(usage.Options{By: by, User: user, Prices: prices, KWhPrice: someFloat(testKWhPrice)})
+		result, err := usage.Settle([]*usage.Meter{meter}, usage.Options{By: by, User: user, Prices: prices, KWhPrice: someFloat(testKWhPrice)})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -20,5 +20,8 @@ func (c *Client) Usage(ctx context.Context, r schemas.UsageRequest) (schemas.Usa
 	if r.KWhPrice.Valid {
 		query.Set("kwh_price", strconv.FormatFloat(r.KWhPrice.V, 'g', -1, 64))
 	}
+	if r.AllSites {
+		query.Set("all_sites", "true")
+	}
 	return call[schemas.Usage](ctx, c, request{path: "usage", query: query})
 }

@@ -9,7 +9,7 @@
 : "${PORT:=17600}"  # this port and the next must be free
 : "${BIN:=$(dirname "$0")/../bin}"
 set -euo pipefail
-unset GPUDYNO_HUB GPUDYNO_TOKEN GPUDYNO_NATS GPUDYNO_NATS_ADVERTISE GPUDYNO_WEBHOOK GPUDYNO_LAKE
+unset GPUDYNO_HUB GPUDYNO_TOKEN GPUDYNO_NATS GPUDYNO_NATS_ADVERTISE GPUDYNO_WEBHOOK GPUDYNO_LAKE GPUDYNO_TRINO
 
 work=$(mktemp -d)
 data=$work/data url=http://127.0.0.1:$PORT pid=

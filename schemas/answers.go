@@ -20,6 +20,8 @@ type HubInfo struct {
 	// Site goes into the subject of each message.
 	Site string    `json:"site"`
 	Now  time.Time `json:"now"`
+	// AllSites is set if the hub can answer for all sites.
+	AllSites bool `json:"all_sites,omitempty"`
 }
 
 // SourceStatus says what the hub has done with a source's rows.
@@ -71,12 +73,23 @@ type Query struct {
 	// MaxRows is the limit on the result's rows. A larger result is an error. Zero means 100,000, and the maximum is
 	// 1,000,000.
 	MaxRows int `json:"max_rows,omitempty"`
+	// AllSites has Trino run the query, in its own SQL, on the tables of all sites in the lake.
+	AllSites bool `json:"all_sites,omitempty"`
 }
 
 // Rows is the result of a Query. Column names are distinct.
 type Rows struct {
 	Columns []string `json:"columns"`
 	Rows    [][]JSON `json:"rows"`
+	// Sites is set for a query of all sites.
+	Sites []SiteAge `json:"sites,omitempty"`
+}
+
+// SiteAge says how fresh a site's part of an answer is. The answer has at least what the site's hub had received by AsOf.
+type SiteAge struct {
+	Site string    `json:"site"`
+	AsOf time.Time `json:"as_of"`
+	LagS float64   `json:"lag_s"`
 }
 
 // Run is an entry in the list of runs.

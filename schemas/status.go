@@ -26,6 +26,9 @@ type HubStatus struct {
 // LakeStatus describes a site's copy in the lake.
 type LakeStatus struct {
 	URL string `json:"url"`
+	// Endpoint and Region are those of the store, and are empty if they were not set.
+	Endpoint string `json:"endpoint"`
+	Region   string `json:"region"`
 	// Site is the site's name in the lake.
 	Site string `json:"site"`
 	// AsOf is the time up to which the copy has everything that the hub had received, and LagS how long ago that was.

@@ -16,9 +16,11 @@ const (
 	ByPartition UsageGrouping = "partition"
 	ByModel     UsageGrouping = "model"
 	ByHost      UsageGrouping = "host"
+	// BySite is only for a request about all sites.
+	BySite UsageGrouping = "site"
 )
 
-// UsageGroupings lists the groupings, the default first.
+// UsageGroupings lists the groupings of one site, the default first.
 func UsageGroupings() []UsageGrouping {
 	return []UsageGrouping{ByUser, ByAccount, ByPartition, ByModel, ByHost}
 }
@@ -50,6 +52,8 @@ type UsageRequest struct {
 	// without a model applies to all other models.
 	Price    string
 	KWhPrice Opt[float64]
+	// AllSites counts every site of the lake. A host is then named SITE/HOST.
+	AllSites bool
 }
 
 // StartOfDay returns the first moment of a date, whose day and month may overflow as in time.Date. That moment is not
@@ -137,4 +141,6 @@ type Usage struct {
 	Trend []UsagePeriod `json:"trend"`
 	// Notes say what the figures lack.
 	Notes []Note `json:"notes"`
+	// Sites is set for a request about all sites.
+	Sites []SiteAge `json:"sites,omitempty"`
 }

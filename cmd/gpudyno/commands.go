@@ -21,7 +21,7 @@ func (a *app) addCommands(root *cobra.Command) {
 	group("Watch a fleet", a.serveCommand(), a.tokenCommand(), a.agentCommand(), a.slurmCommand(), a.topCommand(), a.findingsCommand())
 	group("Account for jobs", a.jobsCommand(), a.jobCommand(), a.usageCommand())
 	group("Work with the data", a.importCommand(), a.runsCommand(), a.tablesCommand(), a.sqlCommand(), a.exportCommand())
-	group("Operate a hub", a.statusCommand(), a.backupCommand(), a.rebuildCommand(), a.replayCommand(), a.spoolCommand())
+	group("Operate a hub", a.statusCommand(), a.backupCommand(), a.rebuildCommand(), a.replayCommand(), a.spoolCommand(), a.trinoCommand())
 }
 
 // eachCommand visits a command and all those under it.

@@ -38,7 +38,7 @@ func (a *app) sqlCommand() *cobra.Command {
 				if savesView {
 					return errUsage("--save needs a query, or --file")
 				}
-				prompt := terminal.SQLPrompt{Hub: hub, MaxRows: query.MaxRows, Format: a.format, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Log: a.log}
+				prompt := terminal.SQLPrompt{Hub: hub, MaxRows: query.MaxRows, AllSites: query.AllSites, Format: a.format, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Log: a.log}
 				return prompt.Run(ctx)
 			default:
 				if query.SQL, err = inputs.ReadQuery(cmp.Or(path, "-"), a.stdin); err != nil {
@@ -55,11 +55,16 @@ func (a *app) sqlCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if query.AllSites {
+				a.log.Info(render.SiteAges(rows.Sites))
+			}
 			return render.QueryResult(a.stdout, a.format, rows)
 		}),
 	}
 	command.Flags().StringVarP(&path, "file", "f", "", "read the query from this `file`")
 	command.Flags().StringVar(&view, "save", "", "instead of running the query, save it as a view of this `name`, in place of any earlier one")
 	command.Flags().IntVar(&query.MaxRows, "max-rows", 100_000, "fail if the result has more rows than this; at most 1000000")
+	command.Flags().BoolVar(&query.AllSites, "all-sites", false, "query every site of the lake, in Trino's SQL")
+	command.MarkFlagsMutuallyExclusive("save", "all-sites")
 	return command
 }

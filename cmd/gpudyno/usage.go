@@ -45,6 +45,9 @@ func (a *app) usageCommand() *cobra.Command {
 				return err
 			}
 			usage.From, usage.To = usage.From.In(zone), usage.To.In(zone)
+			if request.AllSites {
+				a.log.Info(render.SiteAges(usage.Sites))
+			}
 			for _, note := range usage.Notes {
 				if a.format != render.FormatTable {
 					a.log.Warn(note.Text)
@@ -54,7 +57,8 @@ func (a *app) usageCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.by, "by", string(schemas.ByUser), "`kind` of row: user, account, partition, model or host")
+	flags.StringVar(&f.by, "by", string(schemas.ByUser), "`kind` of row: user, account, partition, model, host or, with --all-sites, site")
+	flags.BoolVar(&request.AllSites, "all-sites", false, "count every site of the lake, through Trino")
 	flags.StringVar(&f.month, "month", "", "the `month`, such as 2026-03, this or last (default: this)")
 	flags.StringVar(&f.from, "from", "", "start of the window instead of a month: a date, or a `time` such as '2026-03-01 14:00'")
 	flags.StringVar(&f.to, "to", "", "end of the window, a `time` as for --from; a date stands for the start of that day (default: now)")
@@ -72,8 +76,8 @@ func (a *app) usageCommand() *cobra.Command {
 // parse completes a request, and returns the zone in which the user gave its window.
 func (f usageFlags) parse(request *schemas.UsageRequest, now time.Time) (zone *time.Location, err error) {
 	request.By, request.Price = schemas.UsageGrouping(strings.ToLower(f.by)), strings.Join(f.prices, ", ")
-	if !slices.Contains(schemas.UsageGroupings(), request.By) {
-		return nil, errUsage("--by must be user, account, partition, model or host")
+	if !slices.Contains(schemas.UsageGroupings(), request.By) && (request.By != schemas.BySite || !request.AllSites) {
+		return nil, errUsage("--by must be user, account, partition, model, host or, with --all-sites, site")
 	}
 	if zone, err = importer.ParseZone(f.zone); err != nil {
 		return nil, errUsage("--timezone " + err.Error())

@@ -20,7 +20,7 @@ import (
 // info tells a client its role and, unless it may only read, where to publish.
 func (a api) info(r *http.Request) (schemas.HubInfo, error) {
 	caller := auth.Caller(r)
-	info := schemas.HubInfo{Version: schemas.Version, Role: caller.Role, TokenID: caller.ID, Site: a.pipeline.Site(), Now: time.Now().UTC()}
+	info := schemas.HubInfo{Version: schemas.Version, Role: caller.Role, TokenID: caller.ID, Site: a.pipeline.Site(), Now: time.Now().UTC(), AllSites: a.trino != nil}
 	if !caller.Role.IsReadOnly() {
 		info.NATSURL = a.natsURL(r)
 	}

@@ -317,7 +317,8 @@ paths:
       summary: Sum up who had the GPUs, how much they used them, and what that costs
       security: [{token: [user]}, {token: [reader]}, {token: [admin]}]
       parameters:
-        - {name: by, in: query, schema: {type: string, enum: [user, account, partition, model, host], default: user}, description: What a row stands for}
+        - {name: by, in: query, schema: {type: string, enum: [user, account, partition, model, host, site], default: user}, description: "What a row stands for. `site` needs `all_sites`"}
+        - {name: all_sites, in: query, schema: {type: boolean}, description: "Counts every site of the lake, through Trino. A host is then named `SITE/HOST`"}
         - {name: month, in: query, schema: {type: string, default: this}, description: "A month such as `2026-03`, `this` or `last`"}
         - {name: from, in: query, schema: {type: string}, description: "Start of a window instead of a month: a date, or a time as in RFC 3339"}
         - {name: to, in: query, schema: {type: string}, description: "End of that window, or else now. A date stands for the start of that day"}
@@ -780,6 +781,7 @@ components:
         token_id: {type: string, description: "The id of the client's token. If it is not empty, the client appends it to its NATS subjects, and starts its inboxes with `_INBOX.ID`."}
         site: {type: string, description: "The site's name, which is part of every message's subject."}
         now: {type: string, format: date-time}
+        all_sites: {type: boolean, description: True if the hub can answer for all sites.}
     Query:
       description: A request for read-only SQL.
       type: object
@@ -787,6 +789,7 @@ components:
       properties:
         sql: {type: string}
         max_rows: {type: integer, minimum: 0, maximum: 1000000, description: "For JSON only. A result with more rows is an error. Zero means 100,000; the maximum is 1,000,000."}
+        all_sites: {type: boolean, description: "For JSON only. Has Trino run the query, in its own SQL, on the tables of all sites. If Trino fails, the status is 502."}
     Export:
       description: A request for one file, with the result of `sql` or the rows of `table`. With neither, a DuckDB file gets every table. `run` limits the tables to one run, and is required for a Chrome trace, a T4 file or a pprof profile.
       type: object
@@ -986,6 +989,7 @@ components:
         total: {$ref: "#/components/schemas/UsageRow"}
         trend: {type: array, items: {$ref: "#/components/schemas/UsagePeriod"}, description: "A period for each day, or for each hour of a window of up to three days."}
         notes: {type: array, items: {$ref: "#/components/schemas/Note"}}
+        sites: {type: array, items: {$ref: "#/components/schemas/SiteAge"}, description: Only in an answer for all sites.}
     UsageRow:
       description: The usage of one user, account, partition, model or host, or of all. Times are in GPU-hours.
       type: object
@@ -1337,9 +1341,11 @@ components:
     LakeStatus:
       description: The state of the site's copy in the lake. Only a hub with `--lake` has it.
       type: object
-      required: [url, site, as_of, lag_s, files, bytes, waiting_files, other_writer, trouble]
+      required: [url, endpoint, region, site, as_of, lag_s, files, bytes, waiting_files, other_writer, trouble]
       properties:
         url: {type: string}
+        endpoint: {type: string, description: "The store's URL, or empty for Amazon S3."}
+        region: {type: string}
         site: {type: string, description: "The site's name in the lake."}
         as_of: {type: [string, "null"], format: date-time, description: "The copy has everything that the hub had received by then. Null if there is no copy yet, or the hub has not reached the store since it started."}
         lag_s: {type: [number, "null"], description: "The time since `as_of`."}
@@ -1406,6 +1412,15 @@ components:
       properties:
         columns: {type: array, items: {type: string}}
         rows: {type: array, items: {type: array, items: {type: [string, number, boolean, array, object, "null"]}}}
+        sites: {type: array, items: {$ref: "#/components/schemas/SiteAge"}, description: Only in an answer for all sites.}
+    SiteAge:
+      description: How fresh a site's part of an answer is. The answer has at least what the site's hub had received by `as_of`.
+      type: object
+      required: [site, as_of, lag_s]
+      properties:
+        site: {type: string}
+        as_of: {type: string, format: date-time}
+        lag_s: {type: number}
     Failure:
       type: object
       required: [error]

@@ -254,6 +254,11 @@ func TestResponsesMatchOpenAPI(t *testing.T) {
 	hubtest.Must(t, json.Unmarshal(text, &value))
 	hubtest.Must(t, d.doc.Components.Schemas["HubStatus"].Value.VisitJSON(value))
 	d.walk(d.doc.Components.Schemas["HubStatus"].Value, text)
+	// An answer for all sites would need Trino.
+	text, _ = json.Marshal(schemas.SiteAge{})
+	hubtest.Must(t, json.Unmarshal(text, &value))
+	hubtest.Must(t, d.doc.Components.Schemas["SiteAge"].Value.VisitJSON(value))
+	d.walk(d.doc.Components.Schemas["SiteAge"].Value, text)
 	for _, name := range slices.Sorted(maps.Keys(d.doc.Components.Schemas)) {
 		schema := d.doc.Components.Schemas[name].Value
 		if schema.Properties != nil && !slices.ContainsFunc(slices.Collect(maps.Values(schema.Properties)), func(p *openapi3.SchemaRef) bool { return d.seen[p.Value] }) {

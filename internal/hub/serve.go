@@ -50,6 +50,8 @@ type Options struct {
 	Alerts alerts.Options
 	// Lake configures the copy in object storage, and must have been validated.
 	Lake lake.Options
+	// Trino is the URL of a Trino that reads the lake, or empty. It may contain a password.
+	Trino string
 	// Ready is called with the HTTP address once the hub accepts requests.
 	Ready func(net.Addr)
 	// SQLReady, if set, is called before Ready with the address for PostgreSQL's protocol.
@@ -68,6 +70,7 @@ func Serve(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	defer allSites.close()
 	locked, err := datadir.LockForHub(ctx, options.Options, allSites.socketAPI)
 	if locked == nil {
 		return err

@@ -4,26 +4,40 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
+	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/internal/hub/auth"
 	"github.com/gpudyno/gpudyno/internal/hub/datadir"
+	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
+	"github.com/gpudyno/gpudyno/internal/hub/trino"
 	"github.com/gpudyno/gpudyno/internal/lake"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// catalogPath is where a hub serves the lake's Iceberg REST catalog.
-const catalogPath = "/iceberg"
+// CatalogPath is where a hub serves the lake's Iceberg REST catalog.
+const CatalogPath = "/iceberg"
 
 // sites is what a hub shares with the hubs of other sites. With the zero value, it shares nothing.
 type sites struct {
-	lake *lake.Lake
+	lake  *lake.Lake
+	trino *trino.Client
 }
 
 func openSites(options Options) (s sites, err error) {
 	if options.Lake.URL != "" {
 		s.lake, err = lake.Open(options.Lake)
 	}
+	if err == nil && options.Trino != "" {
+		s.trino, err = trino.Open(options.Trino, lake.Namespace)
+	}
 	return s, err
+}
+
+func (s sites) close() {
+	if s.trino != nil {
+		s.trino.Close()
+	}
 }
 
 // start begins to copy to the lake, and adds its catalog to the routes.
@@ -32,7 +46,7 @@ func (s sites) start(locked *datadir.Locked, routes *http.ServeMux, log *slog.Lo
 		return func() {}
 	}
 	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
-	routes.Handle(catalogPath+"/", auth.Authenticate(locked.Tokens, auth.RequireRole(readers, http.StripPrefix(catalogPath, s.lake.Catalog()))))
+	routes.Handle(CatalogPath+"/", auth.Authenticate(locked.Tokens, auth.RequireRole(readers, http.StripPrefix(CatalogPath, s.lake.Catalog()))))
 	return s.lake.Start(locked.Pipeline, log)
 }
 
@@ -43,4 +57,42 @@ func (a api) hubStatus(ctx context.Context) schemas.HubStatus {
 		status.Lake = a.lake.Status()
 	}
 	return status
+}
+
+func errNoTrino() error {
+	return httpserver.Errorf(http.StatusBadRequest, "to ask all sites, use a hub that was started with --trino; see docs/sites.md")
+}
+
+// query runs a user's query on this hub's tables, or on those of all sites.
+func (a api) query(ctx context.Context, query schemas.Query) (schemas.Rows, error) {
+	switch {
+	case !query.AllSites:
+		return analytics.Query(ctx, a.pipeline.DB(), query)
+	case a.trino == nil:
+		return schemas.Rows{}, errNoTrino()
+	}
+	return a.trino.Query(ctx, query)
+}
+
+// measureUsage counts this hub's usage, or that of all sites. The latter has the limits of users' SQL, as all that goes
+// to Trino does.
+func (a api) measureUsage(ctx context.Context, request schemas.UsageRequest, now time.Time) (schemas.Usage, error) {
+	switch {
+	case !request.AllSites:
+		return analytics.Usage(ctx, a.pipeline.DB(), request, now)
+	case a.trino == nil:
+		return schemas.Usage{}, errNoTrino()
+	}
+	var usage schemas.Usage
+	err := a.userSQL.run(ctx, func(ctx context.Context) error {
+		ages, err := a.trino.Sites(ctx)
+		if err == nil {
+			usage, err = analytics.UsageOfSites(ctx, a.trino.Scan, ages, request, now)
+		}
+		return err
+	})
+	if err != nil {
+		return schemas.Usage{}, err
+	}
+	return usage, nil
 }

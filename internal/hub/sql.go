@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
-	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/munnerz/goautoneg"
@@ -39,6 +38,8 @@ func (a api) sql(w http.ResponseWriter, r *http.Request) {
 		writeError(w, httpserver.Errorf(http.StatusBadRequest, "the only shape is table, and it is for JSON"))
 	case format == formatJSON:
 		a.sendRows(w, r, query, shape == "table")
+	case query.AllSites:
+		writeError(w, httpserver.Errorf(http.StatusBadRequest, "all_sites is for JSON; for a larger result, connect to Trino itself"))
 	case query.SQL == "":
 		writeError(w, httpserver.Errorf(http.StatusBadRequest, `give a query, as in {"sql": "SHOW TABLES"}`))
 	case query.MaxRows != 0:
@@ -68,7 +69,7 @@ func chooseFormat(r *http.Request) (format schemas.ExportFormat, mediaType strin
 func (a api) sendRows(w http.ResponseWriter, r *http.Request, query schemas.Query, asTable bool) {
 	var rows schemas.Rows
 	err := a.userSQL.run(r.Context(), func(ctx context.Context) (err error) {
-		rows, err = analytics.Query(ctx, a.pipeline.DB(), query)
+		rows, err = a.query(ctx, query)
 		return err
 	})
 	if err != nil {

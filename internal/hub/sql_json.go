@@ -2,6 +2,7 @@ package hub
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"github.com/go-faster/jx"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -42,6 +43,11 @@ func encodeTable(e *jx.Encoder, rows schemas.Rows) {
 		e.ArrEnd()
 	}
 	e.ArrEnd()
+	if rows.Sites != nil {
+		sites, _ := json.Marshal(rows.Sites) // its times are from Trino's timestamps, which always marshal
+		e.FieldStart("sites")
+		e.Raw(sites)
+	}
 	e.ObjEnd()
 }
 

@@ -29,7 +29,7 @@ func (a api) usage(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
-	usage, err := analytics.Usage(r.Context(), a.pipeline.DB(), request, now)
+	usage, err := a.measureUsage(r.Context(), request, now)
 	switch {
 	case err != nil:
 		writeError(w, err)
@@ -46,6 +46,9 @@ func parseUsageRequest(query url.Values, now time.Time) (request schemas.UsageRe
 	request = schemas.UsageRequest{By: schemas.UsageGrouping(query.Get("by")), User: query.Get("user"), Account: query.Get("account"), Price: query.Get("price")}
 	if format := query.Get("format"); format != "" && format != string(render.FormatJSON) && format != string(render.FormatCSV) {
 		return request, fmt.Errorf("the format %q is neither json nor csv", format)
+	}
+	if request.AllSites, err = strconv.ParseBool(cmp.Or(query.Get("all_sites"), "false")); err != nil {
+		return request, fmt.Errorf("all_sites is true or false, not %q", query.Get("all_sites"))
 	}
 	if text := strings.TrimSpace(query.Get("kwh_price")); text != "" {
 		if request.KWhPrice.V, err = strconv.ParseFloat(text, 64); err != nil {

@@ -66,7 +66,7 @@ func Open(options Options) (*Lake, error) {
 		return nil, err
 	}
 	l := &Lake{options: options, bucket: b, now: time.Now, states: map[string]*siteState{}, snapshots: map[string]snapshot{}}
-	l.status.URL = b.url("")
+	l.status = schemas.LakeStatus{URL: b.url(""), Endpoint: options.Store.Endpoint, Region: options.Store.Region}
 	return l, nil
 }
 

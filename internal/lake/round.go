@@ -129,7 +129,7 @@ func (r *round) readTables(ctx context.Context) error {
 		return err
 	}
 	defer tx.Rollback()
-	tables, err := r.tables(ctx, tx)
+	tables, err := r.tables(ctx, conn, tx)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/ingest"
 )
 
@@ -22,7 +23,14 @@ type table struct {
 
 // tables lists the lake's tables. The hub's views hide the rows of unfinished and deleted imports, but list the
 // sources and runs themselves.
-func (r *round) tables(ctx context.Context, tx *sql.Tx) (tables []table, err error) {
+func (r *round) tables(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (tables []table, err error) {
+	forUsage, err := analytics.CreateUsageTables(ctx, conn, tx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range forUsage {
+		tables = append(tables, table{ArchivedTable: ingest.ArchivedTable{Name: t.Name, Recent: "FROM temp." + t.Name}, period: t.Month})
+	}
 	archived, err := r.pipeline.ArchivedTables(ctx, tx)
 	for _, t := range archived {
 		tables = append(tables, table{ArchivedTable: t, period: "date_trunc('hour', arrived)", computed: t.Rollup})

@@ -36,7 +36,9 @@ type SQLPrompt struct {
 	Hub *client.Client
 	// MaxRows is the limit of each statement's result.
 	MaxRows int
-	Format  render.Format
+	// AllSites sends the statements to Trino.
+	AllSites bool
+	Format   render.Format
 	// Stdin must read from the process's standard input. Results go to Stdout, and prompts and errors to Stderr.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -91,9 +93,12 @@ func (p SQLPrompt) reportError(err error) {
 }
 
 func (p SQLPrompt) runStatement(ctx context.Context, statement string) error {
-	rows, err := p.Hub.SQL(ctx, schemas.Query{SQL: statement, MaxRows: p.MaxRows})
+	rows, err := p.Hub.SQL(ctx, schemas.Query{SQL: statement, MaxRows: p.MaxRows, AllSites: p.AllSites})
 	if err != nil {
 		return err
+	}
+	if p.AllSites {
+		p.Log.Info(render.SiteAges(rows.Sites))
 	}
 	return render.QueryResult(cancellableWriter{ctx, p.Stdout}, p.Format, rows)
 }

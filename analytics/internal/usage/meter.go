@@ -1,7 +1,7 @@
 // Package usage divides the time, use and energy of GPUs among the jobs that had them. It knows no SQL.
 //
 // A Meter cuts each host's time into segments, within which no job starts or ends. Meter.Add sums each GPU's samples
-// over those segments, a batch at a time, so that a long window needs little memory. Meter.Settle then gives each
+// over those segments, a batch at a time, so that a long window needs little memory. Settle then gives each
 // segment to its jobs.
 package usage
 
@@ -91,6 +91,8 @@ func (h *host) gpu(id, model string, isInstance bool) *gpu {
 
 // Meter measures one window of time. It is not safe for concurrent use.
 type Meter struct {
+	// Site names the Meter's site, if it is settled together with those of others.
+	Site string
 	// periods has the bounds of the trend's periods. The first and the last are those of the window.
 	periods []int64
 	hosts   map[string]*host

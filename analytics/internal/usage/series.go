@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math"
 	"slices"
 )
 
@@ -69,6 +70,24 @@ func (b *Batch) AddHour(s *Series, startMS int64, times, readings []byte) {
 	at, start := len(b.slab), int32(startMS-b.FromMS)
 	b.slab = append(append(b.slab, times[:count*timesBytes]...), readings[:count*readingsBytes]...)
 	s.hours = append(s.hours, hour{start, start + tickMS*int32(binary.BigEndian.Uint16(times)), b.slab[at:]})
+}
+
+// PackMinute returns the minute_times and minute_readings of one row of sample_minutes. A missing reading is negative.
+func PackMinute(firstMS, lastMS, samples int64, utilPct, powerW float64) (times, readings []byte) {
+	pack := func(numbers ...int64) (packed []byte) {
+		for _, n := range numbers {
+			packed = binary.BigEndian.AppendUint16(packed, uint16(min(n, missing)))
+		}
+		return packed
+	}
+	util, power := int64(missing), int64(missing)
+	if utilPct >= 0 && utilPct <= 655 {
+		util = int64(math.RoundToEven(100 * min(utilPct, 100)))
+	}
+	if powerW >= 0 && powerW <= 6553 {
+		power = int64(math.RoundToEven(10 * powerW))
+	}
+	return pack(firstMS%hourMS/tickMS, lastMS/tickMS-firstMS/tickMS, samples), pack(util, power)
 }
 
 // sortedMinutes returns the minutes in the order of time, in a buffer that it reuses.

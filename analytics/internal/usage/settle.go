@@ -50,7 +50,8 @@ type ledger struct {
 	periods []tally
 	// period is that of the segment being divided.
 	period int
-	// models lists those of all sampled GPUs.
+	// site is that of the Meter being divided, and models lists those of all its sampled GPUs.
+	site   string
 	models []string
 	// prices holds the price of each model that a job had. err is set if one has none.
 	prices map[string]Price
@@ -78,31 +79,35 @@ func (l *ledger) doubt(c claim) {
 	}
 }
 
-// Settle divides the window among the rows. It fails if there are prices, but none for a model that a job had.
-func (m *Meter) Settle(o Options) (Result, error) {
+// Settle divides the window among the rows. There is a Meter for each site, and all have the same periods. Settle fails
+// if there are prices, but none for a model that a job had.
+func Settle(meters []*Meter, o Options) (Result, error) {
+	periods := meters[0].periods
 	l := &ledger{
-		Options: o, rows: map[string]*row{}, periods: make([]tally, len(m.periods)-1), prices: map[string]Price{},
-		endMS: m.periods[len(m.periods)-1], stale: map[*Job]int64{}, spreadTo: map[*Job]claim{}, estimated: map[*Job]bool{},
+		Options: o, rows: map[string]*row{}, periods: make([]tally, len(periods)-1), prices: map[string]Price{},
+		endMS: periods[len(periods)-1], stale: map[*Job]int64{}, spreadTo: map[*Job]claim{}, estimated: map[*Job]bool{},
 	}
-	hosts := sortedValues(m.hosts)
-	fitToHosts(hosts)
-	for _, h := range hosts {
-		for _, model := range h.models() {
-			if !slices.Contains(l.models, model) {
-				l.models = append(l.models, model)
+	firstMS, lastMS := l.endMS, periods[0]
+	for _, m := range meters {
+		hosts := sortedValues(m.hosts)
+		fitToHosts(hosts)
+		l.site, l.models = m.Site, nil
+		for _, h := range hosts {
+			for _, model := range h.models() {
+				if !slices.Contains(l.models, model) {
+					l.models = append(l.models, model)
+				}
+			}
+		}
+		for _, h := range hosts {
+			l.settleHost(h, periods)
+			for _, g := range h.gpus {
+				firstMS, lastMS = min(firstMS, g.firstMS), max(lastMS, g.lastMS)
 			}
 		}
 	}
-	for _, h := range hosts {
-		l.settleHost(h, m.periods)
-	}
 	result := l.result()
-	result.FirstMS, result.LastMS = l.endMS, m.periods[0]
-	for _, h := range hosts {
-		for _, g := range h.gpus {
-			result.FirstMS, result.LastMS = min(result.FirstMS, g.firstMS), max(result.LastMS, g.lastMS)
-		}
-	}
+	result.FirstMS, result.LastMS = firstMS, lastMS
 	return result, l.err
 }
 
@@ -113,6 +118,10 @@ func (l *ledger) row(job *Job, host, model string) *row {
 	}
 	var name string
 	switch {
+	case l.By == schemas.BySite:
+		name = l.site
+	case l.By == schemas.ByHost && l.site != "":
+		name = l.site + "/" + cmp.Or(host, schemas.UsageUnnamed)
 	case l.By == schemas.ByHost:
 		name = host
 	case l.By == schemas.ByModel:

@@ -4,7 +4,7 @@ hostname localhost
 unset "${!GPUDYNO_@}" "${!AWS_@}" http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
 export GPUDYNO_TOKEN=check-token GPUDYNO_LAKE=s3://gpus/lake TZ=UTC
 export AWS_ACCESS_KEY_ID=check-access AWS_SECRET_ACCESS_KEY=check-secret AWS_REGION=us-east-1 AWS_ENDPOINT_URL=http://127.0.0.1:9000
-sites='east north west' recordings="$here/../../recordings" grace=8s
+sites='east north west' recordings="$here/../../recordings" grace=8s pace=1
 declare -A pids ports=([east]=7600 [north]=7610 [west]=7620) seen
 
 # until_true COMMAND... tries a command for up to three minutes.
@@ -40,7 +40,7 @@ start_store() {
 }
 
 start_hub() {
-  "$gpudyno" serve --data "$1" --site "$1" --listen "127.0.0.1:${ports[$1]}" --memory 512MiB --archive-after 2s --lake-every 2s --lake-grace "$grace" >>"hub-$1.log" 2>&1 &
+  TZ=Europe/Berlin "$gpudyno" serve --data "$1" --site "$1" --listen "127.0.0.1:${ports[$1]}" --memory 512MiB --archive-after 2s --lake-every 2s --lake-grace "$grace" >>"hub-$1.log" 2>&1 &
   pids[$1]=$!
   disown
   until_true curl --fail "$(hub "$1")/healthz"
@@ -110,7 +110,7 @@ END
 
 # watch_samples READER SECONDS checks each site's samples again and again.
 watch_samples() {
-  local until=$((SECONDS + $2)) site counts
+  local until=$((SECONDS + pace * $2)) site counts
   while [ $SECONDS -lt $until ]; do
     for site in $sites; do
       counts=$("$1" "$site" gpu_samples 'count(*), count(DISTINCT (source_id, gpu_uuid, ts))')

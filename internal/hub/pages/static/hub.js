@@ -62,9 +62,12 @@ export async function charts(names, scope, view, signal) {
   return (await send(link('charts', { ...view, chart: names[0] }) + names.slice(1).map(name => `&chart=${name}`).join(''), scope, signal)).json();
 }
 
-/** Runs SQL. Whole numbers that a double would round come as BigInt. @param {string} sql @param {AbortSignal} [signal] @returns {Promise<import('./types.js').Rows>} */
-export async function query(sql, signal) {
-  const text = await (await send('api/v1/sql?shape=table', { sql }, signal)).text();
+/**
+ * Runs SQL. Whole numbers that a double would round come as BigInt.
+ * @param {string} sql @param {AbortSignal} [signal] @param {boolean} [allSites] @returns {Promise<import('./types.js').Rows>}
+ */
+export async function query(sql, signal, allSites) {
+  const text = await (await send('api/v1/sql?shape=table', { sql, all_sites: allSites }, signal)).text();
   /** @type {(key: string, value: unknown, context?: {source?: string}) => unknown} */
   const exact = (_, value, context) => (typeof value === 'number' && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? '') ? BigInt(context?.source ?? '') : value);
   return JSON.parse(text, exact);

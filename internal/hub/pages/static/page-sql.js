@@ -1,6 +1,6 @@
 // An editor for read-only SQL, with the tables beside it.
-import { button, card, choice, el, empty, failure, fill, fold, hint, prose } from './dom.js';
-import { counted, duration } from './format.js';
+import { button, card, choice, el, empty, failure, fill, fold, hint, prose, toggle } from './dom.js';
+import { counted, duration, moment } from './format.js';
 import { api, download, query } from './hub.js';
 import { action, part, showPage } from './page.js';
 import { questions } from './questions.js';
@@ -12,6 +12,7 @@ import { change, setting } from './view.js';
 
 const editor = el('textarea', { spellcheck: 'false', autocapitalize: 'off', rows: 9, 'aria-label': 'SQL' }, setting('q') || questions[0][1]), output = el('section', { class: 'card' });
 let running = new AbortController();
+const allSites = () => setting('sites') === 'all';
 
 /** @param {import('./types.js').Rows} result @param {number} ms */
 function showResult(result, ms) {
@@ -23,11 +24,15 @@ function showResult(result, ms) {
   }, { 'aria-pressed': String(chart === charted) });
   fill(output, el('div', { class: 'controls' }, el('span', { class: 'tabs' }, tab('Table', false), tab('Chart', true)),
     el('span', { class: 'hint wide', role: 'status' }, `${counted(result.rows.length, 'row')} in ${duration(ms * 1e6)}`)),
+  result.sites && hint(`Sites as of: ${result.sites.map(({ site, as_of }) => `${site} ${moment(Date.parse(as_of))}`).join('; ')}.`),
   !result.rows.length ? empty('No rows', 'The query ran, and found nothing.') : charted ? resultChart(result) : resultTable(result));
 }
 
 /** The hub's advice on a long result is for the command. @param {unknown} error */
-const forPage = error => (error instanceof Error ? error.message.replace(/^(the result has more than [\d,]+ rows);.*/, '$1; add a LIMIT, aggregate, or download it as a file') : error);
+function forPage(error) {
+  const advice = allSites() ? 'add a LIMIT, or aggregate' : 'add a LIMIT, aggregate, or download it as a file';
+  return error instanceof Error ? error.message.replace(/^(the result has more than [\d,]+ rows);.*/, `$1; ${advice}`) : error;
+}
 
 /** @param {() => Promise<string> | string} write gives the query */
 async function run(write = () => editor.value) {
@@ -41,7 +46,7 @@ async function run(write = () => editor.value) {
   })));
   try {
     const sql = (editor.value = await write()), began = performance.now();
-    showResult(await query(sql, signal), performance.now() - began);
+    showResult(await query(sql, signal, allSites()), performance.now() - began);
   } catch (error) {
     if (!signal.aborted) fill(output, el('div', { class: 'verbatim' }, failure(forPage(error))));
   }
@@ -98,15 +103,32 @@ const reference = part(listTables, tables => {
   }));
 });
 
+const controls = el('div', { class: 'controls' }), ready = choice('Ready questions',
+  [['', 'Choose one'], ...questions.map(([question, sql]) => /** @type {[string, string]} */ ([sql, question]))], editor.value, sql => {
+    if (!sql) return;
+    editor.value = sql;
+    submit();
+  });
+const runButton = button('Run', submit, { class: 'primary' }), sitesToggle = toggle('All sites', allSites(), checked => {
+  change({ sites: checked ? 'all' : '' });
+  showDialect();
+});
+const dialect = el('span', { class: 'hint wide' }), downloads = ['CSV', 'Parquet', 'Arrow'].map(name =>
+  action(`Download ${name}`, () => download('export', { sql: editor.value, format: name.toLowerCase() }, `result.${name.toLowerCase()}`)));
+
+/** The downloads and the ready questions are for this hub's own tables. */
+function showDialect() {
+  dialect.textContent = `or Ctrl+Enter. It is ${allSites() ? 'Trino' : 'DuckDB'}’s SQL, and cannot write.`;
+  for (const element of [...downloads, ready]) element.hidden = allSites();
+}
+
+fill(controls, runButton, sitesToggle, dialect, downloads, ready);
+showDialect();
+sitesToggle.hidden = !allSites();
+api('hub').then(info => void (sitesToggle.hidden &&= !(/** @type {{all_sites?: boolean}} */ (info)).all_sites), () => { /* a query shows the same error */ });
+
 showPage('SQL', [], el('div', { class: 'workbench' },
-  el('div', { class: 'stack' }, el('section', { class: 'card' }, editor, el('div', { class: 'controls' },
-    button('Run', submit, { class: 'primary' }), el('span', { class: 'hint wide' }, 'or Ctrl+Enter. It is DuckDB’s SQL, and cannot write.'),
-    ['CSV', 'Parquet', 'Arrow'].map(name => action(`Download ${name}`, () => download('export', { sql: editor.value, format: name.toLowerCase() }, `result.${name.toLowerCase()}`))),
-    choice('Ready questions', [['', 'Choose one'], ...questions.map(([question, sql]) => /** @type {[string, string]} */ ([sql, question]))], editor.value, sql => {
-      if (!sql) return;
-      editor.value = sql;
-      submit();
-    }))), output),
+  el('div', { class: 'stack' }, el('section', { class: 'card' }, editor, controls), output),
   el('aside', {}, card('Tables', filter, reference.element))));
 
 const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType('navigation'));

@@ -106,6 +106,6 @@
 /** @typedef {{by: string, from: string, to: string, rows: UsageRow[], total: UsageRow, trend: UsagePeriod[], notes: Report['notes']}} Usage */
 
 /** @typedef {string | number | bigint | boolean | null | object} Cell */
-/** @typedef {{columns: string[], rows: Cell[][]}} Rows */
+/** @typedef {{columns: string[], rows: Cell[][], sites?: {site: string, as_of: string, lag_s: number}[]}} Rows */
 
 export {};

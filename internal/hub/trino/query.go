@@ -1,0 +1,102 @@
+package trino
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gpudyno/gpudyno/schemas"
+)
+
+// These are the limits of a query of one site.
+const (
+	defaultMaxRows = 100_000
+	maxRowLimit    = 1_000_000
+	maxResultBytes = 128 << 20
+)
+
+// Query runs one read-only statement from a user. A result with too many rows or bytes is an error.
+func (c *Client) Query(ctx context.Context, query schemas.Query) (result schemas.Rows, err error) {
+	limit := cmp.Or(query.MaxRows, defaultMaxRows)
+	if limit < 0 || limit > maxRowLimit {
+		return result, badRequest("the row limit must be between 1 and %d", maxRowLimit)
+	}
+	statement, explained, err := readingStatement(query.SQL)
+	if err != nil {
+		return result, err
+	}
+	// The ages come first, so that the rows are at least as fresh as they say.
+	if result.Sites, err = c.Sites(ctx); err != nil {
+		return result, err
+	}
+	if err := c.checkInputs(ctx, explained); err != nil {
+		return result, err
+	}
+	var types []string
+	var values, targets []any
+	bytes := 0
+	result.Rows = [][]schemas.JSON{}
+	err = c.forEachRow(ctx, statement, func(columns []*sql.ColumnType) {
+		values = make([]any, len(columns))
+		for i, column := range columns {
+			result.Columns, types, targets = append(result.Columns, unusedName(column.Name(), result.Columns)), append(types, column.DatabaseTypeName()), append(targets, &values[i])
+		}
+	}, func(rows *sql.Rows) (err error) {
+		if len(result.Rows) == limit {
+			return badRequest("the result has more than %d rows; add a LIMIT, aggregate, or raise --max-rows", limit)
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		row := make([]schemas.JSON, len(values))
+		for i, value := range values {
+			if row[i], err = toCell(value, types[i]); err != nil {
+				return err
+			}
+			// An empty cell takes memory too.
+			bytes += len(row[i]) + 1
+		}
+		if result.Rows = append(result.Rows, row); bytes > maxResultBytes {
+			return badRequest("the result has more than %d MiB; select less", maxResultBytes>>20)
+		}
+		return nil
+	})
+	return result, err
+}
+
+// unusedName numbers a repeated name, as DuckDB does.
+func unusedName(name string, used []string) string {
+	unused := name
+	for n := 1; slices.Contains(used, unused); n++ {
+		unused = fmt.Sprint(name, "_", n)
+	}
+	return unused
+}
+
+// toCell spells a value from the driver as a query of one site would.
+func toCell(value any, sqlType string) (schemas.JSON, error) {
+	switch v := value.(type) {
+	case nil:
+		return "", nil
+	case string:
+		if sqlType == "DECIMAL" || sqlType == "JSON" {
+			return schemas.JSON(v), nil
+		}
+	case float64:
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			value = strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity").Replace(fmt.Sprint(v))
+		}
+	case time.Time:
+		const clock = "15:04:05.999999999"
+		layouts := map[string]string{"DATE": time.DateOnly, "TIME": clock, "TIME WITH TIME ZONE": clock + "-07:00", "TIMESTAMP": time.DateOnly + " " + clock}
+		value = v.Format(cmp.Or(layouts[sqlType], time.DateOnly+" "+clock+"-07:00"))
+	}
+	text, err := json.Marshal(value)
+	return schemas.JSON(text), err
+}
