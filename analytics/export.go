@@ -125,7 +125,7 @@ func (e exporter) queries(ctx context.Context) (map[string]string, error) {
 		tables = append(tables, table.Name)
 	}
 	if e.Run == "" {
-		tables = append(tables, "agents", "rejected_messages", "log_gaps", "archive_files")
+		tables = append(tables, "agents", "rejected_messages", "log_gaps", "archive_files", "jobs", "job_gpus", "sample_hours")
 	} else {
 		runs, err := e.setScope(ctx, schemas.Scope{Runs: []string{e.Run}})
 		if err != nil {
@@ -157,6 +157,10 @@ func (e exporter) writeChrome(ctx context.Context, path string) error {
 }
 
 func (e exporter) writeDuckDB(ctx context.Context, queries map[string]string, path string) error {
+	whole := e.SQL == "" && e.Table == ""
+	if whole && e.Run != "" {
+		queries["job_gpus"] = "FROM job_gpus WHERE false" // jobs belong to no run, but the rules on samples look for them
+	}
 	parts := map[string]string{}
 	for table, query := range queries {
 		parts[table] = filepath.Join(e.dir, table+".parquet")
@@ -164,18 +168,33 @@ func (e exporter) writeDuckDB(ctx context.Context, queries map[string]string, pa
 			return err
 		}
 	}
+	if whole {
+		macros, err := e.findingMacros(ctx)
+		if err != nil {
+			return err
+		}
+		return convert.DuckDB(ctx, path, parts, macros, 0)
+	}
 	if e.SQL == "" {
-		return convert.DuckDB(ctx, path, parts, 0)
+		return convert.DuckDB(ctx, path, parts, "", 0)
 	}
 	// The new database has its own buffer pool in addition to the hub's, so it needs its own memory limit.
 	allowance, err := querylimit.Allowance(e.conn)
 	if err != nil {
 		return err
 	}
-	if err := convert.DuckDB(ctx, path, parts, allowance); err != nil {
+	if err := convert.DuckDB(ctx, path, parts, "", allowance); err != nil {
 		return badRequestf("the result cannot be written as a DuckDB file; try Parquet: %w", truncateError(err))
 	}
 	return nil
+}
+
+// findingMacros returns SQL that gives an exported database the macros that the queries of findings call.
+func (e exporter) findingMacros(ctx context.Context) (string, error) {
+	var nodeOf string
+	err := e.tx.QueryRowContext(ctx, `SELECT macro_definition FROM duckdb_functions() WHERE schema_name = 'raw' AND function_name = 'node_of'`).Scan(&nodeOf)
+	return `CREATE SCHEMA raw; CREATE MACRO raw.node_of(host) AS ` + nodeOf + `;
+		CREATE MACRO job_gpus_between(since, until) AS TABLE SELECT * FROM job_gpus WHERE end_ts >= since::TIMESTAMP AND start_ts <= until::TIMESTAMP`, err
 }
 
 func (e exporter) writeArrow(ctx context.Context, query, path string) error {

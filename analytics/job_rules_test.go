@@ -191,7 +191,9 @@ func reportJob(t *testing.T, c *client.Client, id string) schemas.JobReport {
 func TestJobRules(t *testing.T) {
 	t.Parallel()
 	c, reproduced := hubtest.Open(t), map[string]bool{}
-	for id, name := range storeJobCases(t, c) {
+	stored := storeJobCases(t, c)
+	plain := plainDuckDB(t, c)
+	for id, name := range stored {
 		report, want := reportJob(t, c, id), jobCases[name].want
 		got := []string{report.Summary}
 		if len(report.Findings) > 0 {
@@ -202,6 +204,10 @@ func TestJobRules(t *testing.T) {
 			if !reproduced[f.Rule] {
 				reproduced[f.Rule] = true
 				hubtest.Expect(t, c, "SELECT priority FROM ("+f.SQL+")", string(f.Priority))
+				var priority string
+				if err := plain.QueryRowContext(t.Context(), "SELECT priority FROM ("+f.SQL+")").Scan(&priority); err != nil || priority != string(f.Priority) {
+					t.Errorf("%s: on an export its query gives %q, %v", f.Rule, priority, err)
+				}
 			}
 		}
 		matches := func(got, want string) bool {

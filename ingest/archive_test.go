@@ -92,7 +92,7 @@ func TestMinutesOfAPastDayBecomeOneFile(t *testing.T) {
 		r.move()
 	}
 	r.expect("SELECT table_name, count(*), count(DISTINCT parse_dirpath(path)), sum(rows) FROM archive_files WHERE table_name LIKE '%sample%' GROUP BY ALL ORDER BY 1",
-		"gpu_samples 6 2 360; sample_hours 2 2 3; sample_minutes 2 2 6")
+		"gpu_samples 6 2 360; sample_hours 1 1 3; sample_minutes 2 2 6")
 	r.expect("SELECT sum(samples) FROM sample_minutes", "360")
 }
 

@@ -189,7 +189,7 @@ func TestSavedViewIsHeldToTheGuardHoweverItArrived(t *testing.T) {
 		"SELECT levenshtein('a', 'b')":             "function levenshtein is not allowed",
 		"SELECT 1; DELETE FROM raw.own_rows":       "SQL is read-only here",
 		"SELECT 1'); DELETE FROM raw.own_rows; --": "line 1:",
-		"SELECT ?":                "cannot have parameters",
+		"SELECT ?":                "the query cannot have parameters",
 		"DROP SCHEMA own CASCADE": "SQL is read-only here",
 	}
 	for query, reason := range refused {

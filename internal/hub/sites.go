@@ -45,7 +45,6 @@ func (s sites) start(locked *datadir.Locked, routes *http.ServeMux, log *slog.Lo
 	if s.lake == nil {
 		return func() {}
 	}
-	readers := []schemas.Role{schemas.RoleReader, schemas.RoleAdmin}
 	routes.Handle(CatalogPath+"/", auth.Authenticate(locked.Tokens, auth.RequireRole(readers, http.StripPrefix(CatalogPath, s.lake.Catalog()))))
 	return s.lake.Start(locked.Pipeline, log)
 }

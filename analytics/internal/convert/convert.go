@@ -60,8 +60,8 @@ func Arrow(ctx context.Context, out io.Writer, parquetPath string, rowBytes int6
 
 // DuckDB creates a database file with one table for each Parquet file, in a storage format that DuckDB 1.0 can read.
 // It uses a separate DuckDB instance, so that the hub's queries never see the tables. memoryBytes is that
-// instance's memory_limit; zero means DuckDB's default.
-func DuckDB(ctx context.Context, path string, parquetPaths map[string]string, memoryBytes int64) error {
+// instance's memory_limit; zero means DuckDB's default. macros, if not empty, is SQL to run once the tables exist.
+func DuckDB(ctx context.Context, path string, parquetPaths map[string]string, macros string, memoryBytes int64) error {
 	options := "?storage_compatibility_version=v1.0.0"
 	if memoryBytes > 0 {
 		options += fmt.Sprintf("&memory_limit=%dB&threads=%d", memoryBytes, min(int64(runtime.NumCPU()), max(1, memoryBytes/threadBytes)))
@@ -76,5 +76,8 @@ func DuckDB(ctx context.Context, path string, parquetPaths map[string]string, me
 			return errors.Join(err, db.Close())
 		}
 	}
-	return db.Close()
+	if macros != "" {
+		_, err = db.ExecContext(ctx, macros)
+	}
+	return errors.Join(err, db.Close())
 }
