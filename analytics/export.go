@@ -14,6 +14,7 @@ import (
 	"github.com/gpudyno/gpudyno/analytics/internal/convert"
 	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -131,7 +132,7 @@ func (e exporter) queries(ctx context.Context) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		where = " WHERE run_id = " + quoteText(runs[0].RunID.String())
+		where = " WHERE run_id = " + direct.Quote(runs[0].RunID.String())
 	}
 	if table := strings.ToLower(e.Table); slices.Contains(tables, table) {
 		tables = []string{table}
@@ -213,7 +214,7 @@ func (e exporter) writeArrow(ctx context.Context, query, path string) error {
 // The file's size is no guide, because Parquet stores a repeated value only once.
 func (e exporter) maxRowBytes(ctx context.Context, path string) (bytes int64, err error) {
 	const fixedBytes = "8"
-	from := "FROM read_parquet(" + quoteText(path) + ")"
+	from := "FROM read_parquet(" + direct.Quote(path) + ")"
 	columns, err := decodeRows[columnInfo](ctx, e.snapshot, "DESCRIBE "+from)
 	if err != nil {
 		return 0, err
@@ -236,7 +237,7 @@ func (e exporter) writeParquet(ctx context.Context, query, path string) error {
 
 // copyTo writes a query's result to a file with DuckDB's COPY. expressionOf gives the SQL that selects each column.
 func (e exporter) copyTo(ctx context.Context, query, path, options string, expressionOf func(columnInfo) string) error {
-	from := "FROM query(" + quoteText(query) + ")"
+	from := "FROM query(" + direct.Quote(query) + ")"
 	var columns []columnInfo
 	err := e.withQueryLimits(ctx, func() (err error) {
 		columns, err = decodeRows[columnInfo](ctx, e.snapshot, "DESCRIBE "+from)
@@ -248,7 +249,7 @@ func (e exporter) copyTo(ctx context.Context, query, path, options string, expre
 			expressions[i] = expressionOf(c)
 		}
 		err = e.withQueryLimits(ctx, func() error {
-			_, err := e.tx.ExecContext(ctx, fmt.Sprintf("COPY (SELECT %s %s) TO %s (%s)", strings.Join(expressions, ", "), from, quoteText(path), options))
+			_, err := e.tx.ExecContext(ctx, fmt.Sprintf("COPY (SELECT %s %s) TO %s (%s)", strings.Join(expressions, ", "), from, direct.Quote(path), options))
 			return err
 		})
 	}

@@ -3,6 +3,8 @@ package analytics
 import (
 	"fmt"
 	"regexp"
+
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 // columnInfo is a row of DESCRIBE.
@@ -37,7 +39,7 @@ var (
 func csvColumn(c columnInfo) string {
 	value := quoteName(c.Name)
 	if !numberType.MatchString(c.Type) {
-		value = fmt.Sprintf(`regexp_replace(%s::VARCHAR, %s, '''\0')`, value, quoteText(spreadsheetFormula.String()))
+		value = fmt.Sprintf(`regexp_replace(%s::VARCHAR, %s, '''\0')`, value, direct.Quote(spreadsheetFormula.String()))
 	}
 	return value + " AS " + quoteName(spreadsheetFormula.ReplaceAllString(c.Name, "'$0"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -81,7 +82,7 @@ func CheckProposal(ctx context.Context, db *sql.DB, proposal schemas.OwnProposal
 		return badRequest{err}
 	}
 	// A temporary view hides the one that is to be replaced, so binding it also finds a view that would read itself.
-	if _, err := s.tx.ExecContext(ctx, fmt.Sprintf("CREATE TEMP VIEW %s WITH (DEFER_BINDING) AS FROM query(%s)", quoteName(name), quoteText(proposal.SQL))); err != nil {
+	if _, err := s.tx.ExecContext(ctx, fmt.Sprintf("CREATE TEMP VIEW %s WITH (DEFER_BINDING) AS FROM query(%s)", quoteName(name), direct.Quote(proposal.SQL))); err != nil {
 		return err
 	}
 	if _, err := describe(ctx, s.conn, quoteName(name)); err != nil {

@@ -6,13 +6,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 // parameters holds the value of each $name, as an SQL literal. A name means the same in every SQL file.
 type parameters map[string]string
 
 func (p parameters) setText(name, value string) {
-	p[name] = quoteText(value)
+	p[name] = direct.Quote(value)
 	// DuckDB takes a zero byte for the end of the statement.
 	if strings.Contains(value, "\x00") {
 		p[name] = "(" + strings.ReplaceAll(p[name], "\x00", "' || chr(0) || '") + ")"
@@ -62,7 +64,6 @@ func (p parameters) setNull(names ...string) {
 	}
 }
 
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // tokens yields the start and end of each $name in a query. It also yields those of quoted text and comments, so that

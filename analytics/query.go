@@ -13,14 +13,15 @@ import (
 	"github.com/go-faster/jx"
 	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
 const (
 	defaultMaxRows = 100_000
 	maxRowLimit    = 1_000_000
-	// maxResultBytes limits the text of a result, which the hub holds in memory while it answers.
-	maxResultBytes = 128 << 20
+	// MaxResultBytes limits the text of a result, which the hub holds in memory while it answers.
+	MaxResultBytes = 128 << 20
 	// maxErrorBytes limits the text of an error, because DuckDB quotes whole values in its errors.
 	maxErrorBytes = 4 << 10
 )
@@ -38,22 +39,31 @@ func cutExplain(text string) (explain, query string) {
 	return "EXPLAIN" + match[1], strings.Repeat("\n", strings.Count(match[0], "\n")) + text[len(match[0]):]
 }
 
-// withSizeLimit wraps a query so that it fails once its rows exceed maxResultBytes. The check must run
+// withSizeLimit wraps a query so that it fails once its rows exceed MaxResultBytes. The check must run
 // inside DuckDB, because the driver fetches the whole result before it returns the first row.
 func withSizeLimit(query string) string {
 	// The running total is the first column, so that it keeps its name if the user's query has a column of the same name.
 	return fmt.Sprintf(`SELECT * EXCLUDE (gpudyno_bytes)
 		FROM (SELECT sum(strlen(concat(*COLUMNS(*)))) OVER (ROWS UNBOUNDED PRECEDING) AS gpudyno_bytes, * FROM (%s))
 		WHERE CASE WHEN gpudyno_bytes > %d THEN error('the result has more than %d MiB; select less, or use gpudyno export') ELSE true END`,
-		query, maxResultBytes, maxResultBytes>>20)
+		query, MaxResultBytes, MaxResultBytes>>20)
+}
+
+// RowLimit returns how many rows the result of a user's query may have.
+func RowLimit(query schemas.Query) (int, error) {
+	limit := cmp.Or(query.MaxRows, defaultMaxRows)
+	if limit < 0 || limit > maxRowLimit {
+		return 0, badRequestf("the row limit must be between 1 and %d", maxRowLimit)
+	}
+	return limit, nil
 }
 
 // Query runs one read-only statement from a user. A result with too many rows or bytes is an error,
 // and is never truncated.
 func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, error) {
-	limit := cmp.Or(query.MaxRows, defaultMaxRows)
-	if limit < 0 || limit > maxRowLimit {
-		return schemas.Rows{}, badRequest{fmt.Errorf("the row limit must be between 1 and %d", maxRowLimit)}
+	limit, err := RowLimit(query)
+	if err != nil {
+		return schemas.Rows{}, err
 	}
 	conn, err := db.Conn(ctx)
 	if err != nil {
@@ -61,12 +71,12 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 	}
 	defer conn.Close()
 	text, run := query.SQL, func(text string) (schemas.Rows, error) {
-		return queryReadOnly(ctx, conn, withSizeLimit(fmt.Sprintf("SELECT to_json(COLUMNS(*))::VARCHAR FROM query(%s) LIMIT %d", quoteText(text), limit+1)), strictJSON)
+		return queryReadOnly(ctx, conn, withSizeLimit(fmt.Sprintf("SELECT to_json(COLUMNS(*))::VARCHAR FROM query(%s) LIMIT %d", direct.Quote(text), limit+1)), strictJSON)
 	}
 	explain, text := cutExplain(text)
 	if explain != "" {
 		run = func(text string) (schemas.Rows, error) {
-			return queryReadOnly(ctx, conn, explain+" FROM query("+quoteText(text)+")", jsonText)
+			return queryReadOnly(ctx, conn, explain+" FROM query("+direct.Quote(text)+")", jsonText)
 		}
 	}
 	if err := guard.Check(ctx, conn, text); err != nil {

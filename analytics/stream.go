@@ -82,8 +82,8 @@ func Stream(ctx context.Context, conn *sql.Conn, statement string, columns []dir
 		return direct.Stream(ctx, conn, explain+" "+query, arguments, func(cells [][]byte) error {
 			size := 0
 			for i, cell := range cells {
-				if size += len(cell); size > maxResultBytes {
-					return fmt.Errorf("a row has more than %d MiB; select less", maxResultBytes>>20)
+				if size += len(cell); size > MaxResultBytes {
+					return fmt.Errorf("a row has more than %d MiB; select less", MaxResultBytes>>20)
 				}
 				if cell != nil && columns[i].Type == "JSON" {
 					cells[i] = []byte(strictJSON(string(cell)))

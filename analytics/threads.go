@@ -34,12 +34,12 @@ func (s *snapshot) chooseThreads(ctx context.Context, db *sql.DB, hasUserRules b
 		try("RESET threads; RESET disabled_optimizers")
 		return func() {}, nil
 	}
-	try("SET threads = 1; SET disabled_optimizers = " + quoteText(largeTableOptimizers))
+	try("SET threads = 1; SET disabled_optimizers = " + direct.Quote(largeTableOptimizers))
 	if !hasUserRules {
-		s.keepJoinOrder = func() { try("SET disabled_optimizers = " + quoteText(largeTableOptimizers+", join_order")) }
+		s.keepJoinOrder = func() { try("SET disabled_optimizers = " + direct.Quote(largeTableOptimizers+", join_order")) }
 	}
 	return func() {
-		if try("SET disabled_optimizers = " + quoteText(disabled)); threads > 1 { // a command that imports keeps its one thread
+		if try("SET disabled_optimizers = " + direct.Quote(disabled)); threads > 1 { // a command that imports keeps its one thread
 			try("RESET threads")
 		}
 	}, nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/usage"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -77,7 +78,7 @@ type siteReader struct {
 
 // from names a table, and starts a condition.
 func (r *siteReader) from(table string) string {
-	return " FROM " + table + " WHERE site = " + quoteText(r.site)
+	return " FROM " + table + " WHERE site = " + direct.Quote(r.site)
 }
 
 func (r *siteReader) usageInventory(ctx context.Context) (sources []usageSource, gpus []usageGPU, err error) {

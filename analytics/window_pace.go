@@ -12,6 +12,7 @@ import (
 	"github.com/gpudyno/gpudyno/analytics/internal/kernelname"
 	"github.com/gpudyno/gpudyno/analytics/internal/slowdown"
 	"github.com/gpudyno/gpudyno/analytics/internal/stacks"
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 // tracingWindow is the time between two pauses, and when its rows reached the hub.
@@ -51,7 +52,7 @@ func (s *snapshot) isolateWindow(ctx context.Context, sources []string, window t
 	isolate := func(table, rest string) error {
 		_, err := s.create(ctx, table, fmt.Sprintf(`FROM %s WHERE source_id IN (SELECT unnest(%s::UUID[]))
 			AND arrived BETWEEN make_timestamp(%d) AND make_timestamp(%d) AND %s`,
-			table, quoteText("["+strings.Join(sources, ", ")+"]"), window.arrival.StartNS/1000, window.arrival.EndNS/1000, rest))
+			table, direct.Quote("["+strings.Join(sources, ", ")+"]"), window.arrival.StartNS/1000, window.arrival.EndNS/1000, rest))
 		return err
 	}
 	limit := int64(s.thresholds[windowOps])

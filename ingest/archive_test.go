@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/ingest/internal/archive"
 	"github.com/gpudyno/gpudyno/ingest/internal/eventlog"
-	"github.com/gpudyno/gpudyno/ingest/internal/store"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -30,7 +30,7 @@ func TestArchivedRowsReadAsBeforeWhereverTheFolderGoes(t *testing.T) {
 	r.expect("SELECT (SELECT count(*) FROM raw.gpu_ops), (SELECT count(*) FROM raw.gpu_samples), (SELECT count(*) FROM gpu_ops)", "0 0 406")
 	r.expect(minutesQuery, "2026-03-01 12:00:00 60 0.0 29.5 59.0 0; 2026-03-01 12:01:00 60 100.0 89.5 119.0 60")
 	// A file can be read by itself, because it has the run, the host and Unix times.
-	files := store.Quote(filepath.Join(r.options.Dir, "archive/gpu_ops/site=default", "day="+time.Now().UTC().Format(time.DateOnly), "000004-1.parquet"))
+	files := direct.Quote(filepath.Join(r.options.Dir, "archive/gpu_ops/site=default", "day="+time.Now().UTC().Format(time.DateOnly), "000004-1.parquet"))
 	r.expect("SELECT run, host, min(start_ns), any_value(site) FROM read_parquet("+files+") GROUP BY ALL", "r3 h 1000000000000000000 default")
 
 	r.sendTrace("recent", 5)
@@ -80,7 +80,7 @@ func TestDeletedRunLeavesTheArchive(t *testing.T) {
 	r.deleteRun(gone)
 	r.expect("SELECT run, count(*) FROM gpu_ops GROUP BY run", "kept 20")
 	r.move()
-	r.expect("SELECT run, count(*) FROM "+store.Quote(r.options.Dir+"/archive/gpu_ops/*/*/*.parquet")+" GROUP BY run", "kept 20")
+	r.expect("SELECT run, count(*) FROM "+direct.Quote(r.options.Dir+"/archive/gpu_ops/*/*/*.parquet")+" GROUP BY run", "kept 20")
 }
 
 func TestMinutesOfAPastDayBecomeOneFile(t *testing.T) {

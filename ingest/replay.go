@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/ingest/internal/eventlog"
 	"github.com/gpudyno/gpudyno/ingest/internal/store"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -37,7 +38,7 @@ func (p *Pipeline) Replay(ctx context.Context) (result schemas.ReplayResult, err
 				result.Rejected++
 				return nil
 			}
-			readable = append(readable, store.Quote(key))
+			readable = append(readable, direct.Quote(key))
 			return p.events.Publish(ctx, subject, message)
 		})
 		if err == nil && len(readable) > 0 {

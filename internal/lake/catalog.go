@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -18,7 +17,7 @@ import (
 // ErrNoTable means that no site has a table of the name.
 var ErrNoTable = errors.New("the lake has no such table")
 
-var stateName = regexp.MustCompile(`^` + stateFolder + `(` + sitePattern + `)\.json$`)
+var stateName = lazyPattern(`^` + stateFolder + `(` + sitePattern + `)\.json$`)
 
 // Table is the current state of a table of all sites, as Iceberg's REST catalog gives it.
 type Table struct {
@@ -41,7 +40,7 @@ func (l *Lake) sites(ctx context.Context) (states []*siteState, err error) {
 		return nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(objects)) {
-		match := stateName.FindStringSubmatch(key)
+		match := stateName().FindStringSubmatch(key)
 		if match == nil {
 			continue
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/hamba/avro/v2/ocf"
 )
@@ -186,7 +187,7 @@ func (h *testHub) fill() {
 
 func (h *testHub) deleteRun(run string) {
 	h.Helper()
-	send(h.newSource(), schemas.Deletion{TS: time.Now(), RunID: h.value("SELECT run_id FROM runs WHERE run = " + quote(run))})
+	send(h.newSource(), schemas.Deletion{TS: time.Now(), RunID: h.value("SELECT run_id FROM runs WHERE run = " + direct.Quote(run))})
 }
 
 func (h *testHub) value(query string) string {
@@ -236,7 +237,7 @@ func (h *testHub) download(table Table) (relation string, files int) {
 				h.Errorf("%v describes a file of %d bytes", file, len(content))
 			}
 			must(h, os.WriteFile(path, content, 0o600))
-			paths = append(paths, quote(path))
+			paths = append(paths, direct.Quote(path))
 		}
 	}
 	if paths == nil {
@@ -270,7 +271,7 @@ func (h *testHub) expectCopied() {
 		own := "SELECT COLUMNS(lambda c: c <> 'archived')::VARCHAR FROM " + name
 		difference := own
 		if relation, files := h.download(h.load(name)); files > 0 {
-			copied := fmt.Sprintf("(%s LIMIT 0) UNION ALL BY NAME SELECT COLUMNS(* EXCLUDE (site))::VARCHAR FROM %s WHERE site = %s", own, relation, quote(h.lake.site))
+			copied := fmt.Sprintf("(%s LIMIT 0) UNION ALL BY NAME SELECT COLUMNS(* EXCLUDE (site))::VARCHAR FROM %s WHERE site = %s", own, relation, direct.Quote(h.lake.site))
 			difference = fmt.Sprintf("((%s) EXCEPT ALL (%s)) UNION ALL ((%[2]s) EXCEPT ALL (%[1]s))", own, copied)
 		}
 		if rows := h.value("SELECT list(d) FROM (" + difference + ") AS d"); rows != "" {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -39,12 +40,18 @@ func StoreFromEnvironment(getenv func(string) string) Store {
 	}
 }
 
+// lazyPattern compiles a pattern at its first use. Those with counted repeats take long to compile, which every command
+// would pay at its start.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
 const sitePattern = `[a-z0-9][a-z0-9_-]{0,62}`
 
 var (
-	siteName = regexp.MustCompile(`^` + sitePattern + `$`)
+	siteName = lazyPattern(`^` + sitePattern + `$`)
 	// lakeURL allows only characters that no engine escapes or treats specially in a path.
-	lakeURL = regexp.MustCompile(`^[sS]3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:/[\w=-][\w.=-]*)*)/*$`)
+	lakeURL = lazyPattern(`^[sS]3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:/[\w=-][\w.=-]*)*)/*$`)
 )
 
 // Validate checks the options. Its errors name the flags of `serve`, and quote nothing that could hold a secret.
@@ -59,7 +66,7 @@ func (o Options) Validate() error {
 		return cmp.Or(urlErr, endpointErr)
 	case o.Store.AccessKey == "" || o.Store.SecretKey == "":
 		return errors.New("--lake needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment")
-	case o.Site != "" && !siteName.MatchString(o.Site):
+	case o.Site != "" && !siteName().MatchString(o.Site):
 		return fmt.Errorf("--lake-site %q must be a short name of lower-case letters, digits, - and _", o.Site)
 	case o.Every < time.Second || o.Grace < time.Second:
 		return errors.New("--lake-every and --lake-grace must be at least 1s")
@@ -69,7 +76,7 @@ func (o Options) Validate() error {
 
 // location splits the URL. The prefix is empty, or ends in a slash.
 func (o Options) location() (bucket, prefix string, err error) {
-	match := lakeURL.FindStringSubmatch(strings.TrimSpace(o.URL))
+	match := lakeURL().FindStringSubmatch(strings.TrimSpace(o.URL))
 	if match == nil {
 		return "", "", errors.New("--lake must be s3://BUCKET or s3://BUCKET/FOLDER, of letters, digits and . _ - =; the store's own address goes in AWS_ENDPOINT_URL")
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/internal/lake/iceberg"
 )
 
@@ -69,13 +70,13 @@ func writeParquet(ctx context.Context, db rowQuerier, path, site string, columns
 		if element, elementID := column.Element(); element != "" {
 			id = fmt.Sprintf("{__duckdb_field_id: %s, element: %d}", id, elementID)
 		}
-		values, ids = append(values, fmt.Sprintf("%q::%s AS %[1]q", column.Name, column.sqlType)), append(ids, quote(column.Name)+": "+id)
+		values, ids = append(values, fmt.Sprintf("%q::%s AS %[1]q", column.Name, column.sqlType)), append(ids, direct.Quote(column.Name)+": "+id)
 		if column.Type == "timestamp" {
-			times = append(times, fmt.Sprintf("%s, [epoch_us(min(%q)), epoch_us(max(%[2]q))]", quote(column.Name), column.Name))
+			times = append(times, fmt.Sprintf("%s, [epoch_us(min(%q)), epoch_us(max(%[2]q))]", direct.Quote(column.Name), column.Name))
 		}
 	}
 	statement := fmt.Sprintf("COPY (SELECT %s FROM (SELECT %s AS %s, * FROM (%s))) TO %s (FORMAT parquet, COMPRESSION zstd, FIELD_IDS {%s})",
-		strings.Join(values, ", "), quote(site), iceberg.SiteColumn, query, quote(path), strings.Join(ids, ", "))
+		strings.Join(values, ", "), direct.Quote(site), iceberg.SiteColumn, query, direct.Quote(path), strings.Join(ids, ", "))
 	if err := db.QueryRowContext(ctx, statement).Scan(&c.Rows); err != nil {
 		return c, err
 	}
@@ -84,7 +85,7 @@ func writeParquet(ctx context.Context, db rowQuerier, path, site string, columns
 		return c, err
 	}
 	if c.Bytes = info.Size(); len(times) > 0 {
-		c.Times, err = readTimes(ctx, db, "SELECT json_object("+strings.Join(times, ", ")+")::VARCHAR FROM read_parquet("+quote(path)+", hive_partitioning = false)")
+		c.Times, err = readTimes(ctx, db, "SELECT json_object("+strings.Join(times, ", ")+")::VARCHAR FROM read_parquet("+direct.Quote(path)+", hive_partitioning = false)")
 	}
 	return c, err
 }
@@ -105,5 +106,3 @@ func readTimes(ctx context.Context, db rowQuerier, query string) (map[string][2]
 	}
 	return times, err
 }
-
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -3,12 +3,11 @@ package lake
 import (
 	"context"
 	"errors"
-	"regexp"
 	"time"
 )
 
 // ownKey matches the keys that gpudyno gives to a site's objects.
-var ownKey = regexp.MustCompile(`^` + sitePattern + `/\w+/gpudyno-[0-9a-f]{32}\.(parquet|avro|metadata\.json)$`)
+var ownKey = lazyPattern(`^` + sitePattern + `/\w+/gpudyno-[0-9a-f]{32}\.(parquet|avro|metadata\.json)$`)
 
 // sweep deletes the site's objects that no state has listed for the grace period: replaced files, the uploads of rounds
 // that failed, and the catalog's files. The period starts again with the hub, which errs on the side of the readers.
@@ -26,7 +25,7 @@ func (r *round) sweep(ctx context.Context) error {
 	}
 	now, unused := r.now(), map[string]time.Time{}
 	for key := range r.stored {
-		if used[key] || !ownKey.MatchString(key) {
+		if used[key] || !ownKey().MatchString(key) {
 			continue
 		}
 		if unused[key] = now; !r.unusedSince[key].IsZero() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/ingest"
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 // table is a table of the lake, as a round finds it in the hub.
@@ -47,7 +48,7 @@ func (r *round) tables(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (tables 
 	for _, name := range []string{"jobs", "job_gpus"} {
 		add(name, "FROM main."+name, "date_trunc('month', start_ts)")
 	}
-	add("sites", fmt.Sprintf("SELECT make_timestamp(%d) AS as_of, %s AS hub_host", r.state.AsOf.UnixMicro(), quote(r.state.Host)), "NULL")
+	add("sites", fmt.Sprintf("SELECT make_timestamp(%d) AS as_of, %s AS hub_host", r.state.AsOf.UnixMicro(), direct.Quote(r.state.Host)), "NULL")
 	return tables, err
 }
 
@@ -79,7 +80,7 @@ func (t *table) inspect(ctx context.Context, tx *sql.Tx, now time.Time) (parts [
 		if err := rows.Scan(&value, &checksum); err != nil {
 			return nil, err
 		}
-		parts = append(parts, part{id: partID(value, checksum), group: "recent " + value, query: "FROM (" + recent + ") WHERE " + period + " = " + quote(value)})
+		parts = append(parts, part{id: partID(value, checksum), group: "recent " + value, query: "FROM (" + recent + ") WHERE " + period + " = " + direct.Quote(value)})
 	}
 	return parts, rows.Err()
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gpudyno/gpudyno/ingest/internal/disk"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -91,7 +92,7 @@ func fileMatchesTable(ctx context.Context, db *sql.DB, tx *sql.Tx, path, table s
 
 // WriteParquet writes the result of a query to a file that only its owner can read, and returns the number of rows.
 func WriteParquet(ctx context.Context, tx *sql.Tx, query, path string) (rows int64, err error) {
-	if err := tx.QueryRowContext(ctx, "COPY (\n"+query+"\n) TO "+Quote(path)+" (COMPRESSION zstd)").Scan(&rows); err != nil {
+	if err := tx.QueryRowContext(ctx, "COPY (\n"+query+"\n) TO "+direct.Quote(path)+" (COMPRESSION zstd)").Scan(&rows); err != nil {
 		return 0, err
 	}
 	return rows, os.Chmod(path, 0o600)

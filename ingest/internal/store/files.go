@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 // File describes a Parquet file in the archive. It is a row of raw.archive.
@@ -88,5 +90,5 @@ func QueryStrings(ctx context.Context, from Querier, query string) (texts []stri
 
 // UUIDList returns a SQL subquery with a row for each id.
 func UUIDList(ids []string) string {
-	return "(SELECT unnest(" + Quote("["+strings.Join(ids, ",")+"]") + "::UUID[]))"
+	return "(SELECT unnest(" + direct.Quote("["+strings.Join(ids, ",")+"]") + "::UUID[]))"
 }

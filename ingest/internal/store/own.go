@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -98,7 +99,7 @@ func (s *Store) makeOwnViews(ctx context.Context) error {
 	}
 	drops, err := s.writer.queryText(`SELECT coalesce(string_agg('DROP VIEW own."' || view_name || '";', ''), '') FROM duckdb_views() WHERE schema_name = 'own'`)
 	if err == nil {
-		_, err = s.writer.exec(drops + ddl.String() + "CREATE OR REPLACE VIEW raw.own_hash AS SELECT " + Quote(hash) + " AS hash")
+		_, err = s.writer.exec(drops + ddl.String() + "CREATE OR REPLACE VIEW raw.own_hash AS SELECT " + direct.Quote(hash) + " AS hash")
 	}
 	return err
 }
@@ -121,7 +122,7 @@ func (s *Store) ownViewQuery(ctx context.Context, conn *sql.Conn, view schemas.O
 	}
 	if err != nil {
 		reason := strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", ""), "")
-		return "FROM query(error(" + Quote("view "+view.Name+" is disabled: "+reason) + ")::VARCHAR)"
+		return "FROM query(error(" + direct.Quote("view "+view.Name+" is disabled: "+reason) + ")::VARCHAR)"
 	}
-	return "FROM query(" + Quote(view.SQL) + ")"
+	return "FROM query(" + direct.Quote(view.SQL) + ")"
 }

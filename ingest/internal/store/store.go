@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/gpudyno/gpudyno/ingest/internal/disk"
@@ -117,7 +116,7 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 		return err
 	}
 	// Queries may spill to at most half of the free space, so that ingest does not run out.
-	setUp := fmt.Sprintf(settings, free/2, Quote(options.Scratch), Quote(options.Archive))
+	setUp := fmt.Sprintf(settings, free/2, direct.Quote(options.Scratch), direct.Quote(options.Archive))
 	if options.MemoryBytes > 0 {
 		setUp = fmt.Sprintf("SET memory_limit = '%dB'; %s", options.MemoryBytes, setUp)
 	}
@@ -128,7 +127,7 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 		setUp = "SET allowed_configs = ['threads', 'disabled_optimizers'];" + setUp
 	}
 	if options.OneThread {
-		setUp = "SET threads = 1; SET disabled_optimizers = " + Quote(direct.RareOptimizers) + ";" + setUp
+		setUp = "SET threads = 1; SET disabled_optimizers = " + direct.Quote(direct.RareOptimizers) + ";" + setUp
 	}
 	if s.lowSpace = free < LowSpaceBytes || s.diskFull; s.lowSpace {
 		setUp = "PRAGMA disable_checkpoint_on_shutdown;" + setUp
@@ -150,9 +149,6 @@ func (s *Store) open(ctx context.Context, path string, options Options) (err err
 	}
 	return s.loadProgress(ctx)
 }
-
-// Quote returns text as a SQL string literal.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // Ping returns an error if DuckDB has invalidated the database, which an idle writer would not otherwise notice.
 func (s *Store) Ping() error {

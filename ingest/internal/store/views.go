@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -82,7 +83,7 @@ func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, a
 		create(name, rollupView(name, byTable[name]))
 	}
 	ddl.WriteString(script("views.sql"))
-	patterns := strings.NewReplacer("$collective_kernels", Quote(schemas.CollectiveKernelPattern), "$generated_kernels", Quote(schemas.GeneratedKernelPattern))
+	patterns := strings.NewReplacer("$collective_kernels", direct.Quote(schemas.CollectiveKernelPattern), "$generated_kernels", direct.Quote(schemas.GeneratedKernelPattern))
 	ddl.WriteString(patterns.Replace(script("collectives.sql")))
 	ddl.WriteString(jobViews())
 	// A hash of the SQL tells whether the views are up to date. It is kept in a table comment and not in a row, because
@@ -94,7 +95,7 @@ func makeViews(ctx context.Context, tx *sql.Tx, define func(ddl string) error, a
 			return err
 		}
 	}
-	if err := define(ddl.String() + "\nCOMMENT ON TABLE raw.migrations IS " + Quote(hash)); err != nil {
+	if err := define(ddl.String() + "\nCOMMENT ON TABLE raw.migrations IS " + direct.Quote(hash)); err != nil {
 		return fmt.Errorf("make views: %w", err)
 	}
 	return nil
@@ -165,7 +166,7 @@ func withFiles(relation string, files []File) string {
 func ReadParquet(paths ...string) string {
 	quoted := make([]string, len(paths))
 	for i, path := range paths {
-		quoted[i] = Quote(path)
+		quoted[i] = direct.Quote(path)
 	}
 	return "read_parquet([" + strings.Join(quoted, ", ") + "], hive_partitioning = false)"
 }

@@ -13,6 +13,7 @@ import (
 
 	_ "github.com/duckdb/duckdb-go/v2" // the driver
 	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/internal/direct"
 )
 
 var (
@@ -68,7 +69,7 @@ func openCatalog(hub *sql.DB, comments map[string]string) (*catalog, error) {
 
 func (c *catalog) create() error {
 	types, _ := json.Marshal(pgTypes) // these always marshal
-	if _, err := c.db.Exec(emptyTablesSQL + strings.Replace(catalogSQL, "$types", quoteText(string(types)), 1)); err != nil {
+	if _, err := c.db.Exec(emptyTablesSQL + strings.Replace(catalogSQL, "$types", direct.Quote(string(types)), 1)); err != nil {
 		return err
 	}
 	for _, statement := range splitStatements(lex(emptyTablesSQL + catalogSQL)) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -60,8 +61,6 @@ func dropSchema(ts tokens, i int, database string) (int, string) {
 	return 0, ""
 }
 
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
 // arrayLiteral turns '{a,b}' into a list, where it is cast to an array or given to ANY or ALL.
 func arrayLiteral(ts tokens, i int) (int, string) {
 	isCast := ts.is(i+1, "::") && ts.is(i+3, "[")
@@ -75,7 +74,7 @@ func arrayLiteral(ts tokens, i int) (int, string) {
 	texts := make([]string, len(elements))
 	for i, element := range elements {
 		if texts[i] = "NULL"; element != nil {
-			texts[i] = quoteText(string(element))
+			texts[i] = direct.Quote(string(element))
 		}
 	}
 	return 1, "([" + strings.Join(texts, ", ") + "])"
@@ -86,7 +85,7 @@ func byteaLiteral(ts tokens, i int) (int, string) {
 	if ts[i].kind != plainString || !strings.HasPrefix(ts[i].text, `'\x`) || !ts.is(i+1, "::") || ts.word(i+2) != "bytea" {
 		return 0, ""
 	}
-	return 3, "unhex(" + quoteText(ts[i].value()[2:]) + ")"
+	return 3, "unhex(" + direct.Quote(ts[i].value()[2:]) + ")"
 }
 
 func dropCollation(ts tokens, i int) (int, string) {

@@ -11,21 +11,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/schemas"
-)
-
-// These are the limits of a query of one site.
-const (
-	defaultMaxRows = 100_000
-	maxRowLimit    = 1_000_000
-	maxResultBytes = 128 << 20
 )
 
 // Query runs one read-only statement from a user. A result with too many rows or bytes is an error.
 func (c *Client) Query(ctx context.Context, query schemas.Query) (result schemas.Rows, err error) {
-	limit := cmp.Or(query.MaxRows, defaultMaxRows)
-	if limit < 0 || limit > maxRowLimit {
-		return result, badRequest("the row limit must be between 1 and %d", maxRowLimit)
+	limit, err := analytics.RowLimit(query)
+	if err != nil {
+		return result, err
 	}
 	statement, explained, err := readingStatement(query.SQL)
 	if err != nil {
@@ -62,8 +56,8 @@ func (c *Client) Query(ctx context.Context, query schemas.Query) (result schemas
 			// An empty cell takes memory too.
 			bytes += len(row[i]) + 1
 		}
-		if result.Rows = append(result.Rows, row); bytes > maxResultBytes {
-			return badRequest("the result has more than %d MiB; select less", maxResultBytes>>20)
+		if result.Rows = append(result.Rows, row); bytes > analytics.MaxResultBytes {
+			return badRequest("the result has more than %d MiB; select less", analytics.MaxResultBytes>>20)
 		}
 		return nil
 	})
