@@ -16,6 +16,7 @@ import (
 type stall struct {
 	call                   int32
 	fromNS, toNS, withinNS int64
+	loadsCode              bool
 }
 
 // loadStalls returns the stalls by the call that ends each, without their time outside the priced steps. It loads them only once.
@@ -29,7 +30,7 @@ func (s *snapshot) loadStalls(ctx context.Context, c *codeMap) (map[int32]stall,
 	c.stalls, c.priced = map[int32]stall{}, c.pricedTimes()
 	var row stall
 	var call int64
-	return c.stalls, s.scan(ctx, "SELECT call, began_ns, to_ns, ns FROM stall_times ORDER BY ns", func() error {
+	return c.stalls, s.scan(ctx, "SELECT call, began_ns, to_ns, ns, loads_code FROM stall_times ORDER BY ns", func() error {
 		if startNS, found := c.priced.startOf(row.toNS); !found {
 			row.withinNS = 0
 		} else if row.fromNS < startNS {
@@ -38,7 +39,7 @@ func (s *snapshot) loadStalls(ctx context.Context, c *codeMap) (map[int32]stall,
 		row.call = int32(call - 1)
 		c.stalls[row.call] = row
 		return nil
-	}, &call, &row.fromNS, &row.toNS, &row.withinNS)
+	}, &call, &row.fromNS, &row.toNS, &row.withinNS, &row.loadsCode)
 }
 
 // during yields what the host did in a stall, and for how long.
@@ -171,8 +172,14 @@ func (c *codeMap) groupStalls(stalls map[int32]stall) []stallGroup {
 				label = labelOf(blame)
 				labels[stack] = label
 			}
-			// A jitted function has no frames, so it shows only as the line that launches next.
-			if next := c.tree.Blame(c.callStacks[call]).Line; usesJAX && blame.Inside == "" && blame.Line != nil && next != nil && *next == *blame.Line && !next.FirstLine {
+			next := c.tree.Blame(c.callStacks[call]).Line
+			launchesNext := blame.Line != nil && next != nil && *next == *blame.Line && !next.FirstLine
+			switch {
+			case s.loadsCode && (label.Work == "" && launchesNext || label.Work == stacks.Dispatching || label.Work == stacks.Generating):
+				// A library such as cuDNN compiles without a Python frame, and then loads the result.
+				label.Work = stacks.Compiling
+			case usesJAX && launchesNext && blame.Inside == "":
+				// A jitted function has no frames, so it shows only as the line that launches next.
 				label.Work = cmp.Or(label.Work, stacks.PassingArguments)
 			}
 			if ns > 0 {

@@ -109,3 +109,48 @@ func TestAdviceComesFromLibrariesAndWholeWords(t *testing.T) {
 		}
 	}
 }
+
+func TestAStallThatEndsInLoadingCodeIsCompilation(t *testing.T) {
+	const attention = "cudnn_generated_fort_native_sdpa_sm80_flash_fprop"
+	c := hubtest.Open(t)
+	for name, test := range map[string]struct {
+		kernel      string
+		loads       bool
+		rule, label string
+	}{
+		"cuDNN":          {attention, true, "startup", "enable_cudnn_sdp(False)"},
+		"another kernel": {"generated", true, "startup", "shapes keep changing"},
+		"no load":        {attention, false, "launch_bound", "CUDA graph"},
+	} {
+		r := report(t, c, storeScript(t, c, name, func(s *script) {
+			s.in(s.busy(20_000), own(5, "x = next(loader)"))
+			s.in(func() {
+				s.launch("at::native::gelu_kernel", 10)
+				if s.hostAt += 60_000; test.loads {
+					s.call(schemas.HostAPI, "cuLibraryLoadData", s.hostAt-2000, s.hostAt-1900)
+				}
+				s.launch(test.kernel, 10)
+			}, own(6, "model(x)"), library("torch/nn/modules/module.py", "Module._call_impl"))
+		}))
+		f := mustFind(t, r, test.rule)
+		if !near(f.SavingPct, 75, 3) || !strings.Contains(f.Action, test.label) || f.Where[0].Line != some32(6) {
+			t.Errorf("%s: %s saves %v at %v: %s", name, f.Rule, f.SavingPct, f.Where, f.Action)
+		}
+		if loader := mustFind(t, r, "input_stall"); !near(loader.SavingPct, 25, 3) {
+			t.Errorf("%s: the loader's stall saves %v", name, loader.SavingPct)
+		}
+	}
+}
+
+func TestTheProfilersShortWorkDoesNotEndAStall(t *testing.T) {
+	c := hubtest.Open(t)
+	f := mustFind(t, report(t, c, storeScript(t, c, "r", func(s *script) {
+		s.in(s.busy(20_000), own(5, "x = next(loader)"))
+		s.call(schemas.HostOverhead, "Activity Buffer Request", s.hostAt-500, s.hostAt-400)
+		s.in(s.launches(500, "first", "second"), own(6, "model(x)"))
+	})), "input_stall")
+	expectShare(t, f.Evidence, "(\\d+)% was in `train.py:5`", 100)
+	if !near(f.SavingPct, 95, 3) {
+		t.Errorf("the fix saves %v", f.SavingPct)
+	}
+}

@@ -13,7 +13,9 @@
 WITH buckets AS (
     -- Only the first call in a period of $stall_ns can end a stall, so only one row for each period has to be sorted.
     SELECT gpu, arg_min(call_kind, start_ns) AS call_kind, arg_min(call, start_ns) AS call, min(start_ns) AS first_ns, max(end_ns) AS last_ns
-    FROM calls JOIN call_gpus USING (call_kind)
+    FROM calls JOIN (SELECT call_kind, gpu, usual_role = 'profiler' AS by_profiler FROM call_gpus JOIN call_kinds USING (call_kind)) USING (call_kind)
+    -- CUPTI asks for a buffer several times a second, and just before the next call. The program's stall goes on meanwhile.
+    WHERE by_profiler IS NOT true OR end_ns - start_ns >= $stall_ns
     GROUP BY gpu, start_ns // greatest(1, floor($stall_ns))::BIGINT
 )
 SELECT gpu, source_id, call, max(last_ns) OVER (PARTITION BY gpu ORDER BY first_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS from_ns,
