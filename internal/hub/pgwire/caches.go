@@ -5,6 +5,7 @@ import (
 
 	wire "github.com/jeroenrinzema/psql-wire"
 	"github.com/jeroenrinzema/psql-wire/codes"
+	"github.com/jeroenrinzema/psql-wire/pkg/types"
 )
 
 const (
@@ -80,4 +81,15 @@ func (c *portalCache) Delete(ctx context.Context, name string) error {
 func (c *portalCache) Close() {
 	clear(c.sizes)
 	c.DefaultPortalCache.Close()
+}
+
+// closeEndedPortals closes all portals but the cursors, unless a transaction is open. A client that wants only the first
+// rows of a result leaves its portal to this, and the query would keep its place among the hub's queries.
+func (s *session) closeEndedPortals(protocol *wire.Session) {
+	portals := protocol.Portals.(*portalCache)
+	for name := range portals.sizes {
+		if s.transaction == types.ServerIdle && s.cursors[name] == nil {
+			_ = portals.Delete(context.Background(), name) // never fails
+		}
+	}
 }

@@ -82,15 +82,16 @@ func (c *catalog) create() error {
 	return nil
 }
 
-// answers reports whether a query is for the catalog: it names one of its tables, or reads no table and calls one of its functions.
+// answers reports whether a query is for the catalog: it names one of its tables, or reads no table and calls one of its
+// functions. format_type always counts, because DuckDB's own takes the numbers for other types.
 func (c *catalog) answers(ts tokens) bool {
 	calls, readsTables := false, false
 	for i := range ts {
 		name := ts.name(i)
-		if c.relations[name] || name == "information_schema" && ts.is(i+1, ".") {
+		if c.relations[name] || name == "format_type" && ts.is(i+1, "(") || name == "information_schema" && ts.is(i+1, ".") {
 			return true
 		}
-		calls, readsTables = calls || c.functions[name] && (i > 1 || ts.word(0) == "select"), readsTables || ts.word(i) == "from"
+		calls, readsTables = calls || c.functions[name] && ts.word(i-1) != "as" && (i > 1 || ts.word(0) == "select"), readsTables || ts.word(i) == "from"
 	}
 	return calls && !readsTables
 }

@@ -11,6 +11,10 @@ UNION ALL
 SELECT ArrayOID, '_' || Name, SQLName || '[]', -1, 'A', OID, 0 FROM scalar_types;
 CREATE TABLE pg_get_keywords AS SELECT keyword_name AS word, upper(keyword_category[1]) AS catcode, keyword_category AS catdesc FROM duckdb_keywords();
 
+-- analytics.Stream asks whether users' own views have changed.
+CREATE SCHEMA raw;
+CREATE VIEW raw.own_hash AS SELECT '' AS hash;
+
 CREATE TYPE name AS text;
 CREATE TYPE regclass AS text;
 CREATE TYPE regtype AS text;
@@ -39,6 +43,14 @@ SELECT s.key AS name, s.value AS setting, NULL::text AS unit, 'Preset Options' A
   'internal' AS context, 'string' AS vartype, 'default' AS source, NULL::text AS min_val, NULL::text AS max_val, NULL::text[] AS enumvals,
   s.value AS boot_val, s.value AS reset_val, NULL::text AS sourcefile, NULL::int AS sourceline, false AS pending_restart
 FROM (SELECT unnest(session_settings()) AS s);
+
+-- A session sees only itself, since it may not learn of other tokens' queries.
+CREATE VIEW pg_stat_activity AS
+SELECT 5::oid AS datid, current_database() AS datname, pg_backend_pid() AS pid, NULL::int AS leader_pid, 10::oid AS usesysid,
+  "current_user"() AS usename, current_setting('application_name') AS application_name, NULL::text AS client_addr,
+  NULL::text AS client_hostname, NULL::int AS client_port, NULL::timestamptz AS backend_start, NULL::timestamptz AS xact_start,
+  now() AS query_start, now() AS state_change, NULL::text AS wait_event_type, NULL::text AS wait_event, 'active' AS state,
+  NULL::oid AS backend_xid, NULL::oid AS backend_xmin, NULL::bigint AS query_id, NULL::text AS query, 'client backend' AS backend_type;
 
 CREATE VIEW pg_roles AS
 SELECT "current_user"() AS rolname, false AS rolsuper, true AS rolinherit, false AS rolcreaterole, false AS rolcreatedb, true AS rolcanlogin,

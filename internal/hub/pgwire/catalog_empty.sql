@@ -17,6 +17,7 @@ CREATE TABLE pg_index (indexrelid oid, indrelid oid, indnatts int, indnkeyatts i
 CREATE TABLE pg_indexes (schemaname text, tablename text, indexname text, "tablespace" text, indexdef text);
 CREATE TABLE pg_inherits (inhrelid oid, inhparent oid, inhseqno int, inhdetachpending bool);
 CREATE TABLE pg_language (oid oid, lanname text, lanowner oid, lanispl bool, lanpltrusted bool, lanplcallfoid oid, laninline oid, lanvalidator oid, lanacl text[]);
+CREATE TABLE pg_locks (locktype text, "database" oid, relation oid, page int, tuple smallint, virtualxid text, transactionid oid, classid oid, objid oid, objsubid smallint, virtualtransaction text, pid int, mode text, granted bool, fastpath bool, waitstart timestamptz);
 CREATE TABLE pg_matviews (schemaname text, matviewname text, matviewowner text, "tablespace" text, hasindexes bool, ispopulated bool, definition text);
 CREATE TABLE pg_opclass (oid oid, opcmethod oid, opcname text, opcnamespace oid, opcowner oid, opcfamily oid, opcintype oid, opcdefault bool, opckeytype oid);
 CREATE TABLE pg_partitioned_table (partrelid oid, partstrat text, partnatts int, partdefid oid, partattrs int[], partclass oid[], partcollation oid[], partexprs text);

@@ -45,6 +45,16 @@ func TestTheCatalogAndPreparedStatementsFollowOwnTables(t *testing.T) {
 	_, err = conn.Prepare(t.Context(), "all", "FROM teams")
 	hubtest.Must(t, err)
 
+	save("team,budget\nspeech,6\n")
+	var team string
+	hubtest.Must(t, conn.QueryRow(t.Context(), "all").Scan(&team, nil))
+	if team != "speech" {
+		t.Errorf("after the rows were replaced, the team is %s", team)
+	}
+	save("lead,budget\nann,5\n")
+	_, err = conn.Exec(t.Context(), "all")
+	wantCode(t, err, "0A000", "prepare it again")
+
 	save("team,share\nvision,0.5\n")
 	expect(t, conn, listed, "teams|team|text\nteams|share|double precision")
 	_, err = conn.Exec(t.Context(), "all")
@@ -73,6 +83,7 @@ func TestQueriesInTheStyleOfGrafanaAndDBeaver(t *testing.T) {
 		{"SELECT word FROM pg_catalog.pg_get_keywords() WHERE word LIKE 'sele%' AND word <> ALL ('{a,b c}'::text[])", "select"},
 		{"SELECT DISTINCT a.attrelid::regclass FROM pg_attribute a WHERE a.attrelid = CAST('public.runs' AS regclass)", "runs"},
 		{"SELECT i.*, pg_get_expr(i.indpred, i.indrelid, true), pg_stat_get_numscans(i.indexrelid) FROM pg_index i", ""},
+		{"SELECT a.usename, a.state, a.pid = pg_backend_pid(), l.mode FROM pg_catalog.pg_stat_activity a LEFT JOIN pg_locks l USING (pid)", "ann|active|t|NULL"},
 		{"SELECT pg_name FROM (SELECT 'pg_class' AS pg_name FROM gpu_ops) LIMIT 1", "pg_class"},
 	} {
 		expect(t, conn, c[0], c[1])

@@ -36,10 +36,11 @@ func TestPsql(t *testing.T) {
 	h := startHub(t, nil).withOps(t)
 	for command, want := range map[string]string{
 		`SELECT name, count(*) FROM gpu_ops GROUP BY name ORDER BY name`: "gemm|2\nrelu|1\n",
-		`\d`:                        "public|gpu_samples|table|ann\n",
-		`\dt+ job?`:                 "|One row for each attempt of a job.\n",
-		`\d gpu_ops`:                "\nstart_ns|bigint|||\n",
-		`\d+ public.runs`:           "\nrun_id|uuid||||plain|||Unique id of the run\n",
+		`\d`:              "public|gpu_samples|table|ann\n",
+		`\dt+ job?`:       "|One row for each attempt of a job.\n",
+		`\d gpu_ops`:      "\nstart_ns|bigint|||\n",
+		`\d+ public.runs`: "\nrun_id|uuid||||plain|||Unique id of the run\n",
+		`\copy (SELECT 1 AS a) TO STDOUT CSV HEADER`: "a\n1\n",
 		`\l`:                        "fleet|ann|UTF8|",
 		`\dn`:                       "public|ann\n",
 		`\du`:                       "ann|",

@@ -59,6 +59,7 @@ func (s *session) command(text tokens) *wire.PreparedStatement {
 		return answer(tag, func(protocol *wire.Session) {
 			s.transaction = types.ServerIdle
 			s.closeCursors(protocol, func(_ string, c *cursor) bool { return !c.held })
+			s.closeEndedPortals(protocol)
 		})
 	case "set":
 		if len(text) == 4 && text.word(1) == "application_name" {

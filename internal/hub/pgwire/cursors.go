@@ -21,7 +21,7 @@ type cursor struct {
 }
 
 // prepareDeclare takes DECLARE name [options] CURSOR [WITH HOLD] FOR query.
-func (s *session) prepareDeclare(ctx context.Context, text tokens, parameterOIDs []uint32) (*wire.PreparedStatement, error) {
+func (s *session) prepareDeclare(ctx context.Context, text tokens, parameterOIDs []uint32, declared map[string]wire.Columns) (*wire.PreparedStatement, error) {
 	at := slices.IndexFunc(text, func(t token) bool { return t.word() == "for" })
 	if at < 3 || at == len(text)-1 {
 		return nil, withCode(codes.Syntax, "a cursor is declared as DECLARE name CURSOR FOR query")
@@ -34,6 +34,7 @@ func (s *session) prepareDeclare(ctx context.Context, text tokens, parameterOIDs
 		return nil, err
 	}
 	name, held := text[1].value(), text.word(at-2) == "with"
+	declared[name] = q.wireColumns()
 	return s.statement(func(ctx context.Context, writer wire.DataWriter, parameters []wire.Parameter) error {
 		if s.cursors[name] != nil {
 			return withCode(codes.DuplicateCursor, "cursor %q exists already", name)
@@ -48,7 +49,7 @@ func (s *session) prepareDeclare(ctx context.Context, text tokens, parameterOIDs
 		s.cursors[name] = c
 		// In PostgreSQL a cursor is also a portal, whose columns psycopg asks for.
 		var portal wire.DefaultStatementCache
-		_ = portal.Set(ctx, name, s.fetch(name, c, allRows))
+		_ = portal.Set(ctx, name, s.fetch(name, c.columns, allRows))
 		statement, _ := portal.Get(ctx, name)
 		protocol, _ := wire.GetSession(ctx)
 		if err := protocol.Portals.Bind(ctx, name, statement, nil, nil); err != nil {
@@ -59,7 +60,7 @@ func (s *session) prepareDeclare(ctx context.Context, text tokens, parameterOIDs
 }
 
 // prepareFetch takes FETCH [NEXT | FORWARD] [count | ALL] [FROM | IN] name.
-func (s *session) prepareFetch(text tokens) (*wire.PreparedStatement, error) {
+func (s *session) prepareFetch(text tokens, declared map[string]wire.Columns) (*wire.PreparedStatement, error) {
 	count, name := 1, text[len(text)-1].value()
 	for _, t := range text[1:max(1, len(text)-1)] {
 		switch number, err := strconv.Atoi(t.text); {
@@ -71,15 +72,17 @@ func (s *session) prepareFetch(text tokens) (*wire.PreparedStatement, error) {
 			return nil, withCode(codes.FeatureNotSupported, "a cursor can only move forward here, as in FETCH 100 FROM name")
 		}
 	}
+	if columns := declared[name]; columns != nil {
+		return s.fetch(name, columns, count), nil
+	}
 	if s.cursors[name] == nil {
 		return nil, noSuchCursor(name)
 	}
-	return s.fetch(name, s.cursors[name], count), nil
+	return s.fetch(name, s.cursors[name].columns, count), nil
 }
 
-// fetch returns a statement that reads from whichever cursor then has the name, if its columns are still those of like.
-func (s *session) fetch(name string, like *cursor, count int) *wire.PreparedStatement {
-	columns := like.columns
+// fetch returns a statement that reads from whichever cursor then has the name, if it has these columns.
+func (s *session) fetch(name string, columns wire.Columns, count int) *wire.PreparedStatement {
 	return s.statement(func(_ context.Context, writer wire.DataWriter, _ []wire.Parameter) error {
 		c := s.cursors[name]
 		if c == nil || !slices.Equal(c.columns, columns) {
@@ -90,7 +93,7 @@ func (s *session) fetch(name string, like *cursor, count int) *wire.PreparedStat
 }
 
 func noSuchCursor(name string) error {
-	return withCode(codes.InvalidCursorName, "cursor %q does not exist; FETCH must come in a later message than DECLARE, and in its transaction", name)
+	return withCode(codes.InvalidCursorName, "cursor %q does not exist; a cursor ends with its transaction, unless it is declared WITH HOLD", name)
 }
 
 func (s *session) closeCursors(protocol *wire.Session, chosen func(name string, c *cursor) bool) {

@@ -61,6 +61,8 @@ func codeOf(err error) codes.Code {
 		return codes.InsufficientResources
 	case status != 0: // the timeout
 		return codes.QueryCanceled
+	case errors.Is(err, analytics.ErrColumnsChanged):
+		return codes.FeatureNotSupported
 	case errors.Is(err, ingest.ErrUnavailable):
 		return codes.CannotConnectNow
 	case !errors.Is(err, analytics.ErrBadRequest):

@@ -44,8 +44,6 @@ func withCasts(text tokens, duckTypes []string) string {
 		}
 		switch duckType := duckTypes[n-1]; {
 		case duckType == "":
-		case duckType == "BLOB":
-			text[i].text = "unhex(" + t.text + "::VARCHAR)"
 		case strings.HasSuffix(duckType, "[]"):
 			text[i].text = "CAST(" + t.text + "::VARCHAR::JSON::VARCHAR[] AS " + duckType + ")"
 		default:
@@ -64,6 +62,18 @@ func duckTypesOf(parameters []valueType) []string {
 		}
 	}
 	return duckTypes
+}
+
+// sampleArguments returns values with which a query can be described. Functions such as round and quantile_cont refuse
+// a NULL for their constant, so numbers are 1.
+func sampleArguments(parameters []valueType) []*string {
+	samples := make([]*string, len(parameters))
+	for i, t := range parameters {
+		if t.Category == "N" {
+			samples[i] = new(map[bool]string{false: "1", true: "[1]"}[t.array])
+		}
+	}
+	return samples
 }
 
 // inferParameters gives a type to each parameter that has none: the one that DuckDB infers from its use, or else text.
@@ -180,7 +190,11 @@ func (t *pgType) scalarArgument(types *pgtype.Map, format int16, source []byte) 
 	case t.OID == pgtype.ByteaOID:
 		var bytes []byte
 		err := types.Scan(t.OID, format, source, &bytes)
-		return new(hex.EncodeToString(bytes)), err
+		escaped := make([]byte, 0, len(`\x00`)*len(bytes))
+		for i := range bytes {
+			escaped = hex.AppendEncode(append(escaped, `\x`...), bytes[i:i+1])
+		}
+		return new(string(escaped)), err
 	case t.Category == "S" || t.OID == pgtype.JSONOID:
 	case t.OID == pgtype.JSONBOID:
 		text = strings.TrimPrefix(text, "\x01") // the binary format's version

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 
 	"github.com/gpudyno/gpudyno/analytics"
-	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/jackc/pgx/v5/pgtype"
 	wire "github.com/jeroenrinzema/psql-wire"
 	"github.com/jeroenrinzema/psql-wire/codes"
@@ -34,7 +32,7 @@ type query struct {
 	text       string
 	ofCatalog  bool
 	parameters []valueType
-	columns    []direct.Column
+	described  analytics.Description
 }
 
 func (q *query) parameterOIDs() []uint32 {
@@ -46,8 +44,8 @@ func (q *query) parameterOIDs() []uint32 {
 }
 
 func (q *query) wireColumns() wire.Columns {
-	columns := make(wire.Columns, len(q.columns))
-	for i, column := range q.columns {
+	columns := make(wire.Columns, len(q.described.Columns))
+	for i, column := range q.described.Columns {
 		t := typeOf(column.Type)
 		columns[i] = wire.Column{Name: column.Name, Oid: t.oid(), Width: t.width()}
 		if q.ofCatalog {
@@ -99,17 +97,16 @@ func (s *session) describe(ctx context.Context, text tokens, parameterOIDs []uin
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	s.cancelQuery.Store(&cancel)
-	err := s.runner(q)(ctx, func(ctx context.Context, conn *sql.Conn) error {
+	err := s.runner(q)(ctx, func(ctx context.Context, conn *sql.Conn) (err error) {
 		inferParameters(ctx, conn, text, q.parameters)
-		described, err := analytics.Describe(ctx, conn, withCasts(text, duckTypesOf(q.parameters)), make([]*string, count))
-		q.columns = described.Columns
+		q.described, err = analytics.Describe(ctx, conn, withCasts(text, duckTypesOf(q.parameters)), sampleArguments(q.parameters))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if len(q.columns) > maxColumns {
-		return nil, withCode(codes.TooManyColumns, "a result may have %d columns, and this one has %d", maxColumns, len(q.columns))
+	if columns := len(q.described.Columns); columns > maxColumns {
+		return nil, withCode(codes.TooManyColumns, "a result may have %d columns, and this one has %d", maxColumns, columns)
 	}
 	return q, nil
 }
@@ -137,24 +134,17 @@ func (s *session) start(ctx context.Context, q *query, parameters []wire.Paramet
 	s.server.workers.Go(func() {
 		defer close(r.ended)
 		r.err = run(ctx, func(ctx context.Context, conn *sql.Conn) error {
-			return r.fill(ctx, conn, statement, q.columns, arguments)
+			return r.fill(ctx, conn, statement, q.described, arguments)
 		})
 	})
 	return r, nil
 }
 
 // fill runs the query, and passes its rows on in batches.
-func (r *result) fill(ctx context.Context, conn *sql.Conn, statement string, columns []direct.Column, arguments []*string) error {
-	described, err := analytics.Describe(ctx, conn, statement, arguments)
-	if err != nil {
-		return err
-	}
-	types := make([]valueType, len(columns))
-	for i, column := range columns {
+func (r *result) fill(ctx context.Context, conn *sql.Conn, statement string, described analytics.Description, arguments []*string) error {
+	types := make([]valueType, len(described.Columns))
+	for i, column := range described.Columns {
 		types[i] = typeOf(column.Type)
-	}
-	if !slices.EqualFunc(described.Columns, types, func(now direct.Column, before valueType) bool { return typeOf(now.Type) == before }) {
-		return withCode(codes.FeatureNotSupported, "the types of the query's columns have changed since it was prepared; prepare it again, or cast them")
 	}
 	var batch [][]any
 	size := 0
@@ -167,7 +157,7 @@ func (r *result) fill(ctx context.Context, conn *sql.Conn, statement string, col
 			return ctx.Err()
 		}
 	}
-	err = analytics.Stream(ctx, conn, statement, described.Columns, arguments, func(cells [][]byte) (err error) {
+	err := analytics.Stream(ctx, conn, statement, described, arguments, func(cells [][]byte) (err error) {
 		row := make([]any, len(cells))
 		for i, cell := range cells {
 			if size += len(cell) + cellBytes; cell != nil {
@@ -206,25 +196,30 @@ func (r *result) next(count int) ([][]any, error) {
 
 // send writes up to count rows to the client, and completes the command.
 func (s *session) send(r *result, writer wire.DataWriter, count int, command string) error {
-	sent := 0
+	sent, err := s.eachBatch(r, count, func(rows [][]any) error { return wire.WriteRows(writer, rows) })
+	if err != nil {
+		return err
+	}
+	return writer.Complete(fmt.Sprintf("%s %d", command, sent))
+}
+
+// eachBatch passes up to count rows to write, as long as the session's token is valid. A cell is a string or nil.
+func (s *session) eachBatch(r *result, count int, write func(rows [][]any) error) (sent int, err error) {
+	defer s.cancelQuery.Store(nil)
 	for sent < count {
 		// The client may have run other queries while this one's portal was suspended.
 		s.cancelQuery.Store(&r.cancel)
 		rows, err := r.next(count - sent)
-		if err != nil {
-			return err
-		}
-		if len(rows) == 0 {
-			break
-		}
-		if err := wire.WriteRows(writer, rows); err != nil {
-			return err
+		if err != nil || len(rows) == 0 {
+			return sent, err
 		}
 		if err := s.authorize(); err != nil {
-			return err
+			return sent, err
+		}
+		if err := write(rows); err != nil {
+			return sent, err
 		}
 		sent += len(rows)
 	}
-	s.cancelQuery.Store(nil)
-	return writer.Complete(fmt.Sprintf("%s %d", command, sent))
+	return sent, nil
 }

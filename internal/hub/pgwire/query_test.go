@@ -22,7 +22,7 @@ func TestTypesAndTheirTextInBothFormats(t *testing.T) {
 	for _, c := range [][3]string{
 		{"true", "bool", "t"}, {"255::UTINYINT", "int2", "255"}, {"4294967295::UINTEGER", "int8", "4294967295"},
 		{"18446744073709551615::UBIGINT", "numeric", "18446744073709551615"}, {"-0.5::DECIMAL(1, 1)", "numeric", "-0.5"},
-		{"2::DOUBLE", "float8", "2"}, {"1e300", "float8", "1e+300"}, {"'-inf'::FLOAT", "float4", "-Infinity"}, {"'nan'::DOUBLE", "float8", "NaN"},
+		{"2::DOUBLE", "float8", "2"}, {"1e300", "float8", "1e+300"}, {"'-inf'::REAL", "float4", "-Infinity"}, {"'nan'::DOUBLE", "float8", "NaN"},
 		{"''", "text", ""}, {"'a'::ENUM('a', 'b')", "text", "a"}, {"NULL::BIGINT", "int8", "NULL"}, {"'101'::BIT", "text", "101"},
 		{`'\x00\xFFa'::BLOB`, "bytea", `\x00ff61`}, {"''::BLOB", "bytea", `\x`}, {"DATE '0044-03-15 (BC)'", "date", "0044-03-15 BC"},
 		{"TIMESTAMP_NS '2026-03-01 10:00:00.123456123'", "timestamp", "2026-03-01 10:00:00.123456"}, {"'infinity'::TIMESTAMP", "timestamp", "infinity"},
@@ -69,6 +69,19 @@ func TestParametersGetTheirTypesFromTheirUse(t *testing.T) {
 	hubtest.Must(t, conn.QueryRow(t.Context(), "ops", []int64{10, 30}, "gemm", time.Unix(0, 0), math.Inf(1), text, 5).Scan(&name, &echo))
 	if name != "relu" || echo != text {
 		t.Errorf("got %q and %q", name, echo)
+	}
+}
+
+func TestCastsAndNamesMeanWhatPostgreSQLsClientsExpect(t *testing.T) {
+	conn := startHub(t, nil).connect(t)
+	for _, c := range [][2]string{
+		{"SELECT 0.123456789012::float, round(0.12345::NUMERIC, 4), 0.12345::numeric(3, 2)", "0.123456789012|0.1235|0.12"},
+		{"SELECT 3600000000000000000 / CAST((1800000000000000000) AS NUMERIC), try_cast('0.123456789012' AS FLOAT)", "2|0.123456789012"},
+		{`SELECT "float", "numeric" FROM (SELECT CAST(1 AS INT) AS float), (SELECT 2 AS numeric)`, "1|2"},
+		{`SELECT 7 / 2 AS "user"`, "3.5"},
+		{"SELECT pg_catalog.format_type(t, -1) FROM (VALUES ('23'::pg_catalog.oid)) s(t)", "integer"}, // as psql's \gdesc asks
+	} {
+		expect(t, conn, c[0], c[1])
 	}
 }
 
@@ -156,6 +169,7 @@ func TestCommandsAboutTheSession(t *testing.T) {
 		{"DECLARE kept NO SCROLL CURSOR WITH HOLD FOR FROM range(5); DECLARE \"Other\" CURSOR FOR SELECT 7", "", "T"},
 		{"FETCH 2 FROM kept", "0\n1", "T"},
 		{"SAVEPOINT a; ROLLBACK TO a; FETCH ALL IN \"Other\"", "7", "T"},
+		{"DECLARE third CURSOR FOR SELECT 8; FETCH 100 IN third", "8", "T"},
 		{"COMMIT", "", "I"},
 		{"FETCH kept", "2", "I"},
 		{"FETCH FORWARD 9 kept", "3\n4", "I"},

@@ -14,7 +14,7 @@ type rewriteRule func(ts tokens, i int) (count int, text string)
 // rewrite changes the PostgreSQL that drivers and tools generate into SQL that DuckDB takes.
 func rewrite(ts tokens, database string, ofCatalog bool) tokens {
 	ts = apply(ts, func(ts tokens, i int) (int, string) { return dropSchema(ts, i, database) })
-	rules := []rewriteRule{arrayLiteral, byteaLiteral}
+	rules := []rewriteRule{arrayLiteral, byteaLiteral, widenCasts()}
 	if ofCatalog {
 		rules = append(rules, dropCollation, plainOperator, castToObject, likeEscape, functionAsTable, jsonObject)
 	}
@@ -86,6 +86,27 @@ func byteaLiteral(ts tokens, i int) (int, string) {
 		return 0, ""
 	}
 	return 3, "unhex(" + direct.Quote(ts[i].value()[2:]) + ")"
+}
+
+// wideTypes replaces the types that are much narrower in DuckDB: its FLOAT has 4 bytes, and its NUMERIC has three decimals
+// and cannot hold a time in nanoseconds. Drivers and SQLAlchemy write such casts by themselves.
+var wideTypes = map[string]string{"float": "DOUBLE", "numeric": "DECIMAL(38, 9)"}
+
+// widenCasts returns a rule for one pass over a statement, which applies wideTypes to the casts that give no precision.
+func widenCasts() rewriteRule {
+	var inCast []bool // for each open parenthesis
+	return func(ts tokens, i int) (int, string) {
+		depth := len(inCast)
+		switch wide := wideTypes[ts.word(i)]; {
+		case ts.is(i, "("):
+			inCast = append(inCast, ts.word(i-1) == "cast" || ts.word(i-1) == "try_cast")
+		case ts.is(i, ")") && depth > 0:
+			inCast = inCast[:depth-1]
+		case wide != "" && !ts.is(i+1, "(") && (ts.is(i-1, "::") || ts.word(i-1) == "as" && depth > 0 && inCast[depth-1]):
+			return 1, wide
+		}
+		return 0, ""
+	}
 }
 
 func dropCollation(ts tokens, i int) (int, string) {

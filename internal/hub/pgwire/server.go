@@ -2,7 +2,7 @@
 //
 // A connection (conn.go) logs in and becomes a session (session.go). Each statement is then one of three kinds:
 //
-//   - A command such as SET, BEGIN or FETCH is answered here (commands.go, cursors.go).
+//   - A command such as SET, BEGIN, FETCH or COPY is answered here (commands.go, cursors.go, copy.go).
 //   - A query of PostgreSQL's catalog runs in a small database of its own, which describes the hub's tables (catalog.go).
 //   - Any other query runs on the hub's tables.
 //
@@ -84,6 +84,11 @@ func Start(listener net.Listener, options Options) (stop func() error, err error
 		wire.BackendKeyData(func(ctx context.Context) (int32, int32) { return sessionOf(ctx).key.process, sessionOf(ctx).key.secret }),
 		wire.CancelRequest(s.cancel),
 		wire.TxStatus(func(ctx context.Context) types.ServerStatus { return sessionOf(ctx).transaction }),
+		wire.SyncConn(func(ctx context.Context, _ bool) error {
+			protocol, _ := wire.GetSession(ctx)
+			sessionOf(ctx).closeEndedPortals(protocol)
+			return nil
+		}),
 		wire.Statements(func() wire.StatementCache { return &statementCache{sizes: budget{}} }),
 		wire.Portals(func() wire.PortalCache { return &portalCache{sizes: budget{}} }),
 	)

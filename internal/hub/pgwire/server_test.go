@@ -2,7 +2,6 @@ package pgwire_test
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 	"github.com/gpudyno/gpudyno/schemas"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 func TestOnlyReadersAndAdminsGetInUntilTheirTokenIsRevoked(t *testing.T) {
@@ -104,6 +104,38 @@ func TestQueriesShareTheLimitsOfHTTP(t *testing.T) {
 	hubtest.Eventually(t, "a client that has gone frees its place", func() bool { return overHTTP() == http.StatusOK })
 }
 
+// Drivers ask for only the first rows like this: JDBC for setMaxRows, and asyncpg for fetchrow.
+func TestAResultThatIsNotReadOnFreesItsPlaceWhenTheTransactionEnds(t *testing.T) {
+	h := startHub(t, func(o *hub.Options) { o.SQL = hub.SQLLimits{Concurrency: 1, Wait: 20 * time.Second} })
+	conn, other := h.connect(t), h.connect(t)
+	exchange := func(messages ...pgproto3.FrontendMessage) (rows int) {
+		frontend := conn.PgConn().Frontend()
+		for _, message := range append(messages, &pgproto3.Sync{}) {
+			frontend.Send(message)
+		}
+		hubtest.Must(t, frontend.Flush())
+		for {
+			reply, err := frontend.Receive()
+			hubtest.Must(t, err)
+			switch reply.(type) {
+			case *pgproto3.DataRow:
+				rows++
+			case *pgproto3.ReadyForQuery:
+				return rows
+			}
+		}
+	}
+	parse, bind, execute := &pgproto3.Parse{Query: "FROM range(1000000000000)"}, &pgproto3.Bind{DestinationPortal: "p"}, &pgproto3.Execute{Portal: "p", MaxRows: 2}
+	alone := exchange(parse, bind, execute)
+	expect(t, other, "SELECT 1", "1")
+	expect(t, conn, "BEGIN", "")
+	if inTransaction := exchange(parse, bind, execute) + exchange(execute); alone != 2 || inTransaction != 4 {
+		t.Errorf("got %d rows, and %d in the transaction", alone, inTransaction)
+	}
+	expect(t, conn, "COMMIT", "")
+	expect(t, other, "SELECT 1", "1")
+}
+
 func TestTheTimeoutEndsAQueryWhoseClientDoesNotRead(t *testing.T) {
 	h := startHub(t, func(o *hub.Options) {
 		o.SQL = hub.SQLLimits{Concurrency: 1, Wait: time.Minute, Timeout: 2 * time.Second}
@@ -148,23 +180,5 @@ func TestSessionsAndWhatTheyKeepAreLimited(t *testing.T) {
 	hubtest.Eventually(t, "a closed session frees its place", func() bool {
 		_, err := dial(t, h.url(hubtest.AdminToken))
 		return err == nil
-	})
-}
-
-// Whatever a client sends after it has logged in, the hub goes on serving others.
-func FuzzMessages(f *testing.F) {
-	f.Add([]byte("B\x00\x00\x00\x10\x00\x00\x00\x00\x00\x01\xff\xff\xff\xfe\x00\x00")) // a parameter of negative length
-	f.Add([]byte("Q\x00\x00\x00\x0aFETCH\x00"))
-	f.Add([]byte("Q\x00\x00\x00\x0aCLOSE\x00Q\x00\x00\x00\x0cDECLARE\x00Q\x00\x00\x00\x09SHOW\x00"))
-	f.Add([]byte("P\x00\x00\x00\x11\x00SELECT $0\x00\x00\x00S\x00\x00\x00\x04"))
-	f.Add([]byte("E\x00\x00\x00\x00"))
-	h := startHub(f, func(o *hub.Options) { o.SQL.Timeout = 5 * time.Second })
-	other := h.connect(f)
-	f.Fuzz(func(t *testing.T, messages []byte) {
-		socket := h.connect(t).PgConn().Conn()
-		_, _ = socket.Write(append(messages, "X\x00\x00\x00\x04"...))
-		_ = socket.SetDeadline(time.Now().Add(time.Second)) // the last message may be incomplete
-		_, _ = io.Copy(io.Discard, socket)
-		expect(t, other, "SELECT 1", "1")
 	})
 }

@@ -72,8 +72,9 @@ func (s *session) parse(ctx context.Context, message wire.Query) (statements wir
 		return nil, withCode(codes.CharacterNotInRepertoire, "the query is not UTF-8, which is the only encoding here")
 	}
 	s.parsedBytes = len(message.Query)
+	declared := map[string]wire.Columns{}
 	for _, text := range splitStatements(lex(message.Query)) {
-		statement, err := s.prepare(ctx, text, message.ParameterOIDs)
+		statement, err := s.prepare(ctx, text, message.ParameterOIDs, declared)
 		if err != nil {
 			return nil, err
 		}
@@ -88,12 +89,20 @@ func (s *session) parse(ctx context.Context, message wire.Query) (statements wir
 	return statements, nil
 }
 
-func (s *session) prepare(ctx context.Context, text tokens, parameterOIDs []uint32) (*wire.PreparedStatement, error) {
+// prepare prepares one statement. declared holds the columns of the cursors that the message's earlier statements will open.
+func (s *session) prepare(ctx context.Context, text tokens, parameterOIDs []uint32, declared map[string]wire.Columns) (*wire.PreparedStatement, error) {
 	switch text.word(0) {
 	case "declare":
-		return s.prepareDeclare(ctx, text, parameterOIDs)
+		return s.prepareDeclare(ctx, text, parameterOIDs, declared)
 	case "fetch":
-		return s.prepareFetch(text)
+		return s.prepareFetch(text, declared)
+	case "copy":
+		// Any other COPY is left for the guard to refuse.
+		for at := len(text) - 2; at > 1; at-- {
+			if text.word(at) == "to" && text.word(at+1) == "stdout" {
+				return s.prepareCopy(ctx, text[1:at], text[at+2:], parameterOIDs)
+			}
+		}
 	}
 	if command := s.command(text); command != nil {
 		return command, nil

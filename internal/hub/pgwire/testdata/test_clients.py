@@ -57,6 +57,23 @@ def test_a_value_comes_back_as_it_was_sent(conn, value, binary):
     assert conn.execute("SELECT %b" if binary else "SELECT %t", [value], binary=binary).fetchall() == [(value,)]
 
 
+def test_a_parameter_can_be_a_functions_constant(conn):
+    query = "SELECT round(1.2345, %s), quantile_cont(start_ns, %s), quantile_disc(start_ns, %s) FROM gpu_ops"
+    assert conn.execute(query, [2, 0.25, [0.0, 1.0]]).fetchone() == (Decimal("1.23"), 15, [10, 30])
+
+
+def test_a_list_of_bytes_is_compared_as_bytes(conn):
+    assert conn.execute("SELECT %s = ANY(%s)", [b"\xff", [b"a", b"\xff"]]).fetchone() == (True,)
+
+
+@pytest.mark.parametrize("form", ["text", "binary"])
+def test_copy(conn, form):
+    row = (1, "a\tb", None, [0.5], dt.datetime(2026, 3, 1))
+    with conn.cursor().copy(f"COPY (SELECT %s, %s, %s, %s::DOUBLE[], %s FROM range(2)) TO STDOUT (FORMAT {form})", row) as copy:
+        copy.set_types(["int4", "text", "text", "float8[]", "timestamp"])
+        assert list(copy.rows()) == [row, row]
+
+
 def test_psycopg2_puts_values_into_the_query():
     values = [True, 0.5, "it's \\ é", b"\x00\xff'\\", dt.datetime(2026, 3, 1, 10), dt.timedelta(days=2), ["a,b", None]]
     with psycopg2.connect() as connection, connection.cursor() as cursor:
