@@ -22,8 +22,8 @@ type reading struct {
 	choice string
 	// parse returns a cell as DuckDB writes a value of the type.
 	parse func(cell string) (value string, ok bool)
-	// note, if set, says what the reading assumed for a cell, or is empty.
-	note func(cell string) string
+	// note, if set, says what the reading assumed for a cell and its value, or is empty.
+	note func(cell, value string) string
 }
 
 // fit is the result of a reading for a column.
@@ -38,7 +38,8 @@ type fit struct {
 const maxExcessBad = 100
 
 func (r reading) try(cells []string) fit {
-	f := fit{reading: r}
+	// The values share the cells' memory until one differs.
+	f, shared := fit{reading: r, values: cells}, true
 	for row, cell := range cells {
 		value, ok := "", true
 		if !isMissing(cell) {
@@ -46,16 +47,18 @@ func (r reading) try(cells []string) fit {
 				f.good++
 			}
 		}
-		if !ok && f.bad == 0 {
-			f.firstBad, f.values = row, nil
-		}
-		if !ok {
-			f.bad++
-		}
-		if f.bad == 0 {
-			f.values = append(f.values, value)
-		} else if f.bad > f.good+maxExcessBad {
-			break
+		switch {
+		case !ok:
+			if f.bad++; f.bad == 1 {
+				f.firstBad, f.values = row, nil
+			} else if f.bad > f.good+maxExcessBad {
+				return f
+			}
+		case f.bad == 0 && value != cell:
+			if shared {
+				f.values, shared = slices.Clone(cells), false
+			}
+			f.values[row] = value
 		}
 	}
 	return f
@@ -93,8 +96,11 @@ func convert(s *sheet, names []string, options Options) (Table, error) {
 	// A file has one spelling of dates and numbers, so a column that fits only one choice settles the others.
 	fits, shown := make([][]fit, len(names)), map[string]bool{}
 	for i, c := range s.columns {
-		if keepsText[names[i]] || idName.MatchString(names[i]) {
+		if keepsText[names[i]] {
 			c.sqlType = schemas.OwnText
+		} else if idName.MatchString(names[i]) {
+			c.sqlType = schemas.OwnText
+			dropZeroFractions(c.cells)
 		}
 		if c.sqlType == "" {
 			if fits[i] = v.findFits(c, names[i], options); len(fits[i]) == 1 {
@@ -116,6 +122,18 @@ func convert(s *sheet, names []string, options Options) (Table, error) {
 		v.Columns = append(v.Columns, schemas.OwnColumn{Name: names[i], Type: c.sqlType})
 	}
 	return v.Table, nil
+}
+
+// dropZeroFractions turns the id 1234.0 into 1234, if all ids are like that. pandas writes integers so once one is missing.
+func dropZeroFractions(ids []string) {
+	for _, id := range ids {
+		if digits, found := strings.CutSuffix(id, ".0"); id != "" && (!found || !allDigits(digits)) {
+			return
+		}
+	}
+	for i, id := range ids {
+		ids[i] = strings.TrimSuffix(id, ".0")
+	}
 }
 
 func hasComma(cell string) bool { return strings.Contains(cell, ",") }
@@ -173,14 +191,14 @@ func (v *converter) choose(c *column, name string, fits []fit, shown map[string]
 			return schemas.OwnText
 		}
 	}
-	v.noteFirst(c, name, func(cell string) string {
-		if isMissing(cell) {
+	v.noteFirst(c, name, chosen.values, func(_, value string) string {
+		if value == "" {
 			return "is taken for NULL"
 		}
 		return ""
 	})
 	if chosen.note != nil {
-		v.noteFirst(c, name, chosen.note)
+		v.noteFirst(c, name, chosen.values, chosen.note)
 	}
 	c.cells = chosen.values
 	if chosen.sqlType == schemas.OwnNumber && !slices.ContainsFunc(c.cells, isFraction) {
@@ -190,10 +208,10 @@ func (v *converter) choose(c *column, name string, fits []fit, shown map[string]
 }
 
 // noteFirst adds a note about the first cell of which something is to be said.
-func (v *converter) noteFirst(c *column, name string, note func(cell string) string) {
+func (v *converter) noteFirst(c *column, name string, values []string, note func(cell, value string) string) {
 	for row, cell := range c.cells {
-		if cell != "" && note(cell) != "" {
-			v.Notes = append(v.Notes, fmt.Sprintf("in column %s, %q on %s %s", name, cell, v.place(row), note(cell)))
+		if cell != "" && note(cell, values[row]) != "" {
+			v.Notes = append(v.Notes, fmt.Sprintf("in column %s, %q on %s %s", name, cell, v.place(row), note(cell, values[row])))
 			return
 		}
 	}

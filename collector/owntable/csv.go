@@ -52,7 +52,8 @@ func readCSV(content []byte, header []string) (*sheet, error) {
 	} else {
 		separator = findSeparator(content)
 	}
-	records, err := readRecords(content, separator)
+	reader := newCSVReader(content, separator)
+	records, err := readRecords(reader)
 	if err != nil {
 		return nil, err
 	}
@@ -71,24 +72,16 @@ func readCSV(content []byte, header []string) (*sheet, error) {
 			return nil, err
 		}
 	}
-	if last := len(records) - 1; last > 0 && isTotal(records[last]) {
-		s.warnings = append(s.warnings, fmt.Sprintf("line %d is taken for the sum of the rows above it, and skipped", records[last].line))
-		records = records[:last]
+	if err := s.fill(head, records, reader, number); err != nil {
+		return nil, err
 	}
-	return s, s.fill(head, records)
-}
-
-var totalLabel, noWords = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`), regexp.MustCompile(`^\PL*$`)
-
-// isTotal reports whether a record is a label such as "Total" followed by figures.
-func isTotal(r record) bool {
-	label := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
-	return r.filled() > 1 && totalLabel.MatchString(r.cells[label]) && noWords.MatchString(strings.Join(r.cells[label+1:], ""))
+	s.dropTotals()
+	return s, nil
 }
 
 func newCSVReader(content []byte, separator rune) *csv.Reader {
 	r := csv.NewReader(bytes.NewReader(content))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord, r.TrimLeadingSpace = separator, -1, true, separator != '\t'
 	return r
 }
 
@@ -121,12 +114,12 @@ func findSeparator(content []byte) rune {
 	return best
 }
 
-func readRecords(content []byte, separator rune) (records []record, err error) {
-	r, total := newCSVReader(content, separator), 0
-	for {
+// readRecords returns the next sampleRecords records, or fewer at the end.
+func readRecords(r *csv.Reader) (records []record, err error) {
+	for len(records) < sampleRecords {
 		cells, err := r.Read()
 		if errors.Is(err, io.EOF) {
-			return records, nil
+			break
 		}
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, fmt.Errorf(`line %d has a quote that is stray or not closed; a cell with a quote in it is written as "a ""b"" c"`, bad.StartLine)
@@ -142,21 +135,17 @@ func readRecords(content []byte, separator rune) (records []record, err error) {
 		if width == 0 || width == 1 && strings.HasPrefix(cells[0], "```") { // text that was pasted from Markdown has such fences
 			continue
 		}
-		// The exact limits are checked once the header is known. These stop a larger file early.
-		if total += width; len(records) > maxRows+sampleRecords || total > 2*maxCells {
-			return nil, checkSize(int64(len(records)), int64(total/(len(records)+1)+1))
-		}
 		line, _ := r.FieldPos(0)
 		records = append(records, record{line, slices.Clone(cells[:width])})
 	}
+	return records, nil
 }
 
 // countTitles returns the number of records above the header. A title has less in it than a later row, and either has a
 // single cell or is set apart by an empty line.
-func countTitles(records []record) (titles int) {
-	sample := records[:min(len(records), sampleRecords)]
+func countTitles(sample []record) (titles int) {
 	widest := slices.MaxFunc(sample, func(a, b record) int { return a.filled() - b.filled() })
-	margin := slices.IndexFunc(widest.cells, func(cell string) bool { return cell != "" })
+	margin := slices.IndexFunc(widest.cells, isFilled)
 	for i, r := range sample {
 		// The header of a table that pandas or R wrote has no name for the first column.
 		lacksOnlyFirst := len(r.cells) == len(widest.cells) && r.cells[margin] == "" && r.filled() == widest.filled()-1
@@ -182,45 +171,63 @@ func checkHeader(head record) error {
 	return nil
 }
 
-// fill makes the sheet's columns. It leaves out those with neither a title nor values, and repeats of the header.
-func (s *sheet) fill(head record, records []record) error {
-	records = slices.DeleteFunc(records, func(r record) bool {
-		repeats := len(head.cells) > 1 && slices.Equal(r.cells, head.cells)
-		if repeats && len(s.notes) < sampleRecords {
-			s.notes = append(s.notes, fmt.Sprintf("line %d repeats the header, and is skipped", r.line))
-		}
-		return repeats
-	})
-	used := make([]bool, len(head.cells))
-	for _, r := range records {
-		s.places = append(s.places, r.line)
-		for i, cell := range r.cells {
-			switch {
-			case cell == "":
-			case head.line == 0 && i >= len(head.cells):
-				return fmt.Errorf("line %d has %d cells, and --columns names %d", r.line, len(r.cells), len(head.cells))
-			case i >= len(head.cells) || i > 0 && head.cells[i] == "":
-				return fmt.Errorf("line %d has %.40q in column %d, which has no name in the header on line %d; name the column, put quotes around a cell that holds the separator, or remove the lines above the header",
-					r.line, cell, i+1, head.line)
-			default:
-				used[i] = true
-			}
-		}
-	}
-	if err := checkSize(int64(len(records)), int64(head.filled())); err != nil {
+// fill makes the sheet's columns from records, and from those that the reader has left. The file has that many lines.
+func (s *sheet) fill(head record, records []record, reader *csv.Reader, lines int) (err error) {
+	if err := checkSize(0, int64(head.filled())); err != nil {
 		return err
 	}
+	// The first column needs no title, as long as it has values.
+	byPosition := make([]*column, len(head.cells))
 	for i, title := range head.cells {
-		if title == "" && !used[i] {
-			continue
+		if title != "" || i == 0 {
+			byPosition[i] = &column{title: title, cells: make([]string, 0, min(lines, maxRows, maxCells/max(1, head.filled())))}
+			s.columns = append(s.columns, byPosition[i])
 		}
-		c := &column{title: title, cells: make([]string, len(records))}
-		for row, r := range records {
-			if i < len(r.cells) {
-				c.cells[row] = r.cells[i]
+	}
+	for {
+		for _, r := range records {
+			if err := s.addRecord(head, r, byPosition); err != nil {
+				return err
 			}
 		}
-		s.columns = append(s.columns, c)
+		if err := checkSize(int64(len(s.places)), int64(head.filled())); err != nil {
+			return err
+		}
+		if records, err = readRecords(reader); err != nil {
+			return err
+		} else if len(records) == 0 {
+			break
+		}
 	}
-	return checkSize(int64(len(records)), int64(len(s.columns)))
+	s.columns = slices.DeleteFunc(s.columns, func(c *column) bool { return c.title == "" && !slices.ContainsFunc(c.cells, isFilled) })
+	return checkSize(int64(len(s.places)), int64(len(s.columns)))
+}
+
+func isFilled(cell string) bool { return cell != "" }
+
+// addRecord adds a row, unless it repeats the header.
+func (s *sheet) addRecord(head, r record, byPosition []*column) error {
+	if len(head.cells) > 1 && slices.Equal(r.cells, head.cells) {
+		if len(s.notes) < sampleRecords {
+			s.notes = append(s.notes, fmt.Sprintf("line %d repeats the header, and is skipped", r.line))
+		}
+		return nil
+	}
+	for _, c := range s.columns {
+		c.cells = append(c.cells, "")
+	}
+	for i, cell := range r.cells {
+		switch {
+		case cell == "":
+		case head.line == 0 && i >= len(head.cells):
+			return fmt.Errorf("line %d has %d cells, and --columns names %d", r.line, len(r.cells), len(head.cells))
+		case i >= len(head.cells) || byPosition[i] == nil:
+			return fmt.Errorf("line %d has %.40q in column %d, which has no name in the header on line %d; name the column, put quotes around a cell that holds the separator, or remove the lines above the header",
+				r.line, cell, i+1, head.line)
+		default:
+			byPosition[i].cells[len(s.places)] = cell
+		}
+	}
+	s.places = append(s.places, r.line)
+	return nil
 }

@@ -1,20 +1,17 @@
 package owntable
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// A number has no leading zero and no plus sign, either of which makes it an id or a phone number. Its thousands may be
-// set apart by the other mark, a space or an apostrophe.
-var numberPatterns = map[DecimalMark]*regexp.Regexp{
-	DecimalPoint: regexp.MustCompile(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:[,'’\pZ]\d{3})+|)(?:\.(\d+))?([eE][-+]?\d+)?$`),
-	DecimalComma: regexp.MustCompile(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:[.'’\pZ]\d{3})+|)(?:,(\d+))?([eE][-+]?\d+)?$`),
-}
+// maxDigits is the most that a DOUBLE has before its point.
+const maxDigits = 309
 
 // unitSigns are what a spreadsheet writes beside a number that it shows as money or as a percentage.
 var unitSigns = []string{"$", "€", "£", "¥", "%"}
@@ -33,11 +30,10 @@ func numberReadings(cells []string, only DecimalMark) (readings []reading) {
 			continue
 		}
 		parse := func(cell string) (string, bool) { return parseNumber(cell, mark, unit) }
-		readings = append(readings, reading{schemas.OwnNumber, string(mark), parse, func(cell string) string {
+		readings = append(readings, reading{schemas.OwnNumber, string(mark), parse, func(cell, value string) string {
 			if unit == "" && (only != "" || !hasComma(cell)) || isMissing(cell) {
 				return ""
 			}
-			value, _ := parse(cell)
 			return "is read as " + value
 		}})
 	}
@@ -58,30 +54,55 @@ func parseNumber(cell string, mark DecimalMark, unit string) (string, bool) {
 			cell, negative = cutMinus(cell)
 		}
 	}
-	parts := numberPatterns[mark].FindStringSubmatch(cell)
-	if parts == nil || parts[1]+parts[2] == "" {
+	point, otherMark := ".", ','
+	if mark == DecimalComma {
+		point, otherMark = ",", '.'
+	}
+	var exponent string
+	if at := strings.IndexAny(cell, "eE"); at >= 0 {
+		cell, exponent = cell[:at], cell[at:]
+	}
+	whole, fraction, hasPoint := strings.Cut(cell, point)
+	value, ok := wholeDigits(whole, otherMark)
+	if !ok || cell == "" || hasPoint && !allDigits(fraction) || exponent != "" && !allDigits(strings.TrimLeft(exponent[1:], "+-")) {
 		return "", false
 	}
-	value := strings.Map(func(r rune) rune {
-		if r < '0' || r > '9' {
-			return -1
-		}
-		return r
-	}, parts[1])
 	if negative {
 		value = "-" + value
 	}
-	if parts[2] != "" {
-		value += "." + parts[2]
+	if hasPoint {
+		value += "." + fraction
 	}
 	var err error
-	if value += parts[3]; isFraction(value) {
+	if value += exponent; isFraction(value) {
 		_, err = strconv.ParseFloat(value, 64)
 	} else {
 		// A longer row of digits is an id, which a DOUBLE would round.
 		_, err = strconv.ParseInt(value, 10, 64)
 	}
 	return value, err == nil
+}
+
+// wholeDigits returns the digits before a decimal mark, which may be none. They have no leading zero and no plus sign,
+// either of which makes an id or a phone number. Thousands may be set apart by the other mark, a space or an apostrophe.
+func wholeDigits(whole string, otherMark rune) (digits string, ok bool) {
+	rest := strings.TrimLeft(whole, "0123456789")
+	if digits = whole[:len(whole)-len(rest)]; rest != "" && (digits == "" || len(digits) > 3) {
+		return "", false
+	}
+	for rest != "" {
+		mark, size := utf8.DecodeRuneInString(rest)
+		group := rest[size:min(size+3, len(rest))]
+		if mark != otherMark && mark != '\'' && mark != '’' && !unicode.Is(unicode.Z, mark) || len(group) < 3 || !allDigits(group) || len(digits) > maxDigits {
+			return "", false
+		}
+		digits, rest = digits+group, rest[size+3:]
+	}
+	return digits, digits == "0" || !strings.HasPrefix(digits, "0")
+}
+
+func allDigits(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 func cutMinus(cell string) (rest string, found bool) {

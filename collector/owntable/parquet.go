@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -97,6 +98,11 @@ func cellText(values arrow.Array, row int) string {
 	switch values := values.(type) {
 	case *array.Timestamp:
 		return values.Value(row).ToTime(values.DataType().(*arrow.TimestampType).Unit).Format(timestampLayout)
+	case *array.Float64:
+		// pandas stores integers as floats once one is missing, and an id must not become 1.234567e+06.
+		if value := values.Value(row); value == float64(int64(value)) {
+			return strconv.FormatInt(int64(value), 10)
+		}
 	case *array.Decimal128:
 		return values.Value(row).ToString(values.DataType().(arrow.DecimalType).GetScale())
 	}

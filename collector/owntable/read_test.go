@@ -109,6 +109,14 @@ func TestColumnsGetTheTypeOfAllTheirValues(t *testing.T) {
 		{",2026,%\n0,a\n", Options{}, "column_1 BIGINT, _2026 VARCHAR, column_3 VARCHAR: 0|a|", ""},
 		{",a\n0,x\n", Options{}, "column_1 BIGINT, a VARCHAR: 0|x", ""},
 		{"a,b\nx,1\ny,2\nTotal,3\n", Options{}, "a VARCHAR, b BIGINT: x|1; y|2", "line 4 is taken for the sum"},
+		{"a;b;c\nx;33,3%;7\ny;66,6%;7\nSum;100%;7\n", Options{}, "a VARCHAR, b DOUBLE, c BIGINT: x|33.3|7; y|66.6|7", "line 4 is taken for the sum"},
+		{"op,flops\nadd,1\nexp,8\nsum,1\n", Options{}, "op VARCHAR, flops BIGINT: add|1; exp|8; sum|1", "is not the sum of the rows above it"},
+		{"job_id,step_id\n1234.0,7.0\n,7.batch\n", Options{}, "job_id VARCHAR, step_id VARCHAR: 1234|7.0; |7.batch", ""},
+		{"a;b;c;d\n1'234 567.5e-2;-.5;0.5;12,345,678\n", Options{}, "a DOUBLE, b DOUBLE, c DOUBLE, d BIGINT: 1234567.5e-2|-.5|0.5|12345678", ""},
+		{"a;b;c;d;e;f;g;h\n1.;e5;1e;1e+-2;0 123;1 23;1234 567;1 2345\n", Options{},
+			"a VARCHAR, b VARCHAR, c VARCHAR, d VARCHAR, e VARCHAR, f VARCHAR, g VARCHAR, h VARCHAR: 1.|e5|1e|1e+-2|0 123|1 23|1234 567|1 2345", ""},
+		{"a\n2026-03-01 10:00:00.25\n2026-03-01T10:00:00\n2026-03-01T10:00:00-02:00\n", Options{Zone: berlin},
+			"a TIMESTAMP: 2026-03-01 09:00:00.25; 2026-03-01 09:00:00; 2026-03-01 12:00:00", ""},
 		{"a,b\nx,y\nsum,z\n", Options{}, "a VARCHAR, b VARCHAR: x|y; sum|z", ""},
 		{"a,b\n", Options{}, "a VARCHAR, b VARCHAR: ", ""},
 		{"name\nann\nSmith, J\nbob\n", Options{}, "name VARCHAR: ann; Smith, J; bob", ""},
@@ -121,13 +129,14 @@ func TestColumnsGetTheTypeOfAllTheirValues(t *testing.T) {
 
 func parquetFile(t testing.TB) string {
 	schema := arrow.NewSchema([]arrow.Field{
-		{Name: "Code", Type: arrow.BinaryTypes.String, Nullable: true}, {Name: "job_id", Type: arrow.PrimitiveTypes.Int32, Nullable: true},
+		{Name: "Code", Type: arrow.BinaryTypes.String, Nullable: true}, {Name: "job_id", Type: arrow.PrimitiveTypes.Float64, Nullable: true},
 		{Name: "n", Type: arrow.PrimitiveTypes.Uint64, Nullable: true}, {Name: "x", Type: arrow.PrimitiveTypes.Float64, Nullable: true},
 		{Name: "price", Type: &arrow.Decimal128Type{Precision: 9, Scale: 2}, Nullable: true}, {Name: "ok", Type: arrow.FixedWidthTypes.Boolean, Nullable: true},
+		{Name: "i", Type: arrow.PrimitiveTypes.Int32, Nullable: true},
 		{Name: "day", Type: arrow.FixedWidthTypes.Date32, Nullable: true}, {Name: "ts", Type: &arrow.TimestampType{Unit: arrow.Millisecond, TimeZone: "Europe/Berlin"}, Nullable: true},
 	}, nil)
 	table, err := array.TableFromJSON(memory.DefaultAllocator, schema, []string{
-		`[{"Code": "12", "job_id": 7, "n": 3, "x": 2, "price": "1.25", "ok": true, "day": "2026-03-01", "ts": "2026-03-01T10:00:00.5Z"}, {}]`})
+		`[{"Code": "12", "job_id": 1234567, "n": 3, "x": 2, "price": "1.25", "ok": true, "i": -7, "day": "2026-03-01", "ts": "2026-03-01T10:00:00.5Z"}, {}]`})
 	must(t, err)
 	var file bytes.Buffer
 	must(t, pqarrow.WriteTable(table, &file, 1, nil, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema())))
@@ -135,8 +144,8 @@ func parquetFile(t testing.TB) string {
 }
 
 func TestParquetKeepsItsTypes(t *testing.T) {
-	expect(t, parquetFile(t), Options{}, "code VARCHAR, job_id VARCHAR, n BIGINT, x DOUBLE, price DOUBLE, ok BOOLEAN, day DATE, ts TIMESTAMP: "+
-		"12|7|3|2|1.25|true|2026-03-01|2026-03-01 10:00:00.5; |||||||", "")
+	expect(t, parquetFile(t), Options{}, "code VARCHAR, job_id VARCHAR, n BIGINT, x DOUBLE, price DOUBLE, ok BOOLEAN, i BIGINT, day DATE, ts TIMESTAMP: "+
+		"12|1234567|3|2|1.25|true|-7|2026-03-01|2026-03-01 10:00:00.5; ||||||||", "")
 }
 
 func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
@@ -162,6 +171,25 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 	}
 	if _, err := Read(strings.NewReader(cleanCSV), Options{Text: []string{"nope"}}); err == nil || !strings.Contains(err.Error(), "the columns are user_name, budget, since") {
 		t.Errorf("an unknown column gave %v", err)
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	for name, form := range map[string][2]string{
+		"program":     {"u%d,team%d,%d,%d.25,%s,%s\n", time.DateTime},
+		"spreadsheet": {"u%d;team%d;%d;%d,25;%s;%s\n", "02.01.2006 15:04"},
+	} {
+		content := fmt.Appendf(nil, "%s\n", strings.Join(strings.Fields("user team n x day ts"), form[0][3:4]))
+		for i := range maxRows {
+			ts := time.Unix(1.8e9+int64(i)*17, 0).UTC().Format(form[1])
+			content = fmt.Appendf(content, form[0], i%5000, i%40, i, i%1000, ts[:len(time.DateOnly)], ts)
+		}
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, err := Read(bytes.NewReader(content), Options{})
+				must(b, err)
+			}
+		})
 	}
 }
 

@@ -14,7 +14,10 @@ var (
 	// dateAndTime splits a cell in upper case into the date, the time of day, AM or PM, and the zone.
 	dateAndTime = regexp.MustCompile(`^(.*?\d)(?:(?:T|,? +)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$`)
 	// shortDate matches a date with two digits for the year, which may come first or last.
-	shortDate = regexp.MustCompile(`^\d\d?(/\d\d?/|-\d\d?-)\d\d\b|^\d\d\.\d\d\.\d\d\b`)
+	shortDate = regexp.MustCompile(`^(\d\d?(/\d\d?/|-\d\d?-)|\d\d\.\d\d\.)\d\d\b`)
+
+	// isoLayouts has the layout for each character between the date and the time.
+	isoLayouts = map[byte]string{' ': time.DateTime, 'T': time.RFC3339}
 
 	clearLayouts = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006"}
 	longLayouts  = map[DateOrder][]string{DayFirst: {"2/1/2006", "2-1-2006"}, MonthFirst: {"1/2/2006", "1-2-2006"}}
@@ -40,12 +43,15 @@ func timeReadings(sqlType string, options Options) (readings []reading) {
 			return t.UTC().Format(timestampLayout), ok
 		}}
 		if sqlType == schemas.OwnTimestamp {
-			r.note = func(cell string) string {
-				t, _ := parseTime(cell, layouts, options.Zone)
-				if asUTC, _ := parseTime(cell, layouts, time.UTC); t.Equal(asUTC) {
+			r.note = func(cell, value string) string {
+				t, err := time.Parse(time.DateTime, value)
+				if _, offset := t.In(options.Zone).Zone(); err != nil || offset == 0 {
 					return ""
 				}
-				return "is taken for " + t.UTC().Format(timestampLayout) + " UTC; --timezone sets the file's zone"
+				if asUTC, _ := parseTime(cell, layouts, time.UTC); asUTC.Sub(t).Abs() < time.Second {
+					return ""
+				}
+				return "is taken for " + value + " UTC; --timezone sets the file's zone"
 			}
 		}
 		readings = append(readings, r)
@@ -53,9 +59,12 @@ func timeReadings(sqlType string, options Options) (readings []reading) {
 	return readings
 }
 
+// parseDate moves the layout that fits to the front, where the next cell tries it first. No date means two things in one
+// list of layouts.
 func parseDate(text string, layouts []string) (time.Time, bool) {
-	for _, layout := range layouts {
+	for i, layout := range layouts {
 		if day, err := time.Parse(layout, text); err == nil {
+			layouts[0], layouts[i] = layout, layouts[0]
 			return day, day.Year() > 0
 		}
 	}
@@ -64,6 +73,12 @@ func parseDate(text string, layouts []string) (time.Time, bool) {
 
 // parseTime reads a date, with or without a time of day. zone applies if the cell names none.
 func parseTime(cell string, layouts []string, zone *time.Location) (time.Time, bool) {
+	// The forms that programs write need none of the slow steps below.
+	if len(cell) >= len(time.DateTime) && cell[4] == '-' {
+		if t, err := time.ParseInLocation(isoLayouts[cell[10]], cell, zone); err == nil {
+			return t, t.Year() > 0
+		}
+	}
 	// Newer spreadsheets put a narrow space before AM and PM.
 	parts := dateAndTime.FindStringSubmatch(strings.ToUpper(strings.ReplaceAll(cell, "\u202f", " ")))
 	if parts == nil {
