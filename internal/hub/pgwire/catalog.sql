@@ -37,6 +37,7 @@ CREATE MACRO current_setting(name, missing_ok := false) AS
 CREATE MACRO set_config(name, value, is_local) AS value;
 CREATE MACRO version() AS 'PostgreSQL ' || current_setting('server_version') || ' (gpudyno, with DuckDB ' || system.main.version() || ')';
 CREATE MACRO pg_is_in_recovery() AS false;
+CREATE MACRO pg_advisory_unlock_all() AS NULL::text;
 
 CREATE VIEW pg_settings AS
 SELECT s.key AS name, s.value AS setting, NULL::text AS unit, 'Preset Options' AS category, NULL::text AS short_desc, NULL::text AS extra_desc,

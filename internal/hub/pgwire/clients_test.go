@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 )
 
@@ -56,6 +57,10 @@ func TestPsql(t *testing.T) {
 func TestPsycopgPandasAndSQLAlchemy(t *testing.T) {
 	python := named(t, "GPUDYNO_TEST_SQL_PYTHON", "a Python with pytest, psycopg, psycopg2, pandas and SQLAlchemy")
 	startHub(t, nil).withOps(t).run(t, python, "-m", "pytest", "-q", "--tb=short", "-W", "error::sqlalchemy.exc.SAWarning", "-p", "no:cacheprovider", "testdata/test_clients.py")
+
+	cert, key := hubtest.NewCertificate(t)
+	encrypted := startHub(t, func(o *hub.Options) { o.TLSCert, o.TLSKey = cert, key })
+	encrypted.run(t, python, "-c", "import psycopg, sys; psycopg.connect(sslmode='verify-full', sslrootcert=sys.argv[1]).cancel_safe()", cert)
 }
 
 func TestJDBC(t *testing.T) {

@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"encoding/binary"
@@ -13,8 +14,13 @@ import (
 	"github.com/jeroenrinzema/psql-wire/pkg/types"
 )
 
-// acceptRetry is the wait after a failure to accept, such as for lack of file descriptors.
-const acceptRetry = 100 * time.Millisecond
+const (
+	// acceptRetry is the wait after a failure to accept, such as for lack of file descriptors.
+	acceptRetry = 100 * time.Millisecond
+	// A connection is read ahead by this many chunks of at most chunkBytes, and then waits. A client that leaves during a
+	// query first sends Terminate, and only the read after that shows that it has gone.
+	readAheadChunks, chunkBytes = 16, 32 << 10
+)
 
 // connListener accepts connections that are closed when ctx ends.
 type connListener struct {
@@ -32,17 +38,10 @@ func (l *connListener) Accept() (net.Conn, error) {
 		time.Sleep(acceptRetry)
 	}
 	_ = socket.SetDeadline(time.Now().Add(loginTimeout)) // fails only if the socket is closed
-	received, receiver := io.Pipe()
-	c := &conn{Conn: socket, stream: socket, received: received, log: l.server.Logger}
+	c := &conn{Conn: socket, stream: socket, received: make(chan []byte, readAheadChunks), log: l.server.Logger}
 	c.ctx, c.end = context.WithCancel(l.ctx)
-	context.AfterFunc(c.ctx, func() { _, _ = socket.Close(), received.Close() })
-	l.server.workers.Go(func() {
-		defer c.end()
-		if start, err := c.negotiate(l.server.TLS); err == nil {
-			_, _ = receiver.Write(start)
-			_, _ = io.Copy(receiver, c.stream)
-		}
-	})
+	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
+	l.server.workers.Go(func() { c.readAhead(l.server.TLS) })
 	return c, nil
 }
 
@@ -55,8 +54,29 @@ type conn struct {
 	// stream is the socket, or TLS over it. It and encrypted are set before the first read returns.
 	stream    io.ReadWriter
 	encrypted bool
-	received  io.Reader
-	log       *slog.Logger
+	// received is closed after the last chunk. unread is what Read has left of a chunk.
+	received chan []byte
+	unread   []byte
+	log      *slog.Logger
+}
+
+func (c *conn) readAhead(config *tls.Config) {
+	defer c.end()
+	defer close(c.received)
+	chunk, err := c.negotiate(config)
+	for buffer := make([]byte, chunkBytes); len(chunk) > 0; {
+		select {
+		case c.received <- chunk:
+		case <-c.ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+		var n int
+		n, err = c.stream.Read(buffer)
+		chunk = bytes.Clone(buffer[:n])
+	}
 }
 
 // negotiate answers the client's requests for encryption, and returns the bytes that it has read of the next message.
@@ -83,7 +103,16 @@ func (c *conn) negotiate(config *tls.Config) (start []byte, err error) {
 	return nil, errors.New("too many requests for encryption")
 }
 
-func (c *conn) Read(p []byte) (int, error) { return c.received.Read(p) }
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		if c.unread = <-c.received; c.unread == nil {
+			return 0, net.ErrClosed
+		}
+	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
+}
 
 func (c *conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 
@@ -92,6 +121,9 @@ func (c *conn) Write(p []byte) (int, error) { return c.stream.Write(p) }
 func (c *conn) Close() error {
 	if cause := recover(); cause != nil {
 		c.log.Warn("closed a SQL client's connection", "client", c.Conn.RemoteAddr(), "cause", cause)
+	}
+	if encrypted, ok := c.stream.(*tls.Conn); ok {
+		_ = encrypted.CloseWrite() // without TLS's closing alert, libpq reports that a request to cancel has failed
 	}
 	c.end()
 	return nil

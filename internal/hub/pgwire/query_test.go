@@ -159,6 +159,7 @@ func TestCommandsAboutTheSession(t *testing.T) {
 	for _, step := range [][3]string{
 		{"-- ping", "", "I"},
 		{";", "", "I"},
+		{"SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL", "", "I"}, // as a pool resets a connection
 		{"SET application_name = 'a;b'; SHOW application_name", "a;b", "I"},
 		{"SET TIME ZONE 'Asia/Tokyo'; SHOW TIME ZONE", "UTC", "I"},
 		{"SELECT count(*) FROM gpu_ops WHERE arrived BETWEEN now() - INTERVAL '1 hour' AND now()", "3", "I"},

@@ -1,6 +1,7 @@
 package pgwire_test
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -100,7 +101,8 @@ func TestQueriesShareTheLimitsOfHTTP(t *testing.T) {
 
 	reading.PgConn().Exec(t.Context(), endless)
 	hubtest.Eventually(t, "the query runs", func() bool { return overHTTP() == http.StatusTooManyRequests })
-	hubtest.Must(t, reading.PgConn().Conn().Close())
+	_, err := reading.PgConn().Conn().Write([]byte("X\x00\x00\x00\x04")) // Terminate, as libpq sends before it closes
+	hubtest.Must(t, errors.Join(err, reading.PgConn().Conn().Close()))
 	hubtest.Eventually(t, "a client that has gone frees its place", func() bool { return overHTTP() == http.StatusOK })
 }
 
