@@ -100,7 +100,7 @@ func convert(s *sheet, names []string, options Options) (Table, error) {
 			c.sqlType = schemas.OwnText
 		} else if idName.MatchString(names[i]) {
 			c.sqlType = schemas.OwnText
-			dropZeroFractions(c.cells)
+			v.dropZeroFractions(c, names[i])
 		}
 		if c.sqlType == "" {
 			if fits[i] = v.findFits(c, names[i], options); len(fits[i]) == 1 {
@@ -125,15 +125,18 @@ func convert(s *sheet, names []string, options Options) (Table, error) {
 }
 
 // dropZeroFractions turns the id 1234.0 into 1234, if all ids are like that. pandas writes integers so once one is missing.
-func dropZeroFractions(ids []string) {
-	for _, id := range ids {
+func (v *converter) dropZeroFractions(c *column, name string) {
+	for _, id := range c.cells {
 		if digits, found := strings.CutSuffix(id, ".0"); id != "" && (!found || !allDigits(digits)) {
 			return
 		}
 	}
-	for i, id := range ids {
-		ids[i] = strings.TrimSuffix(id, ".0")
+	ids := make([]string, len(c.cells))
+	for row, id := range c.cells {
+		ids[row] = strings.TrimSuffix(id, ".0")
 	}
+	v.noteFirst(c, name, ids, func(_, id string) string { return "is read as " + id + "; --text keeps it as it is" })
+	c.cells = ids
 }
 
 func hasComma(cell string) bool { return strings.Contains(cell, ",") }

@@ -111,7 +111,7 @@ func TestColumnsGetTheTypeOfAllTheirValues(t *testing.T) {
 		{"a,b\nx,1\ny,2\nTotal,3\n", Options{}, "a VARCHAR, b BIGINT: x|1; y|2", "line 4 is taken for the sum"},
 		{"a;b;c\nx;33,3%;7\ny;66,6%;7\nSum;100%;7\n", Options{}, "a VARCHAR, b DOUBLE, c BIGINT: x|33.3|7; y|66.6|7", "line 4 is taken for the sum"},
 		{"op,flops\nadd,1\nexp,8\nsum,1\n", Options{}, "op VARCHAR, flops BIGINT: add|1; exp|8; sum|1", "is not the sum of the rows above it"},
-		{"job_id,step_id\n1234.0,7.0\n,7.batch\n", Options{}, "job_id VARCHAR, step_id VARCHAR: 1234|7.0; |7.batch", ""},
+		{"job_id,step_id\n1234.0,7.0\n,7.batch\n", Options{}, "job_id VARCHAR, step_id VARCHAR: 1234|7.0; |7.batch", "is read as 1234"},
 		{"a;b;c;d\n1'234 567.5e-2;-.5;0.5;12,345,678\n", Options{}, "a DOUBLE, b DOUBLE, c DOUBLE, d BIGINT: 1234567.5e-2|-.5|0.5|12345678", ""},
 		{"a;b;c;d;e;f;g;h\n1.;e5;1e;1e+-2;0 123;1 23;1234 567;1 2345\n", Options{},
 			"a VARCHAR, b VARCHAR, c VARCHAR, d VARCHAR, e VARCHAR, f VARCHAR, g VARCHAR, h VARCHAR: 1.|e5|1e|1e+-2|0 123|1 23|1234 567|1 2345", ""},

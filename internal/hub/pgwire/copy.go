@@ -52,18 +52,14 @@ func (s *session) prepareCopy(ctx context.Context, source, options tokens, param
 	if err != nil {
 		return nil, err
 	}
-	return s.statement(func(ctx context.Context, writer wire.DataWriter, parameters []wire.Parameter) error {
-		result, err := s.start(ctx, q, parameters)
-		if err != nil {
-			return err
-		}
-		defer result.cancel(nil)
-		sent, err := s.copyOut(result, format, q.wireColumns(), wire.TypeMap(ctx))
-		if err != nil {
-			return err
+	return s.queryStatement(q, nil, func(ctx context.Context, r *result, writer wire.DataWriter) error {
+		s.writer.StartBatch(batchBytes)
+		sent, err := s.copyOut(r, format, q.wireColumns(), wire.TypeMap(ctx))
+		if flushErr := s.writer.EndBatch(); err != nil || flushErr != nil {
+			return cmp.Or(err, flushErr)
 		}
 		return writer.Complete(fmt.Sprint("COPY ", sent))
-	}, wire.WithParameters(q.parameterOIDs())), nil
+	}), nil
 }
 
 // parseCopyOptions reads both (FORMAT csv, HEADER true) and the older CSV HEADER.
@@ -112,18 +108,17 @@ func parseCopyOptions(options tokens) (f copyFormat, err error) {
 
 // copyOut sends a result as the data of a COPY, and returns its number of rows.
 func (s *session) copyOut(r *result, f copyFormat, columns wire.Columns, typeMap *pgtype.Map) (sent int, err error) {
-	code, start, end := wire.TextFormat, []byte(nil), ""
+	// Clients expect a message for each row. The binary header is part of the first, and the line of names is a row.
+	code, data, end := wire.TextFormat, []byte(nil), ""
 	if f.name == "binary" {
-		code, start, end = wire.BinaryFormat, []byte(binaryHeader), binaryTrailer
+		code, data, end = wire.BinaryFormat, []byte(binaryHeader), binaryTrailer
 	} else if f.header {
 		names := make([]any, len(columns))
 		for i, column := range columns {
 			names[i] = column.Name
 		}
-		start = f.appendLine(nil, names)
+		data = f.appendLine(nil, names)
 	}
-	s.writer.StartBatch(batchBytes)
-	defer func() { err = cmp.Or(err, s.writer.EndBatch()) }()
 	s.writer.Start(copyOutResponse)
 	s.writer.AddByte(byte(code))
 	s.writer.AddInt16(int16(len(columns)))
@@ -133,8 +128,6 @@ func (s *session) copyOut(r *result, f copyFormat, columns wire.Columns, typeMap
 	if err := s.writer.End(); err != nil {
 		return 0, err
 	}
-	// Clients expect a message for each row. The binary header is part of the first, and the line of names is a row.
-	data := start
 	send := func() error {
 		s.writer.Start(copyData)
 		s.writer.AddBytes(data)

@@ -111,14 +111,21 @@ func (s *session) prepare(ctx context.Context, text tokens, parameterOIDs []uint
 	if err != nil {
 		return nil, err
 	}
+	return s.queryStatement(q, q.wireColumns(), func(_ context.Context, r *result, writer wire.DataWriter) error {
+		return s.send(r, writer, allRows, "SELECT")
+	}), nil
+}
+
+// queryStatement returns a statement that runs q for as long as send takes to write its result.
+func (s *session) queryStatement(q *query, columns wire.Columns, send func(context.Context, *result, wire.DataWriter) error) *wire.PreparedStatement {
 	return s.statement(func(ctx context.Context, writer wire.DataWriter, parameters []wire.Parameter) error {
 		result, err := s.start(ctx, q, parameters)
 		if err != nil {
 			return err
 		}
 		defer result.cancel(nil)
-		return s.send(result, writer, allRows, "SELECT")
-	}, wire.WithColumns(q.wireColumns()), wire.WithParameters(q.parameterOIDs())), nil
+		return send(ctx, result, writer)
+	}, wire.WithColumns(columns), wire.WithParameters(q.parameterOIDs()))
 }
 
 // statement returns a statement that checks the token each time before it runs, since a client may keep it for long.
