@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gpudyno/gpudyno/internal/hub"
 	"github.com/gpudyno/gpudyno/internal/hubtest"
 )
 
@@ -36,10 +37,11 @@ func TestPsql(t *testing.T) {
 	h := startHub(t, nil).withOps(t)
 	for command, want := range map[string]string{
 		`SELECT name, count(*) FROM gpu_ops GROUP BY name ORDER BY name`: "gemm|2\nrelu|1\n",
-		`\d`:                        "public|gpu_samples|table|ann\n",
-		`\dt+ job?`:                 "|One row for each attempt of a job.\n",
-		`\d gpu_ops`:                "\nstart_ns|bigint|||\n",
-		`\d+ public.runs`:           "\nrun_id|uuid||||plain|||Unique id of the run\n",
+		`\d`:              "public|gpu_samples|table|ann\n",
+		`\dt+ job?`:       "|One row for each attempt of a job.\n",
+		`\d gpu_ops`:      "\nstart_ns|bigint|||\n",
+		`\d+ public.runs`: "\nrun_id|uuid||||plain|||Unique id of the run\n",
+		`\copy (SELECT 1 AS a) TO STDOUT CSV HEADER`: "a\n1\n",
 		`\l`:                        "fleet|ann|UTF8|",
 		`\dn`:                       "public|ann\n",
 		`\du`:                       "ann|",
@@ -55,6 +57,10 @@ func TestPsql(t *testing.T) {
 func TestPsycopgPandasAndSQLAlchemy(t *testing.T) {
 	python := named(t, "GPUDYNO_TEST_SQL_PYTHON", "a Python with pytest, psycopg, psycopg2, pandas and SQLAlchemy")
 	startHub(t, nil).withOps(t).run(t, python, "-m", "pytest", "-q", "--tb=short", "-W", "error::sqlalchemy.exc.SAWarning", "-p", "no:cacheprovider", "testdata/test_clients.py")
+
+	cert, key := hubtest.NewCertificate(t)
+	encrypted := startHub(t, func(o *hub.Options) { o.TLSCert, o.TLSKey = cert, key })
+	encrypted.run(t, python, "-c", "import psycopg, sys; psycopg.connect(sslmode='verify-full', sslrootcert=sys.argv[1]).cancel_safe()", cert)
 }
 
 func TestJDBC(t *testing.T) {
