@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -40,8 +41,39 @@ func TestQueryOfAllSitesHasExactValuesAndAges(t *testing.T) {
 		_, err := c.SQL(t.Context(), schemas.Query{SQL: query, AllSites: true, MaxRows: 1})
 		hubtest.WantError(t, err, want)
 	}
+	if sent := strings.Join(trino.Queries(), "\n"); strings.Count(sent, "\nSELECT failure") != 1 {
+		t.Errorf("a query that failed was run again: %s", sent)
+	}
 	if sent := trino.Queries(); slices.Contains(sent, "DROP TABLE jobs") || slices.Contains(sent, "SELECT * FROM other.s.t") {
 		t.Errorf("Trino ran %q", sent)
+	}
+}
+
+func TestRowValuesKeepTheirFields(t *testing.T) {
+	const double = `{"rawType": "double", "arguments": []}`
+	const row = `{"rawType": "row", "arguments": [{"kind": "NAMED_TYPE", "value": {"fieldName": {"name": "x"}, "typeSignature": ` + double + `}},
+		{"kind": "NAMED_TYPE", "value": {"typeSignature": ` + double + `}}]}`
+	trino := hubtest.StartTrino(t, func(string) string {
+		return `"data": [[[1.5, "NaN"], [[2, 3], null]]], "columns": [{"name": "one", "type": "row(x double, double)", "typeSignature": ` + row + `},
+			{"name": "list", "type": "array(row(x double, double))", "typeSignature": {"rawType": "array", "arguments": [{"kind": "TYPE", "value": ` + row + `}]}}]`
+	})
+	_, c := startHub(t, func(o *hub.Options) { o.Trino = trino.URL })
+	rows, err := c.SQL(t.Context(), schemas.Query{SQL: "SELECT rows", AllSites: true})
+	hubtest.Must(t, err)
+	if diff := cmp.Diff([][]schemas.JSON{{`{"field1":"NaN","x":1.5}`, `[{"field1":3,"x":2},null]`}}, rows.Rows); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestATrinoThatIsDownIsNamedAndItsPasswordIsNot(t *testing.T) {
+	stopped := httptest.NewServer(nil)
+	stopped.Close()
+	_, c := startHub(t, func(o *hub.Options) {
+		o.Trino, o.SQL = "https://ann:hunter2@"+stopped.Listener.Addr().String(), hub.SQLLimits{Timeout: time.Minute}
+	})
+	_, err := c.SQL(t.Context(), schemas.Query{SQL: "SELECT 1", AllSites: true})
+	if hubtest.WantError(t, err, "connection refused"); strings.Contains(err.Error(), "hunter2") {
+		t.Error(err)
 	}
 }
 
@@ -72,6 +104,8 @@ func TestTrinosQueriesHaveTheHubsLimits(t *testing.T) {
 	hubtest.WantError(t, err, "--sql-concurrency")
 	hubtest.WantError(t, <-ended, "--sql-timeout")
 	<-trino.Cancelled
+	_, err = c.Usage(t.Context(), schemas.UsageRequest{AllSites: true, From: time.Unix(0, 0), To: time.Unix(7200, 0)})
+	hubtest.WantError(t, err, "Trino sent nothing for 3s")
 }
 
 func TestAUserSeesOnlyTheirOwnUsageOfAllSites(t *testing.T) {

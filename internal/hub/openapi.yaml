@@ -789,7 +789,7 @@ components:
       properties:
         sql: {type: string}
         max_rows: {type: integer, minimum: 0, maximum: 1000000, description: "For JSON only. A result with more rows is an error. Zero means 100,000; the maximum is 1,000,000."}
-        all_sites: {type: boolean, description: "For JSON only. Has Trino run the query, in its own SQL, on the tables of all sites. If Trino fails, the status is 502."}
+        all_sites: {type: boolean, description: "For JSON only. Has Trino run the query, in its own SQL, on the tables of all sites. If Trino fails, the status is 424."}
     Export:
       description: A request for one file, with the result of `sql` or the rows of `table`. With neither, a DuckDB file gets every table. `run` limits the tables to one run, and is required for a Chrome trace, a T4 file or a pprof profile.
       type: object

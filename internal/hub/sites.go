@@ -1,8 +1,10 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"net/http"
 	"time"
 
@@ -73,8 +75,8 @@ func (a api) query(ctx context.Context, query schemas.Query) (schemas.Rows, erro
 	return a.trino.Query(ctx, query)
 }
 
-// measureUsage counts this hub's usage, or that of all sites. The latter has the limits of users' SQL, as all that goes
-// to Trino does.
+// measureUsage counts this hub's usage, or that of all sites. The latter takes one of the slots of users' SQL, as all that
+// goes to Trino does. Its time grows with the fleet and the window, so the timeout counts from Trino's latest row.
 func (a api) measureUsage(ctx context.Context, request schemas.UsageRequest, now time.Time) (schemas.Usage, error) {
 	switch {
 	case !request.AllSites:
@@ -83,15 +85,35 @@ func (a api) measureUsage(ctx context.Context, request schemas.UsageRequest, now
 		return schemas.Usage{}, errNoTrino()
 	}
 	var usage schemas.Usage
-	err := a.userSQL.run(ctx, func(ctx context.Context) error {
+	err := a.userSQL.runWhileProgressing(ctx, func(ctx context.Context, progress func()) error {
 		ages, err := a.trino.Sites(ctx)
-		if err == nil {
-			usage, err = analytics.UsageOfSites(ctx, a.trino.Scan, ages, request, now)
+		if err != nil {
+			return err
 		}
+		usage, err = analytics.UsageOfSites(ctx, func(ctx context.Context, query string, use func() error, cells ...any) error {
+			defer progress()
+			return a.trino.Scan(ctx, query, func() error {
+				progress()
+				return use()
+			}, cells...)
+		}, ages, request, now)
 		return err
 	})
 	if err != nil {
 		return schemas.Usage{}, err
 	}
 	return usage, nil
+}
+
+// runWhileProgressing is run with a timeout that starts again at each call of progress.
+func (l sqlLimiter) runWhileProgressing(ctx context.Context, query func(ctx context.Context, progress func()) error) error {
+	timeout := cmp.Or(l.Timeout, math.MaxInt64)
+	l.Timeout = 0
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(timeout, func() {
+		cancel(httpserver.Errorf(http.StatusFailedDependency, "Trino sent nothing for %s, the hub's --sql-timeout", timeout))
+	})
+	defer timer.Stop()
+	return l.run(ctx, func(ctx context.Context) error { return query(ctx, func() { timer.Reset(timeout) }) })
 }

@@ -1,10 +1,11 @@
 package lake
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
+
+	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 )
 
 // Namespace is the schema in which engines find the tables.
@@ -26,7 +27,7 @@ func (l *Lake) Catalog() http.Handler {
 			} else if err != nil {
 				replyError(w, http.StatusInternalServerError, "ServiceFailureException", err.Error())
 			} else {
-				reply(w, http.StatusOK, value)
+				httpserver.WriteJSON(w, http.StatusOK, value)
 			}
 		})
 	}
@@ -60,17 +61,11 @@ func (l *Lake) Catalog() http.Handler {
 	return mux
 }
 
-func reply[T any](w http.ResponseWriter, status int, value T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // fails only when the client has disconnected
-}
-
 func replyError(w http.ResponseWriter, status int, kind, message string) {
 	type failure struct {
 		Message string `json:"message"`
 		Type    string `json:"type"`
 		Code    int    `json:"code"`
 	}
-	reply(w, status, map[string]failure{"error": {message, kind, status}})
+	httpserver.WriteJSON(w, status, map[string]failure{"error": {message, kind, status}})
 }

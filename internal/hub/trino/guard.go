@@ -19,9 +19,15 @@ var reading = regexp.MustCompile(`(?i)\A` + gap + `*(EXPLAIN` + gap + `+(?:ANALY
 // tableFunction matches the call of a table function. Some pass any statement on to a database, even to plan a query.
 var tableFunction = regexp.MustCompile(`(?i)TABLE` + gap + `*\(`)
 
+// terminated matches a statement that ends in a semicolon and perhaps comments. The group is the statement.
+var terminated = regexp.MustCompile(`\A((?:'[^']*'|"[^"]*"|` + gap + `|[^;'"])*);(?:;|` + gap + `)*\z`)
+
 // readingStatement returns a user's statement without its last semicolon, and the same without EXPLAIN.
 func readingStatement(text string) (statement, explained string, err error) {
-	statement = strings.TrimRight(text, "; \t\r\n")
+	statement = text
+	if parts := terminated.FindStringSubmatch(text + "\n"); parts != nil {
+		statement = parts[1]
+	}
 	match := reading.FindStringSubmatchIndex(statement)
 	switch {
 	case match == nil:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gpudyno/gpudyno/analytics"
 	"github.com/gpudyno/gpudyno/schemas"
+	driver "github.com/trinodb/trino-go-client/trino"
 )
 
 // Query runs one read-only statement from a user. A result with too many rows or bytes is an error.
@@ -75,22 +76,38 @@ func unusedName(name string, used []string) string {
 
 // toCell spells a value from the driver as a query of one site would.
 func toCell(value any, sqlType string) (schemas.JSON, error) {
+	if text, isText := value.(string); value == nil || isText && (sqlType == "DECIMAL" || sqlType == "JSON") {
+		return schemas.JSON(text), nil
+	}
+	text, err := json.Marshal(marshalable(value, sqlType))
+	return schemas.JSON(text), err
+}
+
+// marshalable replaces what JSON would spell otherwise, or not at all. The driver does not give the types within a value.
+func marshalable(value any, sqlType string) any {
 	switch v := value.(type) {
-	case nil:
-		return "", nil
-	case string:
-		if sqlType == "DECIMAL" || sqlType == "JSON" {
-			return schemas.JSON(v), nil
+	case driver.Row:
+		fields := map[string]any{}
+		for i := range v.Len() {
+			fields[v.Name(i)] = v.Value(i)
+		}
+		return marshalable(fields, "")
+	case map[string]any:
+		for key := range v {
+			v[key] = marshalable(v[key], "")
+		}
+	case []any:
+		for i := range v {
+			v[i] = marshalable(v[i], "")
 		}
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
-			value = strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity").Replace(fmt.Sprint(v))
+			return strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity").Replace(fmt.Sprint(v))
 		}
 	case time.Time:
 		const clock = "15:04:05.999999999"
 		layouts := map[string]string{"DATE": time.DateOnly, "TIME": clock, "TIME WITH TIME ZONE": clock + "-07:00", "TIMESTAMP": time.DateOnly + " " + clock}
-		value = v.Format(cmp.Or(layouts[sqlType], time.DateOnly+" "+clock+"-07:00"))
+		return v.Format(cmp.Or(layouts[sqlType], time.DateOnly+" "+clock+"-07:00"))
 	}
-	text, err := json.Marshal(value)
-	return schemas.JSON(text), err
+	return value
 }

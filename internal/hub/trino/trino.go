@@ -21,6 +21,10 @@ import (
 // defaultName is that of the catalog and of the user, unless the URL gives others.
 const defaultName = "gpudyno"
 
+// attempts lets a request fail within seconds if Trino is down. The driver would try for longer than --sql-timeout, which
+// would then take the blame.
+const attempts = 6
+
 // Client is safe for concurrent use.
 type Client struct {
 	db      *sql.DB
@@ -46,9 +50,16 @@ func Open(address, schema string) (*Client, error) {
 		u.User = url.User(defaultName)
 	}
 	u.Path, u.RawPath, u.Fragment = "", "", ""
-	u.RawQuery = url.Values{"source": {defaultName}, "catalog": {c.catalog}, "schema": {schema}, "timezone": {"UTC"}}.Encode()
-	c.db, err = sql.Open("trino", u.String())
-	return c, err
+	connector, err := driver.NewConnector(&driver.Config{
+		ServerURI: u.String(), Source: defaultName, Catalog: c.catalog, Schema: schema, TimeZone: "UTC", RequestRetryMaxAttempts: new(attempts),
+		// Compressing a large result takes the coordinator twice as long as all else.
+		HTTPClient: &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, IdleConnTimeout: time.Minute}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.db = sql.OpenDB(connector)
+	return c, nil
 }
 
 // Close waits for the running queries.
@@ -95,7 +106,7 @@ func (c *Client) Sites(ctx context.Context) (sites []schemas.SiteAge, err error)
 		return nil
 	}, &site, &asOf)
 	if err != nil && ctx.Err() == nil {
-		return nil, httpserver.Errorf(http.StatusBadGateway, "read the lake's table sites: %v", err)
+		return nil, httpserver.Errorf(http.StatusFailedDependency, "read the lake's table sites: %v", err)
 	}
 	return sites, err
 }
@@ -103,7 +114,8 @@ func (c *Client) Sites(ctx context.Context) (sites []schemas.SiteAge, err error)
 // column is wrong in a query's first line, which checkInputs has prefixed.
 var column = regexp.MustCompile(`^(line \d+):\d+:`)
 
-// explain tells a mistake in a query from a failure of Trino.
+// explain tells a mistake in a query from a failure of Trino. The status is not 502, after which clients would run the
+// query again and again.
 func explain(err error) error {
 	const maxLength = 4000 // Trino quotes whole values
 	refusal, refused := errors.AsType[*driver.ErrTrino](err)
@@ -113,9 +125,9 @@ func explain(err error) error {
 	case refused && refusal.ErrorType == "USER_ERROR":
 		return badRequest("%.*s", maxLength, column.ReplaceAllString(refusal.Message, "$1:"))
 	case refused:
-		return httpserver.Errorf(http.StatusBadGateway, "the query failed in Trino: %.*s", maxLength, refusal.Message)
+		return httpserver.Errorf(http.StatusFailedDependency, "the query failed in Trino: %.*s", maxLength, refusal.Message)
 	}
-	return httpserver.Errorf(http.StatusBadGateway, "ask Trino: %.*s", maxLength, strings.TrimPrefix(err.Error(), "trino: "))
+	return httpserver.Errorf(http.StatusFailedDependency, "ask Trino: %.*s", maxLength, strings.TrimPrefix(err.Error(), "trino: "))
 }
 
 func badRequest(format string, arguments ...any) error {

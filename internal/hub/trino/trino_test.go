@@ -14,6 +14,8 @@ func TestOnlyStatementsThatReadPass(t *testing.T) {
 		"-- why\r/* a * b **/ ( (SELECT 1))":      "-- why\r/* a * b **/ ( (SELECT 1))",
 		"\nExplain analyze\nWITH a AS (TABLE b)":  "\n\nWITH a AS (TABLE b)",
 		"SHOW/**/TABLES":                          "SHOW/**/TABLES",
+		"SELECT 1; -- it's done":                  "SELECT 1",
+		"SELECT '; -- a' -- it's;\n;;":            "SELECT '; -- a' -- it's;\n",
 		"DESCRIBE jobs":                           "DESCRIBE jobs",
 		"":                                        "",
 		"DELETE FROM jobs":                        "",
