@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/usage"
@@ -14,25 +15,18 @@ import (
 // maxSiteLag is three of a hub's usual updates of the lake.
 const maxSiteLag = 15 * time.Minute
 
-// UsageTable is a table that a hub copies to the lake for UsageOfSites.
-type UsageTable struct {
-	Name string
-	// Month is an expression that groups the rows so that few groups change.
-	Month string
+// CreateUsageTables fills the temporary tables about the fleet that UsageOfSites reads from the lake, and returns their
+// names. It also leaves usage_inventory and usage_nodes. The transaction must be the connection's.
+func CreateUsageTables(ctx context.Context, conn *sql.Conn, tx *sql.Tx) ([]string, error) {
+	names := []string{"usage_sources", "usage_gpus", "usage_unpacked"}
+	return names, newSnapshot(conn, tx, nil).materialize(ctx, names...)
 }
 
-// CreateUsageTables fills temporary tables with what Usage would read for all time, apart from the samples. The
-// transaction must be the connection's.
-func CreateUsageTables(ctx context.Context, conn *sql.Conn, tx *sql.Tx) ([]UsageTable, error) {
-	tables := []UsageTable{{"usage_sources", "NULL"}, {"usage_gpus", "NULL"}, {"usage_unpacked", "NULL"}, {"usage_allocations", "date_trunc('month', epoch_ms(start_ms))"}}
-	s := newSnapshot(conn, tx, nil)
-	s.setWindow(0, time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())
-	for _, table := range tables {
-		if err := s.materialize(ctx, table.Name); err != nil {
-			return nil, err
-		}
-	}
-	return tables, nil
+// AllocationsQuery returns a query for the lake's table usage_allocations, from a table with rows of job_gpus. It needs
+// the tables of CreateUsageTables.
+func AllocationsQuery(jobGPUs string) string {
+	const window = "job_gpus_between(make_timestamp($from_ns::BIGINT // 1000), make_timestamp($to_ns::BIGINT // 1000))"
+	return parameters{}.inline(strings.Replace(loadSQL("usage_allocations").body, window, jobGPUs, 1))
 }
 
 // LakeScanner runs a query on the tables of all sites. For each row, it fills the cells and calls use.

@@ -63,6 +63,8 @@ type Identity struct {
 	Log int64
 	// ReadLogs lists every log that the tables have rows from. For a restored backup, that includes the original's.
 	ReadLogs []int64
+	// Lost counts the messages that left a log before this hub had stored them.
+	Lost int64
 }
 
 // Identity returns the identity of a serving hub.
@@ -79,5 +81,5 @@ func (p *Pipeline) Identity(ctx context.Context) (Identity, error) {
 	for read := range positions {
 		self.ReadLogs = append(self.ReadLogs, read.CreatedNS)
 	}
-	return self, err
+	return self, errors.Join(err, p.DB().QueryRowContext(ctx, "SELECT coalesce(sum(messages), 0)::BIGINT FROM raw.gaps").Scan(&self.Lost))
 }

@@ -71,6 +71,11 @@ func (h *testHub) copy() {
 // copyAround runs a round whose first upload hangs until meanwhile returns.
 func (h *testHub) copyAround(meanwhile func()) {
 	h.Helper()
+	must(h, h.tryCopyAround(meanwhile))
+}
+
+func (h *testHub) tryCopyAround(meanwhile func()) error {
+	h.Helper()
 	hanging, release, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
 	h.setIntercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if isUpload(r) {
@@ -90,7 +95,7 @@ func (h *testHub) copyAround(meanwhile func()) {
 		defer close(release)
 		meanwhile()
 	}()
-	must(h, <-ended)
+	return <-ended
 }
 
 // archive moves all rows to the archive, as every backup does.

@@ -16,8 +16,8 @@
 // conditional write, so a reader sees all of a round or none of it (round.go). Files that no state lists are deleted
 // after a grace period (sweep.go).
 //
-// A hub keeps nothing about the lake on its disk. A file's name is a hash of its parts, so after a kill the next round
-// finds what was uploaded already.
+// One hub of a site writes at a time (writer.go). A hub keeps nothing about the lake on its disk. A file's name is a
+// hash of its parts, so after a kill the next round finds what was uploaded already.
 //
 // # Reading
 //
@@ -28,6 +28,7 @@ package lake
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"log/slog"
 	"sync"
 	"time"
@@ -46,11 +47,15 @@ type Lake struct {
 	pipeline *ingest.Pipeline
 	site     string
 	now      func() time.Time
+	// process tells this hub from one that runs on a copy of its data folder.
+	process string
 
-	// unusedSince has the time at which each object was first found to be in no state. It is about the state whose ETag
-	// is committed. Only the rounds use these two.
+	// Only the rounds use these. unusedSince has the time at which each object was first found to be in no state. It is
+	// about the state whose ETag is committed.
 	unusedSince map[string]time.Time
 	committed   string
+	watch       watch
+	pastJobs    pastJobs
 
 	mu     sync.Mutex
 	status schemas.LakeStatus
@@ -65,7 +70,7 @@ func Open(options Options) (*Lake, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Lake{options: options, bucket: b, now: time.Now, states: map[string]*siteState{}, snapshots: map[string]snapshot{}}
+	l := &Lake{options: options, bucket: b, now: time.Now, process: rand.Text(), states: map[string]*siteState{}, snapshots: map[string]snapshot{}}
 	l.status = schemas.LakeStatus{URL: b.url(""), Endpoint: options.Store.Endpoint, Region: options.Store.Region}
 	return l, nil
 }

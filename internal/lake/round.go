@@ -61,15 +61,14 @@ func (l *Lake) copyOnce(ctx context.Context) (err error) {
 
 // tryRound runs a round, unless another hub of the site writes the copy.
 func (l *Lake) tryRound(ctx context.Context) error {
-	self, err := l.pipeline.Identity(ctx)
+	asOf, hadSpace := l.now().UTC().Truncate(time.Microsecond), l.pipeline.SpaceError() == nil
+	self, previous, err := l.catchUp(ctx)
 	if err != nil {
+		// What fails for this hub may fail for the writer too, which then gets its full time to continue.
+		l.watch = watch{}
 		return err
 	}
-	previous, err := l.bucket.readState(ctx, l.site)
-	if err != nil {
-		return err
-	}
-	mayWrite, err := l.bucket.mayReplace(previous, self, l.now())
+	mayWrite, err := l.mayReplace(ctx, previous, self)
 	if err != nil {
 		l.showState(nil, self)
 		return err
@@ -78,7 +77,28 @@ func (l *Lake) tryRound(ctx context.Context) error {
 		return nil
 	}
 	r := &round{Lake: l, previous: *cmp.Or(previous, &siteState{})}
+	// A hub without space stores no new rows. Its deletions must still reach the lake, but its copy gets no fresher.
+	if !hadSpace || l.pipeline.SpaceError() != nil {
+		if asOf = r.previous.AsOf; r.previous.Hub != self.Hub {
+			return errors.New("the data folder has no space, so this hub lacks the latest rows")
+		}
+	}
+	r.state = siteState{
+		Format: stateFormat, Site: l.site, AsOf: asOf, Process: l.process, Hub: self.Hub, Host: self.Host, Log: self.Log, Lost: self.Lost, Tables: map[string]tableState{},
+	}
 	return r.run(ctx, self)
+}
+
+// catchUp waits until the tables have all of the log, and then reads the site's state, which may be nil.
+func (l *Lake) catchUp(ctx context.Context) (self ingest.Identity, state *siteState, err error) {
+	if err := l.pipeline.SyncDeferred(ctx); err != nil {
+		return self, nil, err
+	}
+	if self, err = l.pipeline.Identity(ctx); err != nil {
+		return self, nil, err
+	}
+	state, err = l.bucket.readState(ctx, l.site)
+	return self, state, err
 }
 
 func (r *round) run(ctx context.Context, self ingest.Identity) (err error) {
@@ -89,12 +109,6 @@ func (r *round) run(ctx context.Context, self ingest.Identity) (err error) {
 		return err
 	}
 	defer os.RemoveAll(r.dir)
-	r.state = siteState{
-		Format: stateFormat, Site: r.site, AsOf: r.now().UTC().Truncate(time.Microsecond), Hub: self.Hub, Host: self.Host, Log: self.Log, Tables: map[string]tableState{},
-	}
-	if err := r.pipeline.Sync(ctx); err != nil {
-		return err
-	}
 	if err := r.readTables(ctx); err != nil {
 		return err
 	}
@@ -106,6 +120,12 @@ func (r *round) run(ctx context.Context, self ingest.Identity) (err error) {
 		t := r.state.Tables[p.table.Name]
 		t.Files = append(t.Files, p.file)
 		r.state.Tables[p.table.Name] = t
+	}
+	// A replica with another name for the site may have finished its first round meanwhile.
+	if r.previous.etag == "" {
+		if err := r.checkIsNewSite(ctx, self); err != nil {
+			return err
+		}
 	}
 	if err := r.commit(ctx); err != nil {
 		return err
@@ -141,14 +161,20 @@ func (r *round) readTables(ctx context.Context) error {
 	return nil
 }
 
+// intactFiles returns a table's previous files, without those that have vanished from the store and must be written again.
+func (r *round) intactFiles(name string) []file {
+	return slices.DeleteFunc(slices.Clone(r.previous.Tables[name].Files), func(f file) bool { return r.stored[f.Key].Size != f.Bytes })
+}
+
 func (r *round) planTable(ctx context.Context, tx *sql.Tx, t *table) error {
-	parts, err := t.inspect(ctx, tx, r.state.AsOf)
+	parts, err := t.inspect(ctx, tx, r.now())
 	if err != nil {
 		return err
 	}
-	// A file that has vanished from the store is written again.
-	intact := slices.DeleteFunc(slices.Clone(r.previous.Tables[t.Name].Files), func(f file) bool { return r.stored[f.Key].Size != f.Bytes })
-	kept, fresh := plan(parts, intact)
+	if t.hasJobs {
+		r.pastJobs.remember(t.Name, parts)
+	}
+	kept, fresh := plan(parts, r.intactFiles(t.Name))
 	state := tableState{Files: append([]file{}, kept...)}
 	for _, c := range t.columns {
 		state.Columns = append(state.Columns, c.Column)
@@ -219,7 +245,7 @@ func (r *round) commit(ctx context.Context) error {
 		}
 		r.state.Tables[name] = t
 	}
-	r.state.TakeOverAfter = r.now().UTC().Add(takeOverDelay(r.options.Every))
+	r.state.Written = r.now().UTC()
 	text, err := json.Marshal(r.state)
 	if err != nil {
 		return err

@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/gpudyno/gpudyno/ingest"
 	"github.com/gpudyno/gpudyno/internal/lake/iceberg"
 )
 
@@ -26,13 +24,15 @@ type siteState struct {
 	Site   string `json:"site"`
 	// AsOf is a time up to which the tables have every event that the hub had received.
 	AsOf time.Time `json:"as_of"`
-	// Hub, Host and Log are the writer's ingest.Identity.
-	Hub  string `json:"hub"`
-	Host string `json:"host"`
-	Log  int64  `json:"log"`
-	// TakeOverAfter is the time after which the writer counts as gone.
-	TakeOverAfter time.Time             `json:"take_over_after"`
-	Tables        map[string]tableState `json:"tables"`
+	// Written makes each state differ from the last, even if AsOf does not.
+	Written time.Time `json:"written"`
+	// Process stands for the writer's process. Hub, Host, Log and Lost are its ingest.Identity.
+	Process string                `json:"process"`
+	Hub     string                `json:"hub"`
+	Host    string                `json:"host"`
+	Log     int64                 `json:"log"`
+	Lost    int64                 `json:"lost"`
+	Tables  map[string]tableState `json:"tables"`
 
 	etag string
 }
@@ -87,23 +87,6 @@ func parseState(site string, text []byte) (*siteState, error) {
 		return nil, errors.New("is damaged, or was not written by gpudyno; move it away")
 	}
 	return &state, nil
-}
-
-// takeOverDelay is how long a site's other hubs wait for the writer's next round. A hub that takes over must upload
-// everything again, because its archive has other files, so it does not do that for a mere restart.
-func takeOverDelay(every time.Duration) time.Duration { return max(3*every, 5*time.Minute) }
-
-// mayReplace decides whether a hub may replace a site's state, which may be nil. A replica or a restored backup has the
-// same data as the writer, and may once the writer has stopped. Any other hub would wipe out the site's rows.
-func (b *bucket) mayReplace(state *siteState, self ingest.Identity, now time.Time) (bool, error) {
-	switch {
-	case state == nil || state.Hub == self.Hub:
-		return true, nil
-	case slices.Contains(self.ReadLogs, state.Log):
-		return now.After(state.TakeOverAfter), nil
-	}
-	return false, fmt.Errorf("the lake's site %s belongs to a hub with other data, on %s; give this hub another --lake-site, or to replace that hub's rows, delete %s",
-		state.Site, state.Host, b.url(stateKey(state.Site)))
 }
 
 // digest returns 32 hexadecimal digits that stand for some texts.

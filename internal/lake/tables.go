@@ -19,36 +19,42 @@ type table struct {
 	period string
 	// computed is set if Recent is worth running only once.
 	computed bool
-	columns  []column
+	// hasJobs marks the tables of jobs.go. Their Recent leaves out the unchanged parts, which the lake has already.
+	hasJobs   bool
+	unchanged []part
+	columns   []column
+}
+
+func newTable(name, query, period string) table {
+	return table{ArchivedTable: ingest.ArchivedTable{Name: name, Recent: query}, period: period}
 }
 
 // tables lists the lake's tables. The hub's views hide the rows of unfinished and deleted imports, but list the
 // sources and runs themselves.
-func (r *round) tables(ctx context.Context, conn *sql.Conn, tx *sql.Tx) (tables []table, err error) {
+func (r *round) tables(ctx context.Context, conn *sql.Conn, tx *sql.Tx) ([]table, error) {
 	forUsage, err := analytics.CreateUsageTables(ctx, conn, tx)
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range forUsage {
-		tables = append(tables, table{ArchivedTable: ingest.ArchivedTable{Name: t.Name, Recent: "FROM temp." + t.Name}, period: t.Month})
+	tables, err := r.jobTables(ctx, tx)
+	if err != nil {
+		return nil, fmt.Errorf("read the jobs: %w", err)
 	}
+	for _, name := range forUsage {
+		tables = append(tables, newTable(name, "FROM temp."+name, "NULL"))
+	}
+	const month = "date_trunc('month', arrived)"
+	for _, name := range []string{"devices", "gpu_events", "findings", "trials", "benchmarks", "fusions"} {
+		tables = append(tables, newTable(name, "FROM main."+name, month))
+	}
+	tables = append(tables,
+		newTable("sources", "FROM main.sources SEMI JOIN raw.shown USING (source_id)", month),
+		newTable("runs", "FROM main.runs SEMI JOIN raw.shown USING (run_id)", month),
+		newTable("sites", fmt.Sprintf("SELECT make_timestamp(%d) AS as_of, %s AS hub_host", r.state.AsOf.UnixMicro(), direct.Quote(r.state.Host)), "NULL"))
 	archived, err := r.pipeline.ArchivedTables(ctx, tx)
 	for _, t := range archived {
 		tables = append(tables, table{ArchivedTable: t, period: "date_trunc('hour', arrived)", computed: t.Rollup})
 	}
-	add := func(name, query, period string) {
-		tables = append(tables, table{ArchivedTable: ingest.ArchivedTable{Name: name, Recent: query}, period: period, computed: true})
-	}
-	const month = "date_trunc('month', arrived)"
-	add("sources", "FROM main.sources SEMI JOIN raw.shown USING (source_id)", month)
-	add("runs", "FROM main.runs SEMI JOIN raw.shown USING (run_id)", month)
-	for _, name := range []string{"devices", "gpu_events", "findings", "trials", "benchmarks", "fusions"} {
-		add(name, "FROM main."+name, month)
-	}
-	for _, name := range []string{"jobs", "job_gpus"} {
-		add(name, "FROM main."+name, "date_trunc('month', start_ts)")
-	}
-	add("sites", fmt.Sprintf("SELECT make_timestamp(%d) AS as_of, %s AS hub_host", r.state.AsOf.UnixMicro(), direct.Quote(r.state.Host)), "NULL")
 	return tables, err
 }
 
@@ -80,10 +86,12 @@ func (t *table) inspect(ctx context.Context, tx *sql.Tx, now time.Time) (parts [
 		if err := rows.Scan(&value, &checksum); err != nil {
 			return nil, err
 		}
-		parts = append(parts, part{id: partID(value, checksum), group: "recent " + value, query: "FROM (" + recent + ") WHERE " + period + " = " + direct.Quote(value)})
+		parts = append(parts, part{id: partID(value, checksum), group: periodGroup(value), query: "FROM (" + recent + ") WHERE " + period + " = " + direct.Quote(value)})
 	}
-	return parts, rows.Err()
+	return append(parts, t.unchanged...), rows.Err()
 }
+
+func periodGroup(period string) string { return "period " + period }
 
 // partID is short, because a state lists thousands of them.
 func partID(texts ...string) string { return digest(texts...)[:16] }
