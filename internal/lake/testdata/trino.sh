@@ -51,6 +51,7 @@ check_trino() {
   # The hub's zone skips this time, and Trino's own is not UTC.
   expect 'values' '2026-03-29 02:30:00.5,2026-03-01,1.50,NaN,"[1,2]",,9007199254740993,UTC' \
     "$(everywhere "SELECT TIMESTAMP '2026-03-29 02:30:00.5', DATE '2026-03-01', 1.50, nan(), ARRAY[1, 2], NULL, 9007199254740993, current_timezone()")"
+  expect 'a row' '"{""n"":3,""site"":""east""}"' "$(everywhere 'SELECT cast(row(min(site), count(*)) AS row(site varchar, n bigint)) FROM sites; -- all three')"
   expect 'tables' 1 "$(everywhere 'SHOW TABLES' | grep -cx gpu_samples)"
   expect 'columns' 1 "$(everywhere 'DESCRIBE trials' | grep -c '^problem_size,array(bigint)')"
   everywhere 'EXPLAIN ANALYZE SELECT count(*) FROM jobs' >/dev/null
