@@ -23,7 +23,9 @@ type Batch struct {
 	// Columns is in the order of Table.Columns. A nil entry is a column in which every value is NULL.
 	Columns []arrow.Array
 
+	// The columns point into one of these.
 	content *[]byte
+	parsed  *parsedStream
 }
 
 // bufferPool reuses decompression buffers, which saves allocating a megabyte for each full batch.
@@ -33,6 +35,8 @@ var bufferPool = sync.Pool{New: func() any { return new([]byte) }}
 func (b Batch) Release() {
 	if b.content != nil {
 		bufferPool.Put(b.content)
+	} else if b.parsed != nil && b.parsed.pool != nil {
+		b.parsed.pool.Put(b.parsed)
 	}
 }
 
@@ -76,32 +80,20 @@ func (b *Batch) read(stream []byte) (err error) {
 			err = fmt.Errorf("malformed Arrow stream: %v", cause)
 		}
 	}()
-	reader, err := ipc.NewReaderFromMessageReader(&messageReader{stream})
+	if len(stream) > maxReusedBytes {
+		b.parsed, err = parse(stream)
+	} else {
+		b.parsed, err = parseSmall(stream)
+		bufferPool.Put(b.content)
+		b.content = nil
+	}
 	if err != nil {
 		return err
 	}
-	columnIndexes, err := b.matchSchema(reader.Schema())
-	if err != nil {
+	if err := array.ValidateRecordFull(b.parsed.record); err != nil {
 		return err
 	}
-	if !reader.Next() {
-		return errors.Join(errors.New("no record batch"), reader.Err())
-	}
-	record := reader.RecordBatch()
-	record.Retain()
-	if reader.Next() || reader.Err() != nil {
-		return errors.New("something follows the record batch")
-	}
-	if err := array.ValidateRecordFull(record); err != nil {
-		return err
-	}
-	b.Rows, b.Columns = int(record.NumRows()), make([]arrow.Array, len(b.Table.Columns))
-	for i, values := range record.Columns() {
-		if values.Len() != b.Rows {
-			return fmt.Errorf("column %s has the wrong length", record.ColumnName(i))
-		}
-		b.Columns[columnIndexes[i]] = values
-	}
+	b.Table, b.Rows, b.Columns = b.parsed.table, int(b.parsed.record.NumRows()), b.parsed.columns
 	for i, column := range b.Table.Columns {
 		if err := column.check(b.Columns[i]); err != nil {
 			return err
@@ -113,22 +105,50 @@ func (b *Batch) read(stream []byte) (err error) {
 	return nil
 }
 
-// matchSchema sets the batch's table, and returns the index in Table.Columns of each of the schema's fields. Matching
+// parse finds a stream's table and columns. It does not validate their values.
+func parse(stream []byte) (*parsedStream, error) {
+	reader, err := ipc.NewReaderFromMessageReader(&messageReader{stream})
+	if err != nil {
+		return nil, err
+	}
+	p := &parsedStream{stream: stream}
+	columnIndexes, err := p.matchSchema(reader.Schema())
+	if err != nil {
+		return nil, err
+	}
+	if !reader.Next() {
+		return nil, errors.Join(errors.New("no record batch"), reader.Err())
+	}
+	p.record, p.columns = reader.RecordBatch(), make([]arrow.Array, len(p.table.Columns))
+	p.record.Retain()
+	if reader.Next() || reader.Err() != nil {
+		return nil, errors.New("something follows the record batch")
+	}
+	for i, values := range p.record.Columns() {
+		if int64(values.Len()) != p.record.NumRows() {
+			return nil, fmt.Errorf("column %s has the wrong length", p.record.ColumnName(i))
+		}
+		p.columns[columnIndexes[i]] = values
+	}
+	return p, nil
+}
+
+// matchSchema sets the stream's table, and returns the index in Table.Columns of each of the schema's fields. Matching
 // by name is what lets new versions add columns.
-func (b *Batch) matchSchema(schema *arrow.Schema) ([]int, error) {
+func (p *parsedStream) matchSchema(schema *arrow.Schema) ([]int, error) {
 	name, _ := schema.Metadata().GetValue(tableKey)
 	at := slices.IndexFunc(tables(), func(t *Table) bool { return t.Name == name })
 	if at < 0 {
 		return nil, fmt.Errorf("unknown table %q", name)
 	}
-	b.Table = tables()[at]
+	p.table = tables()[at]
 	columnIndexes := make([]int, 0, schema.NumFields())
 	for _, field := range schema.Fields() {
-		at := slices.IndexFunc(b.Table.Columns, func(c Column) bool { return c.Field.Name == field.Name })
+		at := slices.IndexFunc(p.table.Columns, func(c Column) bool { return c.Field.Name == field.Name })
 		if at < 0 || slices.Contains(columnIndexes, at) {
 			return nil, fmt.Errorf("column %q is unknown or repeated", field.Name)
 		}
-		if want := b.Table.Columns[at].Field.Type; !arrow.TypeEqual(field.Type, want) {
+		if want := p.table.Columns[at].Field.Type; !arrow.TypeEqual(field.Type, want) {
 			return nil, fmt.Errorf("column %s is %s, want %s", field.Name, field.Type, want)
 		}
 		columnIndexes = append(columnIndexes, at)

@@ -43,20 +43,28 @@ func (*messageReader) Retain()  {}
 func (*messageReader) Release() {}
 
 func (r *messageReader) Message() (*ipc.Message, error) {
-	const continuation = 0xFFFFFFFF
-	if binary.LittleEndian.Uint32(r.take(4)) != continuation {
-		return nil, errFrame
-	}
-	metadata := r.take(int64(binary.LittleEndian.Uint32(r.take(4))))
-	if len(metadata) == 0 {
+	message, body := r.frame()
+	if len(message.Bytes) == 0 {
 		return nil, io.EOF
 	}
-	message := flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}
 	if !isSafeMessage(message) {
 		return nil, errFrame
 	}
-	body := r.take(message.GetInt64Slot(messageBodyLength, 0))
-	return ipc.NewMessage(memory.NewBufferBytes(metadata), memory.NewBufferBytes(body)), nil
+	return ipc.NewMessage(memory.NewBufferBytes(message.Bytes), memory.NewBufferBytes(body)), nil
+}
+
+// frame takes the metadata and the body of the next message. The mark at the end of a stream has neither.
+func (r *messageReader) frame() (message flatbuffers.Table, body []byte) {
+	const continuation = 0xFFFFFFFF
+	if binary.LittleEndian.Uint32(r.take(4)) != continuation {
+		panic(errFrame)
+	}
+	metadata := r.take(int64(binary.LittleEndian.Uint32(r.take(4))))
+	if len(metadata) == 0 {
+		return message, nil
+	}
+	message = flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}
+	return message, r.take(message.GetInt64Slot(messageBodyLength, 0))
 }
 
 func (r *messageReader) take(n int64) (taken []byte) {

@@ -133,10 +133,13 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add(content)
 	f.Fuzz(func(t *testing.T, content []byte) {
-		batch, err := Decode(encoder.EncodeAll(content, binary.LittleEndian.AppendUint16([]byte(magic), Version)))
+		message := encoder.EncodeAll(content, binary.LittleEndian.AppendUint16([]byte(magic), Version))
+		batch, err := Decode(message)
 		if err != nil {
 			return
 		}
+		defer batch.Release() // so that a later input of the same layout reuses it
+		expectAsParsedAnew(t, batch, message)
 		for _, values := range batch.Columns {
 			for row := 0; values != nil && row < batch.Rows; row++ {
 				if values.IsValid(row) && values.GetOneForMarshal(row) == nil {
