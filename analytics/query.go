@@ -71,7 +71,8 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 	}
 	defer conn.Close()
 	text, run := query.SQL, func(text string) (schemas.Rows, error) {
-		return queryReadOnly(ctx, conn, withSizeLimit(fmt.Sprintf("SELECT to_json(COLUMNS(*))::VARCHAR FROM query(%s) LIMIT %d", direct.Quote(text), limit+1)), strictJSON)
+		// As a parameter, the text is planned once. Otherwise the driver has it planned twice.
+		return queryReadOnly(ctx, conn, withSizeLimit(fmt.Sprintf("SELECT to_json(COLUMNS(*))::VARCHAR FROM query($1) LIMIT %d", limit+1)), strictJSON, text)
 	}
 	explain, text := cutExplain(text)
 	if explain != "" {
@@ -94,9 +95,9 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 
 // queryReadOnly runs a query in a read-only transaction, under the limits for users' SQL. Every cell must be
 // text, which asJSON converts. Having DuckDB write the JSON keeps large integers and decimals exact.
-func queryReadOnly(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON) (result schemas.Rows, err error) {
+func queryReadOnly(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON, arguments ...any) (result schemas.Rows, err error) {
 	err = runReadOnly(ctx, conn, func() (err error) {
-		result, err = readRows(ctx, conn, query, asJSON)
+		result, err = readRows(ctx, conn, query, asJSON, arguments...)
 		return err
 	})
 	return result, err
@@ -115,8 +116,8 @@ func runReadOnly(ctx context.Context, conn *sql.Conn, statement func() error) (e
 	return querylimit.Run(ctx, conn, statement)
 }
 
-func readRows(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON) (result schemas.Rows, err error) {
-	rows, err := conn.QueryContext(ctx, query)
+func readRows(ctx context.Context, conn *sql.Conn, query string, asJSON func(string) schemas.JSON, arguments ...any) (result schemas.Rows, err error) {
+	rows, err := conn.QueryContext(ctx, query, arguments...)
 	if err != nil {
 		return result, err
 	}

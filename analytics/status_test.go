@@ -1,6 +1,10 @@
 package analytics_test
 
 import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -39,6 +43,33 @@ func syntheticFleet(t testing.TB, gpus, seconds int, now time.Time) *ingest.Pipe
 	return pipeline
 }
 
+func gpuStatuses(ctx context.Context, db *sql.DB, host string, now time.Time) (gpus []schemas.GPUStatus, err error) {
+	text, err := analytics.GPUStatuses(ctx, db, host, now)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &gpus)
+	return gpus, err
+}
+
+// The hub passes the rows on, so they must be what its documented type encodes to, with no null for a text.
+func TestStatusHasExactlyTheFieldsOfItsType(t *testing.T) {
+	now := time.Now()
+	db := syntheticFleet(t, 3, 1, now).DB()
+	_, err := db.ExecContext(t.Context(), "UPDATE raw.devices SET name = NULL; DELETE FROM raw.gpu_samples WHERE device = 1")
+	hubtest.Must(t, err)
+	text, err := analytics.GPUStatuses(t.Context(), db, "", now)
+	hubtest.Must(t, err)
+	var typed []schemas.GPUStatus
+	var got, want []map[string]any
+	hubtest.Must(t, errors.Join(json.Unmarshal(text, &typed), json.Unmarshal(text, &got)))
+	again, err := json.Marshal(typed)
+	hubtest.Must(t, errors.Join(err, json.Unmarshal(again, &want)))
+	if diff := cmp.Diff(want, got); diff != "" || len(got) != 3 {
+		t.Error(len(got), diff)
+	}
+}
+
 func TestStatusHasTheLatestOfEachGPUAndMarksTheStale(t *testing.T) {
 	now := time.Now()
 	db := syntheticFleet(t, 11, 30, now).DB()
@@ -58,7 +89,7 @@ func TestStatusHasTheLatestOfEachGPUAndMarksTheStale(t *testing.T) {
 			"node1 0 H100 stale 60 0 [] [] [host_silent] high", "node1 1 H100 stale 60 0 [] [] [xid, host_silent] critical", "node1 2 H100 stale 60 0 [] [] [host_silent] high",
 		}},
 	} {
-		gpus, err := analytics.GPUStatuses(t.Context(), db, test.host, now.Add(test.later))
+		gpus, err := gpuStatuses(t.Context(), db, test.host, now.Add(test.later))
 		hubtest.Must(t, err)
 		var got []string
 		for _, g := range gpus[:3] {
@@ -81,7 +112,7 @@ func TestAStaleGPUHasAnAgeOnlyOnceItsAgentIsSilentToo(t *testing.T) {
 		40 * time.Second: {schemas.Some(40.0), {}},
 		3 * time.Minute:  {schemas.Some(180.0), schemas.Some(180.0)},
 	} {
-		gpus, err := analytics.GPUStatuses(t.Context(), db, "", now.Add(later))
+		gpus, err := gpuStatuses(t.Context(), db, "", now.Add(later))
 		hubtest.Must(t, err)
 		if len(gpus) != 2 || gpus[1].State != "stale" || gpus[0].SilentS != want[0] || gpus[1].SilentS != want[1] {
 			t.Errorf("after %s the ages should be %v: %+v", later, want, gpus)
@@ -107,7 +138,7 @@ func TestStatusListsLostGPUsAndMarksEachGPUOfAFinding(t *testing.T) {
 		INSERT INTO raw.findings BY NAME SELECT min(source_id) AS source_id, string_agg(gpu_uuid, ',') AS gpu_uuids, 'u, job' AS subject, 'b' AS finding_id, 'idle_allocated' AS rule, 'low' AS priority
 			FROM made WHERE g IN (1, 10)`)
 	hubtest.Must(t, err)
-	gpus, err := analytics.GPUStatuses(t.Context(), db, "", now)
+	gpus, err := gpuStatuses(t.Context(), db, "", now)
 	hubtest.Must(t, err)
 	var got []string
 	for _, g := range gpus {
@@ -145,7 +176,7 @@ func BenchmarkAnHourOfAFleet(b *testing.B) {
 	})
 	b.Run("top", func(b *testing.B) {
 		for b.Loop() {
-			if status, err := analytics.GPUStatuses(b.Context(), db, "", now); err != nil || len(status) != gpus || status[0].State != "live" {
+			if status, err := gpuStatuses(b.Context(), db, "", now); err != nil || len(status) != gpus || status[0].State != "live" {
 				b.Fatal(len(status), err)
 			}
 		}

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Takes the measurements of docs/benchmarks.md, each on a server of its own on loopback, in a temporary folder.
-# Usage: measure.sh [fleet] [prometheus] [victoria] [rules]. Without a name it takes all. The environment sets:
+# Usage: measure.sh [fleet] [prometheus] [victoria] [rules] [baseline]. Without a name it takes the first four. The environment sets:
 : "${HOSTS:=1250}" "${GPUS:=8}"
 : "${FOR:=5m}"      # how long fleet, prometheus and victoria send
 : "${BACKFILL:=1h}" # how much telemetry the rules get
 : "${SERVE:=}"      # more flags for gpudyno serve
 : "${LOAD:=}"       # more flags for gpudyno-load
 : "${PORT:=17600}"  # this port and the next must be free
+: "${BASELINE:=}"   # for baseline: a folder with gpudyno and gpudyno-load of an earlier release
 : "${BIN:=$(dirname "$0")/../bin}"
 set -euo pipefail
 unset GPUDYNO_HUB GPUDYNO_TOKEN GPUDYNO_NATS GPUDYNO_NATS_ADVERTISE GPUDYNO_WEBHOOK GPUDYNO_LAKE GPUDYNO_TRINO
@@ -40,7 +41,7 @@ stop() {
 # shellcheck disable=SC2086 # SERVE and LOAD are lists of words
 hub() { start "$BIN/gpudyno" serve --data "$data" --listen "127.0.0.1:$PORT" "$@" $SERVE; }
 # shellcheck disable=SC2086
-load() { "$BIN/gpudyno-load" --hosts "$HOSTS" --gpus "$GPUS" --hub-pid "$pid" "$@" $LOAD | tee "$work/out"; }
+load() { "${generator:-$BIN}/gpudyno-load" --hosts "$HOSTS" --gpus "$GPUS" --hub-pid "$pid" "$@" $LOAD | tee "$work/out"; }
 
 # disk WHEN prints the size of each part of the data folder, over the samples of the last load.
 disk() {
@@ -54,6 +55,17 @@ fleet() {
   load --hub "$url" --for "$FOR"
   "$BIN/gpudyno" sql --hub "$url" 'SELECT rule, count(*) AS open FROM findings WHERE closed IS NULL GROUP BY rule ORDER BY rule'
   stop
+}
+
+# baseline gives both hubs the earlier release's load, since that hub cannot read newer messages.
+baseline() {
+  local generator=$BASELINE folder costs=()
+  for folder in "$BASELINE" "$BIN"; do
+    echo "== The hub in $folder"
+    BIN=$folder fleet
+    costs+=("$(sed -nE 's/^receiver.* ([0-9.]+) µs of CPU a sample.*/\1/p' "$work/out")")
+  done
+  awk -v before="${costs[0]}" -v now="${costs[1]}" 'BEGIN { printf "CPU a sample: %.2f of the baseline\n", now / before }'
 }
 
 prometheus() {
@@ -99,8 +111,9 @@ rules() {
 for name; do
   case $name in
   fleet | prometheus | rules) ;;
+  baseline) [ -x "$BASELINE/gpudyno" ] || { echo "set BASELINE to a folder with an earlier gpudyno and gpudyno-load" >&2 && exit 1; } ;;
   victoria) command -v victoria-metrics >/dev/null || { echo "victoria needs Debian's package victoria-metrics" >&2 && exit 1; } ;;
-  *) echo "no measurement is called $name; there are fleet, prometheus, victoria and rules" >&2 && exit 2 ;;
+  *) echo "no measurement is called $name; there are fleet, prometheus, victoria, rules and baseline" >&2 && exit 2 ;;
   esac
 done
 for name; do "$name"; done

@@ -9,8 +9,10 @@ package schemas
 import (
 	"encoding/json"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-faster/jx"
 )
@@ -34,9 +36,18 @@ func (o Opt[T]) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON reads a number, or null.
-func (o *Opt[T]) UnmarshalJSON(text []byte) error {
-	*o = Opt[T]{Valid: string(text) != "null"}
-	return json.Unmarshal(text, &o.V)
+func (o *Opt[T]) UnmarshalJSON(text []byte) (err error) {
+	if *o = (Opt[T]{Valid: string(text) != "null"}); !o.Valid {
+		return nil
+	}
+	// The status of a large fleet has 100,000 numbers, and json.Unmarshal is slow to start.
+	if v, isFloat := any(&o.V).(*float64); isFloat {
+		*v, err = strconv.ParseFloat(string(text), 64)
+		return err
+	}
+	n, err := strconv.ParseInt(string(text), 10, 8*int(unsafe.Sizeof(o.V)))
+	o.V = T(n)
+	return err
 }
 
 // JSON is the text of one JSON value, such as `16`, `"fast"` or `{"a": 1}`. Empty is null.

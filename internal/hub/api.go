@@ -68,7 +68,7 @@ func (a api) routeTable() []route {
 		{"GET /api/v1/runs", readers, jsonHandler(a.runs)},
 		{"GET /api/v1/tables", readers, jsonHandler(a.ownTables)},
 		{"GET /api/v1/findings", readers, jsonHandler(a.findings)},
-		{"GET /api/v1/gpus", readers, jsonHandler(a.gpus)},
+		{"GET /api/v1/gpus", readers, a.gpus},
 		{"GET /api/v1/jobs", usersAndReaders, jsonHandler(a.jobs)},
 		{"GET /api/v1/job", usersAndReaders, jsonHandler(a.job)},
 		{"GET /api/v1/usage", usersAndReaders, a.usage},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gpudyno/gpudyno/analytics"
+	"github.com/gpudyno/gpudyno/internal/hub/httpserver"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
@@ -19,6 +20,12 @@ func (a api) findings(r *http.Request) (_ []schemas.Alert, err error) {
 	return analytics.StoredFindings(r.Context(), a.pipeline.DB(), since)
 }
 
-func (a api) gpus(r *http.Request) ([]schemas.GPUStatus, error) {
-	return analytics.GPUStatuses(r.Context(), a.pipeline.DB(), r.FormValue("host"), time.Now())
+func (a api) gpus(w http.ResponseWriter, r *http.Request) {
+	gpus, err := analytics.GPUStatuses(r.Context(), a.pipeline.DB(), r.FormValue("host"), time.Now())
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	httpserver.StartJSON(w, http.StatusOK)
+	_, _ = w.Write(append(gpus, '\n')) // fails only when the client has disconnected
 }

@@ -1,5 +1,5 @@
 -- What is each GPU doing now? Only the samples of the last few seconds are read. A GPU that is lost, or whose agent is silent, is
--- listed without readings.
+-- listed without readings. The rows are the hub's answer as they are, so a text that is unknown is empty.
 --
 -- Reads: active_agents
 -- Parameters:
@@ -11,7 +11,7 @@
 -- Columns:
 --   host                host, if known
 --   device              NVML's index
---   gpu_uuid            UUID, or NULL for a GPU that was lost before its agent could read the UUID
+--   gpu_uuid            UUID, or empty for a GPU that was lost before its agent could read the UUID
 --   name                model
 --   state               'live', 'stale' or 'stopped'
 --   silent_s            time since its last sample arrived. Without a sample, the time since its agent was heard from, or NULL if
@@ -66,16 +66,14 @@ WITH fresh_samples AS NOT MATERIALIZED (
     SELECT gpu_uuid, host, device, stopped, silent_s, 1e9 * silent_s > fresh_ns AS agent_silent FROM (FROM described_gpus UNION ALL FROM lost_gpus)
     JOIN active_agents USING (source_id)
 ), gpu_users AS (
-    SELECT gpu_uuid, string_agg(DISTINCT user_label, ', ' ORDER BY user_label) AS users
+    SELECT gpu_uuid, ts AS listed_ts, array_to_string(list_sort(list_distinct(list(user_label))), ', ') AS users
     FROM (
         SELECT gpu_uuid, ts, concat_ws(' ', user_name, coalesce('job ' || slurm_job, pod, name, 'pid ' || pid)) AS user_label
         FROM gpu_processes
         WHERE arrived >= make_timestamp($since_ns::BIGINT // 1000)
         QUALIFY ts = max(ts) OVER (PARTITION BY gpu_uuid)
-    ) AS p JOIN latest_readings USING (gpu_uuid)
-    -- No row records that the last process has ended. Processes are listed every 10 s, so an older list means that none is left.
-    WHERE p.ts >= latest_readings.ts - INTERVAL 11 SECONDS
-    GROUP BY gpu_uuid
+    )
+    GROUP BY gpu_uuid, ts
 ), all_gpus AS (
     SELECT gpu_uuid, coalesce(latest_readings.host, expected_gpus.host) AS host, coalesce(latest_readings.device, expected_gpus.device) AS device,
         latest_readings.* EXCLUDE (gpu_uuid, host, device), stopped, silent_s, agent_silent,
@@ -94,7 +92,7 @@ WITH fresh_samples AS NOT MATERIALIZED (
     )
     GROUP BY gpu
 )
-SELECT host, device, gpu_uuid, name,
+SELECT coalesce(host, '') AS host, device, coalesce(gpu_uuid, '') AS gpu_uuid, coalesce(name, '') AS name,
     CASE WHEN stopped AND (ts IS NULL OR source_id IN (SELECT source_id FROM active_agents)) THEN 'stopped' WHEN ts IS NULL THEN 'stale'
         ELSE 'live' END AS state,
     CASE WHEN ts IS NOT NULL THEN greatest(0, $until_ns::BIGINT // 1000 - epoch_us(arrived)) / 1e6
@@ -105,9 +103,10 @@ SELECT host, device, gpu_uuid, name,
         CASE WHEN event_reasons & (8 | 64 | 128) = 8 THEN 'hardware' END, CASE WHEN event_reasons & 4 > 0 THEN 'power cap' END,
         CASE WHEN event_reasons & 512 > 0 THEN 'board limit' END, CASE WHEN event_reasons & 1024 > 0 THEN 'reliability limit' END,
         CASE WHEN event_reasons & (2 | 16 | 256) > 0 THEN 'setting' END) AS held_by,
-    users, findings, priority
+    -- No row records that the last process has ended. Processes are listed every 10 s, so an older list means that none is left.
+    if(listed_ts >= ts - INTERVAL 11 SECONDS, users, '') AS users, coalesce(findings, '') AS findings, coalesce(priority, '') AS priority
 FROM all_gpus
 LEFT JOIN (SELECT gpu_uuid, arg_max(name, arrived) AS name FROM devices GROUP BY gpu_uuid) USING (gpu_uuid)
 LEFT JOIN gpu_users USING (gpu_uuid)
 LEFT JOIN findings_by_gpu USING (gpu)
-ORDER BY host, device, gpu_uuid
+ORDER BY all_gpus.host, device, all_gpus.gpu_uuid

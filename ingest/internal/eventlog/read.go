@@ -18,6 +18,14 @@ const (
 	// bytes, the client would make room for a million messages, which every garbage collection would then scan.
 	maxPullBytes    = 8 << 20
 	maxPullMessages = 8192
+	// A fleet sends many small messages, and waking a chain of goroutines for each costs more than storing it. So a reader
+	// that has caught up rests for restInterval, if it has read restAfterMessages within as much time.
+	restInterval      = 200 * time.Millisecond
+	restAfterMessages = 100
+	// embeddedPullMessages is few, because a server goes on delivering during a rest until the request is used up. Within one
+	// process, more requests cost little. They have no limit on bytes, with which the server would end each by a notice
+	// that the client has no room for.
+	embeddedPullMessages = 32
 	// stallCheckInterval is how long a reader waits for a message before it checks whether delivery has stalled.
 	stallCheckInterval = 2 * time.Second
 	// requestTimeout is long enough for a busy server to reply. A leader election takes longer, so requests during an
@@ -67,13 +75,17 @@ type Reader struct {
 // acknowledgements, because the position is kept only in the database, where it is committed with the rows.
 func (l *Log) Read(ctx context.Context, class Class, stream Stream, after uint64) (*Reader, error) {
 	r := &Reader{log: l, class: class, stream: stream, last: after, reconnects: l.conn.Stats().Reconnects}
+	// A message larger than the limit on bytes would never be delivered.
+	var limit jetstream.PullMessagesOpt = jetstream.PullMaxMessagesWithBytesLimit(maxPullMessages, max(maxPullBytes, 4*int(l.conn.MaxPayload())))
+	if l.conn.Opts.InProcessServer != nil {
+		limit = jetstream.PullMaxMessages(embeddedPullMessages)
+	}
 	consumer, err := stream.handle.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1, AckPolicy: jetstream.AckNonePolicy,
 		MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
 	})
 	if err == nil {
-		// A message larger than the pull limit would never be delivered.
-		r.messages, err = consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(maxPullMessages, max(maxPullBytes, 4*int(l.conn.MaxPayload()))))
+		r.messages, err = consumer.Messages(limit)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read stream %s: %w", stream.ID.Name, err)
@@ -88,6 +100,7 @@ func (r *Reader) Stop() { r.messages.Stop() }
 // might have been skipped, as after a reconnection, or if delivery stalls. The caller should then start a new Reader
 // from its committed position.
 func (r *Reader) Each(ctx context.Context, handle func(Message) bool) error {
+	var recent pace
 	for delivered, overdue := uint64(0), false; ; {
 		message, err := r.messages.Next(jetstream.NextMaxWait(stallCheckInterval))
 		if errors.Is(err, nats.ErrTimeout) {
@@ -120,5 +133,23 @@ func (r *Reader) Each(ctx context.Context, handle func(Message) bool) error {
 		if !handle(Message{store.Position{Stream: r.stream.ID, Sequence: r.last, Arrived: meta.Timestamp}, message.Subject(), message.Data(), meta.NumPending > 0}) {
 			return nil
 		}
+		if recent.shouldRest(time.Now(), meta.NumPending == 0) {
+			time.Sleep(restInterval)
+		}
 	}
+}
+
+// pace counts the messages that a reader has read since a time.
+type pace struct {
+	since    time.Time
+	messages int
+}
+
+// shouldRest counts a message, and reports whether the reader should rest after it.
+func (p *pace) shouldRest(now time.Time, caughtUp bool) bool {
+	if now.Sub(p.since) > restInterval {
+		*p = pace{since: now}
+	}
+	p.messages++
+	return caughtUp && p.messages >= restAfterMessages
 }
