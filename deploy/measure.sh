@@ -41,7 +41,7 @@ stop() {
 # shellcheck disable=SC2086 # SERVE and LOAD are lists of words
 hub() { start "$BIN/gpudyno" serve --data "$data" --listen "127.0.0.1:$PORT" "$@" $SERVE; }
 # shellcheck disable=SC2086
-load() { "${generator:-$BIN}/gpudyno-load" --hosts "$HOSTS" --gpus "$GPUS" --hub-pid "$pid" "$@" $LOAD | tee "$work/out"; }
+load() { "$BIN/gpudyno-load" --hosts "$HOSTS" --gpus "$GPUS" --hub-pid "$pid" "$@" $LOAD | tee "$work/out"; }
 
 # disk WHEN prints the size of each part of the data folder, over the samples of the last load.
 disk() {
@@ -57,9 +57,9 @@ fleet() {
   stop
 }
 
-# baseline gives both hubs the earlier release's load, since that hub cannot read newer messages.
+# baseline gives each hub the load of its own release's agents.
 baseline() {
-  local generator=$BASELINE folder costs=()
+  local folder costs=()
   for folder in "$BASELINE" "$BIN"; do
     echo "== The hub in $folder"
     BIN=$folder fleet

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gpudyno/gpudyno/collector"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -19,6 +20,8 @@ const (
 	maxConnecting = 32
 	// stallTimeout is how long the receiver may reject or delay data before the run fails.
 	stallTimeout = 2 * time.Minute
+	// maxSendDelay is an assumption of how much hosts differ in their clocks, and in the time that NVML takes.
+	maxSendDelay = 10 * time.Millisecond
 )
 
 // target receives the load: a hub, or VictoriaMetrics.
@@ -141,9 +144,15 @@ func forEach(ctx context.Context, n, limit int, work func(context.Context, int) 
 	return group.Wait()
 }
 
-// dueAt returns when a host takes a round of samples. The hosts are spread evenly over the interval.
+// dueAt returns when a host takes a round of samples. The hosts are started evenly over the interval. An agent then waits for
+// a whole tenth of a second, and sends up to maxSendDelay later.
 func dueAt(start time.Time, host, round int, o options) time.Time {
-	return start.Add(o.interval*time.Duration(round) + o.interval*time.Duration(host)/time.Duration(o.hosts))
+	first := start.Add(o.interval * time.Duration(host) / time.Duration(o.hosts))
+	if o.hub != "" && o.shards == 0 {
+		const prime = 7919 // scatters the delays of neighbouring hosts
+		first = collector.AlignedStart(first).Add(time.Duration(host*prime) * time.Microsecond % maxSendDelay)
+	}
+	return first.Add(o.interval * time.Duration(round))
 }
 
 // backfill sends past data one batch per host at a time, so that the rows arrive roughly in time order.

@@ -108,6 +108,7 @@ func Run(ctx context.Context, hub *client.Client, options Options) error {
 		scheduler.observe(readings)
 		return readings.Publish(ctx, source)
 	}
+	time.Sleep(time.Until(collector.AlignedStart(time.Now())))
 	ticks := time.Tick(interval)
 	err = sample()
 	warnOfMissingAccess(gpus, log)
