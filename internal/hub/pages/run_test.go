@@ -60,7 +60,7 @@ func TestRunShowsItsVerdictAndTheEvidenceOnTheTimeline(t *testing.T) {
 	b.waitForText(summary, saving, "of this run is the GPU waiting for", "fixes are worth", "Compute 39.5%", "nvjet_sm90", "This run has no shapes", "use torch.compile")
 
 	_, width := b.view(func() { b.press("Show evidence") })
-	b.waitForText("Stretch 1, of 21.3 ms. Red marks all 101.")
+	b.waitForText("Stretch 1, of 21.3 ms. Red marks all 105.")
 	if width > 0.2e9 || b.urlParameter("finding") != "input_stall" {
 		t.Errorf("the view is %v ns wide", width)
 	}
@@ -68,7 +68,7 @@ func TestRunShowsItsVerdictAndTheEvidenceOnTheTimeline(t *testing.T) {
 	b.pointsAt("load batch")
 	b.pointsAt("1,965 MHz, throttled")
 	b.do(chromedp.Reload())
-	b.waitForText("Red marks all 101.")
+	b.waitForText("Red marks all 105.")
 	b.press("Longer")
 	b.waitForText("Stretch 1, of")
 	b.pointsAt("load batch")
