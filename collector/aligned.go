@@ -6,5 +6,5 @@ import "time"
 const alignment = 100 * time.Millisecond
 
 // AlignedStart returns the next whole tenth of a second, at which a host should start to sample. Hosts whose clocks agree then
-// send together. That saves a hub a quarter of its CPU time, as it need not wake up for each message.
+// send together. That saves a hub CPU time, as it need not wake up for each message.
 func AlignedStart(after time.Time) time.Time { return after.Truncate(alignment).Add(alignment) }
