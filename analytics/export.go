@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/gpudyno/gpudyno/analytics/internal/convert"
-	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
 	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
@@ -116,10 +115,11 @@ const resultTable = "result"
 // queries returns a query for each table to export, by table name.
 func (e exporter) queries(ctx context.Context) (map[string]string, error) {
 	if e.SQL != "" {
-		if err := guard.Check(ctx, e.conn, e.SQL); err != nil {
+		query, err := runnableQuery(ctx, e.conn, e.SQL, false)
+		if err != nil {
 			return nil, badRequest{err}
 		}
-		return map[string]string{resultTable: e.SQL}, nil
+		return map[string]string{resultTable: query}, nil
 	}
 	tables, where := []string{"runs", "collectives", "sample_minutes", "process_minutes"}, ""
 	for _, table := range schemas.Tables() {

@@ -7,19 +7,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
 	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
 
-// CheckView returns an error unless users may run a query. Ingest calls it for each saved view, because the guard does
-// not look inside the views that a query reads.
-func CheckView(ctx context.Context, conn *sql.Conn, query string) error {
-	if err := guard.Check(ctx, conn, query); err != nil {
-		return truncateError(err)
+// CheckView returns the text to run for a query, or an error unless users may run it. Ingest calls it for each saved view,
+// because the guard does not look inside the views that a query reads.
+func CheckView(ctx context.Context, conn *sql.Conn, query string) (runnable string, err error) {
+	if runnable, err = runnableQuery(ctx, conn, query, false); err != nil {
+		return "", truncateError(err)
 	}
-	return nil
+	return runnable, nil
 }
 
 // OwnTables lists users' own tables and views by name.
@@ -78,7 +77,7 @@ func CheckProposal(ctx context.Context, db *sql.DB, proposal schemas.OwnProposal
 	if err := s.checkNameIsFree(ctx, name, kind); err != nil || kind == schemas.OwnKindTable {
 		return err
 	}
-	if err := CheckView(ctx, s.conn, proposal.SQL); err != nil {
+	if _, err := CheckView(ctx, s.conn, proposal.SQL); err != nil {
 		return badRequest{err}
 	}
 	// A temporary view hides the one that is to be replaced, so binding it also finds a view that would read itself.

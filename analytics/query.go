@@ -13,6 +13,7 @@ import (
 	"github.com/go-faster/jx"
 	"github.com/gpudyno/gpudyno/analytics/internal/guard"
 	"github.com/gpudyno/gpudyno/analytics/internal/querylimit"
+	"github.com/gpudyno/gpudyno/analytics/internal/timefilter"
 	"github.com/gpudyno/gpudyno/internal/direct"
 	"github.com/gpudyno/gpudyno/schemas"
 )
@@ -80,10 +81,11 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 			return queryReadOnly(ctx, conn, explain+" FROM query("+direct.Quote(text)+")", jsonText)
 		}
 	}
-	if err := guard.Check(ctx, conn, text); err != nil {
+	runnable, err := runnableQuery(ctx, conn, text, false)
+	if err != nil {
 		return schemas.Rows{}, badRequest{err}
 	}
-	result, err := run(text)
+	result, err := run(runnable)
 	if err != nil {
 		return schemas.Rows{}, badRequest{errorInUserSQL(ctx, conn, text, err)}
 	}
@@ -91,6 +93,11 @@ func Query(ctx context.Context, db *sql.DB, query schemas.Query) (schemas.Rows, 
 		return schemas.Rows{}, badRequest{fmt.Errorf("the result has more than %d rows; add a LIMIT, aggregate, or raise --max-rows", limit)}
 	}
 	return result, nil
+}
+
+// runnableQuery returns the text to run for a user's query, or the reason why the guard refuses it.
+func runnableQuery(ctx context.Context, conn *sql.Conn, query string, allowParameters bool) (string, error) {
+	return timefilter.Rewrite(query, func(query string) ([]byte, error) { return guard.Parse(ctx, conn, query, allowParameters) })
 }
 
 // queryReadOnly runs a query in a read-only transaction, under the limits for users' SQL. Every cell must be

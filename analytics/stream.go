@@ -107,10 +107,11 @@ func Stream(ctx context.Context, conn *sql.Conn, statement string, described Des
 	if explain == "" {
 		query = selectAsText(query, columns)
 	}
-	if err := guard.CheckWithParameters(ctx, conn, query); err != nil {
+	query, err := runnableQuery(ctx, conn, query, true)
+	if err != nil {
 		return badRequest{err}
 	}
-	err := runReadOnly(ctx, conn, func() error {
+	err = runReadOnly(ctx, conn, func() error {
 		if err := described.update(ctx, conn, statement, arguments); err != nil {
 			return err
 		}

@@ -53,9 +53,9 @@ type Options struct {
 	// OneThread starts DuckDB with one thread, for a command that imports files. The tables have a single writer, so
 	// more threads would mostly spin. A large report asks for the others.
 	OneThread bool
-	// CheckView returns an error unless users may run a query. A saved view works only if its query passes, and so none
-	// works if CheckView is nil.
-	CheckView func(ctx context.Context, conn *sql.Conn, query string) error
+	// CheckView returns the text to run for a query, or an error unless users may run it. A saved view works only if its
+	// query passes, and so none works if CheckView is nil.
+	CheckView func(ctx context.Context, conn *sql.Conn, query string) (runnable string, err error)
 	// Logger receives warnings and notices. Nil discards them.
 	Logger *slog.Logger
 }

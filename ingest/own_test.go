@@ -206,7 +206,7 @@ func TestSavedViewIsHeldToTheGuardHoweverItArrived(t *testing.T) {
 
 	r.sendOwn(ownView("v", "FROM teams"))
 	r.expect("FROM v", "ann 1")
-	r.options.CheckView = func(context.Context, *sql.Conn, string) error { return errors.New("it's refused now") }
+	r.options.CheckView = func(context.Context, *sql.Conn, string) (string, error) { return "", errors.New("it's refused now") }
 	r.reopen()
 	r.expectError("FROM v", "view v is disabled: it's refused now")
 	r.expect("FROM teams", "ann 1")

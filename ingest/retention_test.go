@@ -82,7 +82,7 @@ func TestFileOfFormat1LosesOnlyItsTelemetry(t *testing.T) {
 	r.exec("COPY (FROM gpu_samples) TO '" + mixed + ".new' (FORMAT parquet)")
 	info, err := os.Stat(mixed + ".new")
 	r.must(errors.Join(err, os.Rename(mixed+".new", mixed), os.Remove(r.folder.path("archive/"+paths[1]))))
-	r.exec(fmt.Sprintf(`DELETE FROM raw.archive WHERE path = '%s'; UPDATE raw.archive SET run_ids = NULL, telemetry = NULL;
+	r.exec(fmt.Sprintf(`DELETE FROM raw.archive WHERE path = '%s'; UPDATE raw.archive SET run_ids = NULL, telemetry = NULL, latest_time = NULL;
 		UPDATE raw.archive SET bytes = %d, last_arrived = now() WHERE path = '%s'`, paths[1], info.Size(), paths[0]))
 	r.reopen()
 	const samples = "SELECT run, count(*) FROM gpu_samples GROUP BY run ORDER BY run"

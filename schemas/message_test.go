@@ -103,7 +103,7 @@ func TestDecodeRefuses(t *testing.T) {
 		want    string
 	}{
 		"other bytes":    {[]byte(`{"a": 1}`), "not a gpudyno message"},
-		"newer version":  {newer, "has version 7"},
+		"newer version":  {newer, "has version 8"},
 		"flipped bit":    {flipped, "decompress"},
 		"cut off":        {good[:len(good)-5], "decompress"},
 		"unknown table":  {foreignMessage(t, "fans", `[{"device": 1}]`, device), `unknown table "fans"`},

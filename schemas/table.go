@@ -12,7 +12,7 @@ import (
 
 // Version is the version of both the event schemas and the message format. A new version only adds tables and nullable
 // columns, so a hub reads every version up to its own.
-const Version = 6
+const Version = 7
 
 // Event is a struct type whose values are the rows of a table. To add a table, declare such a type with a table method,
 // and list the type in tables.

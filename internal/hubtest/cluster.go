@@ -157,7 +157,7 @@ func archiveDay(b *testing.B, conn *sql.Conn, dir, table, query string, day time
 	info, err := os.Stat(file)
 	Must(b, err)
 	_, err = conn.ExecContext(b.Context(), `INSERT INTO raw.archive BY NAME SELECT $1 AS table_name, $2 AS path, $3 AS format, $4 AS rows, $5 AS bytes,
-		$6::TIMESTAMP AS first_arrived, $6::TIMESTAMP + INTERVAL 1 DAY - INTERVAL 1 MICROSECOND AS last_arrived, []::UUID[] AS run_ids, true AS telemetry`,
+		$6::TIMESTAMP AS first_arrived, $6::TIMESTAMP + INTERVAL 1 DAY - INTERVAL 1 MICROSECOND AS last_arrived, last_arrived AS latest_time, []::UUID[] AS run_ids, true AS telemetry`,
 		table, path, schemas.Version, rows, info.Size(), day)
 	Must(b, err)
 	return file

@@ -39,24 +39,26 @@ var (
 
 // Check returns nil if query is one statement that only reads, and has no parameters.
 func Check(ctx context.Context, conn *sql.Conn, query string) error {
-	return check(ctx, conn, query, false)
+	_, err := Parse(ctx, conn, query, false)
+	return err
 }
 
 // CheckWithParameters is Check for a query whose parameters will get values.
 func CheckWithParameters(ctx context.Context, conn *sql.Conn, query string) error {
-	return check(ctx, conn, query, true)
+	_, err := Parse(ctx, conn, query, true)
+	return err
 }
 
-func check(ctx context.Context, conn *sql.Conn, query string, allowParameters bool) error {
+// Parse is Check or CheckWithParameters, and also returns the query's syntax tree as JSON.
+func Parse(ctx context.Context, conn *sql.Conn, query string, allowParameters bool) (tree []byte, err error) {
 	if strings.ContainsRune(query, 0) {
-		return errors.New("the query holds a NUL byte")
+		return nil, errors.New("the query holds a NUL byte")
 	}
-	var tree []byte
-	err := querylimit.Run(ctx, conn, func() error {
+	err = querylimit.Run(ctx, conn, func() error {
 		return conn.QueryRowContext(ctx, `SELECT json_serialize_sql($1::VARCHAR)::VARCHAR`, query).Scan(&tree)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var parsed struct {
 		Kind       string            `json:"error_type"`
@@ -65,22 +67,22 @@ func check(ctx context.Context, conn *sql.Conn, query string, allowParameters bo
 		Statements []json.RawMessage `json:"statements"`
 	}
 	if err := json.Unmarshal(tree, &parsed); err != nil {
-		return fmt.Errorf("read the query's syntax tree: %w", err)
+		return nil, fmt.Errorf("read the query's syntax tree: %w", err)
 	}
 	switch {
 	case parsed.Kind == "parser":
-		return fmt.Errorf("line %d: %s", 1+strings.Count(query[:min(parsed.Position, len(query))], "\n"), parsed.Message)
+		return nil, fmt.Errorf("line %d: %s", 1+strings.Count(query[:min(parsed.Position, len(query))], "\n"), parsed.Message)
 	case parsed.Kind != "" && strings.Contains(strings.ToUpper(query), "PIVOT"):
-		return errors.New("SQL is read-only here, so a PIVOT must list its values, as in ON kind IN ('kernel', 'memcpy')")
+		return nil, errors.New("SQL is read-only here, so a PIVOT must list its values, as in ON kind IN ('kernel', 'memcpy')")
 	case parsed.Kind != "":
-		return errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW, or EXPLAIN [ANALYZE] of one")
+		return nil, errors.New("SQL is read-only here: give one SELECT, DESCRIBE, SUMMARIZE or SHOW, or EXPLAIN [ANALYZE] of one")
 	case len(parsed.Statements) != 1:
-		return fmt.Errorf("give one statement, not %d", len(parsed.Statements))
+		return nil, fmt.Errorf("give one statement, not %d", len(parsed.Statements))
 	case !allowParameters && bytes.Contains(tree, []byte(`"class":"PARAMETER"`)): // DuckDB would fail with an internal error
-		return errors.New("the query cannot have parameters such as $1 or ?, because nothing gives them values")
+		return nil, errors.New("the query cannot have parameters such as $1 or ?, because nothing gives them values")
 	}
 	_, err = walk(jx.DecodeBytes(parsed.Statements[0]))
-	return err
+	return tree, err
 }
 
 // node holds the fields of an object in the syntax tree that the guard checks.

@@ -44,6 +44,10 @@ func (m *moveTxn) writeFile(f store.File, relation string) {
 		return err
 	})
 	m.do(func() error { return disk.Sync(m.Dir, f.Path) })
+	if column := store.TimeColumn[f.Table]; column != "" {
+		query := fmt.Sprintf("SELECT CASE WHEN count(%s) = count(*) THEN max(%[1]s) END FROM %s", column, m.readFiles(f))
+		m.do(func() error { return m.tx.QueryRowContext(m.ctx, query).Scan(&f.LatestTime) })
+	}
 	f.Bytes = disk.Used(path)
 	m.files = append(m.files, f)
 }

@@ -19,6 +19,8 @@ type File struct {
 	Rows, Bytes int64
 	// First and Last are the earliest and latest arrival times of the file's rows.
 	First, Last time.Time
+	// LatestTime is the highest value of the table's TimeColumn. It is not valid unless every row is known to have one.
+	LatestTime sql.NullTime
 	// Runs lists the ids of the runs that have rows in the file. Telemetry is set if the file has rows that belong to
 	// no run, which come from agents. Only files of format 1 can have both.
 	Runs      []string
@@ -41,12 +43,12 @@ func (f File) Intact(archive string) bool {
 
 // Files returns the archive's list of files, oldest first.
 func Files(ctx context.Context, from Querier) (files []File, err error) {
-	const query = `SELECT table_name, path, format, rows, bytes, first_arrived, last_arrived,
+	const query = `SELECT table_name, path, format, rows, bytes, first_arrived, last_arrived, latest_time,
 		coalesce(run_ids::VARCHAR, ''), coalesce(telemetry, false), telemetry IS NULL FROM raw.archive ORDER BY last_arrived, path`
 	err = ForEachRow(ctx, from, query, func(rows *sql.Rows) error {
 		var f File
 		var runs string
-		err := rows.Scan(&f.Table, &f.Path, &f.Format, &f.Rows, &f.Bytes, &f.First, &f.Last, &runs, &f.Telemetry, &f.ContentsUnknown)
+		err := rows.Scan(&f.Table, &f.Path, &f.Format, &f.Rows, &f.Bytes, &f.First, &f.Last, &f.LatestTime, &runs, &f.Telemetry, &f.ContentsUnknown)
 		f.Runs = strings.FieldsFunc(runs, func(r rune) bool { return strings.ContainsRune("[, ]", r) })
 		files = append(files, f)
 		return err
@@ -57,23 +59,26 @@ func Files(ctx context.Context, from Querier) (files []File, err error) {
 // SaveFiles replaces the list of the archive's files.
 func SaveFiles(ctx context.Context, tx *sql.Tx, files []File) error {
 	var tables, paths, runs []string
-	var formats, rows, bytes, firsts, lasts []int64
-	var telemetry, unread []bool
+	var formats, rows, bytes, firsts, lasts, latests []int64
+	var telemetry, unread, timed []bool
 	for _, f := range files {
 		tables, paths, runs = append(tables, f.Table), append(paths, f.Path), append(runs, "["+strings.Join(f.Runs, ",")+"]")
 		formats, rows, bytes = append(formats, int64(f.Format)), append(rows, f.Rows), append(bytes, f.Bytes)
 		firsts, lasts = append(firsts, f.First.UnixMicro()), append(lasts, f.Last.UnixMicro())
+		latests, timed = append(latests, f.LatestTime.Time.UnixMicro()), append(timed, f.LatestTime.Valid)
 		telemetry, unread = append(telemetry, f.Telemetry), append(unread, f.ContentsUnknown)
 	}
 	if _, err := tx.ExecContext(ctx, `DELETE FROM raw.archive`); err != nil {
 		return err
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO raw.archive BY NAME
-		SELECT * EXCLUDE (unread) REPLACE (CASE WHEN NOT unread THEN run_ids::UUID[] END AS run_ids, CASE WHEN NOT unread THEN telemetry END AS telemetry)
+		SELECT * EXCLUDE (unread, timed) REPLACE (CASE WHEN NOT unread THEN run_ids::UUID[] END AS run_ids, CASE WHEN NOT unread THEN telemetry END AS telemetry,
+			CASE WHEN timed THEN make_timestamp(latest_time) END AS latest_time)
 		FROM (SELECT unnest($1::VARCHAR[]) AS table_name, unnest($2::VARCHAR[]) AS path, unnest($3::BIGINT[]) AS format, unnest($4::BIGINT[]) AS rows,
 			unnest($5::BIGINT[]) AS bytes, make_timestamp(unnest($6::BIGINT[])) AS first_arrived, make_timestamp(unnest($7::BIGINT[])) AS last_arrived,
-			unnest($8::VARCHAR[]) AS run_ids, unnest($9::BOOLEAN[]) AS telemetry, unnest($10::BOOLEAN[]) AS unread)`,
-		tables, paths, formats, rows, bytes, firsts, lasts, runs, telemetry, unread)
+			unnest($8::VARCHAR[]) AS run_ids, unnest($9::BOOLEAN[]) AS telemetry, unnest($10::BOOLEAN[]) AS unread,
+			unnest($11::BIGINT[]) AS latest_time, unnest($12::BOOLEAN[]) AS timed)`,
+		tables, paths, formats, rows, bytes, firsts, lasts, runs, telemetry, unread, latests, timed)
 	return err
 }
 

@@ -28,8 +28,8 @@ const searchPath = "SET search_path = 'main,own'"
 // viewCheckTimeout keeps a query that is slow to parse from holding up ingest.
 const viewCheckTimeout = 10 * time.Second
 
-// ViewCheck returns an error unless users may run a query.
-type ViewCheck func(ctx context.Context, conn *sql.Conn, query string) error
+// ViewCheck returns the text to run for a query, or an error unless users may run it.
+type ViewCheck func(ctx context.Context, conn *sql.Conn, query string) (runnable string, err error)
 
 // ownEntry is a row of raw.own_current.
 type ownEntry struct {
@@ -116,13 +116,13 @@ func ownTableQuery(source uuid.UUID, columns []schemas.OwnColumn) string {
 func (s *Store) ownViewQuery(ctx context.Context, conn *sql.Conn, view schemas.OwnDefinition) string {
 	ctx, cancel := context.WithTimeout(ctx, viewCheckTimeout)
 	defer cancel()
-	err := errors.New("this program cannot check its query")
+	runnable, err := "", errors.New("this program cannot check its query")
 	if s.checkView != nil {
-		err = s.checkView(ctx, conn, view.SQL)
+		runnable, err = s.checkView(ctx, conn, view.SQL)
 	}
 	if err != nil {
 		reason := strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", ""), "")
 		return "FROM query(error(" + direct.Quote("view "+view.Name+" is disabled: "+reason) + ")::VARCHAR)"
 	}
-	return "FROM query(" + direct.Quote(view.SQL) + ")"
+	return "FROM query(" + direct.Quote(runnable) + ")"
 }

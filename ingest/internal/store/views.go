@@ -27,6 +27,9 @@ type ArchivedTable struct {
 // stored when those rows move to the archive.
 var rollups = [...]string{"sample_minutes", "process_minutes", "sample_hours"}
 
+// TimeColumn names the column by which users select a table's recent rows, if it has one.
+var TimeColumn = map[string]string{"gpu_samples": "ts", "gpu_processes": "ts", "sample_minutes": "minute", "process_minutes": "minute", "sample_hours": "hour"}
+
 // ArchivedTables returns the tables whose rows move to the archive, with the rollups last.
 func ArchivedTables() (tables []ArchivedTable) {
 	for _, table := range schemas.Tables() {
@@ -140,11 +143,24 @@ func rollupView(name string, files []File) string {
 	return "SELECT " + sourceColumns + ", e.* EXCLUDE (source_id) FROM " + withFiles("(\n"+script(name+".sql")+")", files) + joinSources
 }
 
-// withFiles returns the union of a relation and some archive files, with an added column "archived". The files, which
-// must be sorted oldest first, are read in groups that get larger with age. Each group has an upper bound on its
-// arrival times, so a query for recent rows skips the old groups without opening their files.
+// withFiles returns the union of a relation and some archive files, which must be sorted oldest first, with an added column
+// "archived".
 func withFiles(relation string, files []File) string {
-	parts := []string{"SELECT *, false AS archived FROM " + relation}
+	var timed, untimed []File
+	for _, f := range files {
+		if f.LatestTime.Valid {
+			timed = append(timed, f)
+		} else {
+			untimed = append(untimed, f)
+		}
+	}
+	parts := slices.Concat([]string{"SELECT *, false AS archived FROM " + relation}, readInGroups(timed), readInGroups(untimed))
+	return "(" + strings.Join(parts, "\nUNION ALL BY NAME ") + ")"
+}
+
+// readInGroups returns a query for each group of files. The groups get larger with age. Each states upper bounds on its times,
+// so a query for recent rows skips the old groups without opening their files. Either all files must have a LatestTime, or none.
+func readInGroups(files []File) (queries []string) {
 	for size := 2; len(files) > 0; size *= 4 {
 		group := files[max(0, len(files)-size):]
 		newest := group[len(group)-1]
@@ -156,10 +172,14 @@ func withFiles(relation string, files []File) string {
 		for i, f := range group {
 			paths[i] = f.Path
 		}
-		parts = append(parts, fmt.Sprintf("SELECT * EXCLUDE (run, run_id, host, rank), true AS archived FROM %s WHERE arrived <= %s", ReadParquet(paths...), Timestamp(newest.Last)))
+		bounds := "arrived <= " + Timestamp(newest.Last)
+		if latest := slices.MaxFunc(group, func(a, b File) int { return a.LatestTime.Time.Compare(b.LatestTime.Time) }).LatestTime; latest.Valid {
+			bounds += fmt.Sprintf(" AND %s <= make_timestamp(%d)", TimeColumn[newest.Table], latest.Time.UnixMicro())
+		}
+		queries = append(queries, fmt.Sprintf("SELECT * EXCLUDE (run, run_id, host, rank), true AS archived FROM %s WHERE %s", ReadParquet(paths...), bounds))
 		files = files[:len(files)-len(group)]
 	}
-	return "(" + strings.Join(parts, "\nUNION ALL BY NAME ") + ")"
+	return queries
 }
 
 // ReadParquet returns a SQL relation that reads Parquet files, which must all have the same columns.

@@ -26,7 +26,7 @@ CREATE OR REPLACE VIEW rejected_messages WITH (DEFER_BINDING) AS SELECT * EXCLUD
 
 CREATE OR REPLACE VIEW log_gaps WITH (DEFER_BINDING) AS FROM raw.gaps;
 
-CREATE OR REPLACE VIEW archive_files WITH (DEFER_BINDING) AS SELECT * EXCLUDE (format) FROM raw.archive;
+CREATE OR REPLACE VIEW archive_files WITH (DEFER_BINDING) AS SELECT * EXCLUDE (format, latest_time) FROM raw.archive;
 
 -- Remote write stands in for a host's agent. If both report, the agent is the latest, because it also knows of lost GPUs.
 CREATE OR REPLACE VIEW agents WITH (DEFER_BINDING) AS
