@@ -32,6 +32,8 @@ type request struct {
 	path  string
 	query url.Values
 	body  []byte
+	// decode replaces json.Unmarshal for the answer, if it is set.
+	decode func([]byte, any) error
 }
 
 // dialError is a failure to connect.
@@ -91,9 +93,12 @@ func (c *Client) retry(ctx context.Context, try func() error) error {
 
 // callOnce is call without retries.
 func callOnce[A any](ctx context.Context, c *Client, r request) (result A, err error) {
+	if r.decode == nil {
+		r.decode = json.Unmarshal
+	}
 	err = c.roundTrip(ctx, r, func(response *http.Response) error {
 		body, err := io.ReadAll(response.Body)
-		if err == nil && json.Unmarshal(body, &result) != nil {
+		if err == nil && r.decode(body, &result) != nil {
 			return c.notAHub(response)
 		}
 		return err

@@ -20,8 +20,8 @@ const (
 	maxConnecting = 32
 	// stallTimeout is how long the receiver may reject or delay data before the run fails.
 	stallTimeout = 2 * time.Minute
-	// maxSendDelay is an assumption of how much hosts differ in their clocks, and in the time that NVML takes.
-	maxSendDelay = 10 * time.Millisecond
+	// maxSendDelay covers an agent's timer slack and the time that NVML takes, as measured on an H200.
+	maxSendDelay = 30 * time.Millisecond
 )
 
 // target receives the load: a hub, or VictoriaMetrics.
