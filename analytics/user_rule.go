@@ -61,11 +61,12 @@ func (s *snapshot) runUserRule(ctx context.Context, rule sqlFile) (rows []untype
 	}
 	rule.body = strings.TrimRight(s.params.inline(rule.body), "; \t\n")
 	query = rule.standalone(s.params)
-	if err := guard.Check(ctx, s.conn, query); err != nil {
+	runnable, err := runnableQuery(ctx, s.conn, query, false)
+	if err != nil {
 		return nil, "", err
 	}
 	err = querylimit.Run(ctx, s.conn, func() (err error) {
-		rows, err = decodeRows[untypedRow](ctx, s, withSizeLimit(fmt.Sprintf("FROM query($1::VARCHAR) LIMIT %d", maxUserRuleRows+1)), query)
+		rows, err = decodeRows[untypedRow](ctx, s, withSizeLimit(fmt.Sprintf("FROM query($1::VARCHAR) LIMIT %d", maxUserRuleRows+1)), runnable)
 		return err
 	})
 	if err != nil {
