@@ -18,7 +18,7 @@ func Rewrite(query string, parse func(query string) (tree []byte, err error)) (s
 	if err != nil {
 		return "", err
 	}
-	if replacedSpace.MatchString(query) {
+	if replacedSpace.MatchString(query) || makesJSON.MatchString(query) {
 		return query, nil
 	}
 	var out strings.Builder
@@ -44,6 +44,8 @@ func Rewrite(query string, parse func(query string) (tree []byte, err error)) (s
 var (
 	// replacedSpace covers the characters, such as a no-break space, that DuckDB replaces before it parses. That shifts the tree's positions.
 	replacedSpace = regexp.MustCompile(`[^ \P{Z}]|\p{Cf}`)
+	// makesJSON matches a query in which a time column could be JSON. Comparing that with a TIMESTAMP would drop its offset.
+	makesJSON = regexp.MustCompile(`(?i)json|->[^>]`)
 	// mentionsZonedTime spares most queries the decoding of their tree.
 	mentionsZonedTime = regexp.MustCompile(`(?i)"now"|_timestamp"|"timestamptz"|time zone"`)
 

@@ -34,6 +34,7 @@ var filters = []string{
 	"document < TIMESTAMPTZ '2026-03-01 13:00Z'",
 	"ts > now() AT TIME ZONE 'Asia/Tokyo'",
 	"now() -- a comment\n < ts",
+	"ts IN (SELECT arrived FROM (SELECT to_json(label) AS ts, t.ts AS arrived FROM t) WHERE ts < TIMESTAMPTZ '2026-03-01 13:00Z')",
 	"label < 'ts > now()'",
 	"\u00a0\u00a0\u00a0ts > now() AND label <> 'x'",
 }
