@@ -37,19 +37,13 @@ var (
 	schemaNames = []string{"main", "own", "raw", "information_schema", "pg_catalog"}
 )
 
-// Check returns nil if query is one statement that only reads, and has no parameters.
-func Check(ctx context.Context, conn *sql.Conn, query string) error {
-	_, err := Parse(ctx, conn, query, false)
-	return err
-}
-
-// CheckWithParameters is Check for a query whose parameters will get values.
+// CheckWithParameters returns nil if query is one statement that only reads. Its parameters will get values.
 func CheckWithParameters(ctx context.Context, conn *sql.Conn, query string) error {
 	_, err := Parse(ctx, conn, query, true)
 	return err
 }
 
-// Parse is Check or CheckWithParameters, and also returns the query's syntax tree as JSON.
+// Parse returns a query's syntax tree as JSON, or an error unless it is one statement that only reads.
 func Parse(ctx context.Context, conn *sql.Conn, query string, allowParameters bool) (tree []byte, err error) {
 	if strings.ContainsRune(query, 0) {
 		return nil, errors.New("the query holds a NUL byte")

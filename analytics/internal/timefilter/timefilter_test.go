@@ -99,11 +99,15 @@ func FuzzRewriteOnlyAddsCastsAndKeepsTheGuard(f *testing.F) {
 	f.Add("FROM read_csv('x') WHERE ts > now()")
 	f.Fuzz(func(t *testing.T, query string) {
 		got, err := rewrite(t, conn, query)
-		if refusal := guard.Check(t.Context(), conn, query); (refusal == nil) != (err == nil) {
+		check := func(query string) error {
+			_, err := guard.Parse(t.Context(), conn, query, false)
+			return err
+		}
+		if refusal := check(query); (refusal == nil) != (err == nil) {
 			t.Fatalf("the guard says %v, and Rewrite %v", refusal, err)
 		}
 		withoutCasts := strings.NewReplacer("(", "", ")::TIMESTAMPTZ::TIMESTAMP ", "").Replace
-		if err == nil && (withoutCasts(got) != withoutCasts(query) || guard.Check(t.Context(), conn, got) != nil) {
+		if err == nil && (withoutCasts(got) != withoutCasts(query) || check(got) != nil) {
 			t.Errorf("got %q", got)
 		}
 	})
